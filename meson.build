@@ -1,0 +1,40 @@
+project(
+  'pmusys',
+  'c',
+  version: '0.1.0',
+  license: 'GPL-2.0-or-later',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+fs = import('fs')
+cc = meson.get_compiler('c')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DPMUSYS_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow',
+  '-Wformat=2',
+  '-Wmissing-prototypes',
+  '-Wstrict-prototypes',
+  '-Wvla',
+  language: 'c',
+)
+
+# Headers are included by their path from the top of the tree.
+top_include = include_directories('.')
+
+json_c = dependency('json-c')
+libbpf = dependency('libbpf', version: '>= 1.1')
+libm = cc.find_library('m')
+libsystemd = dependency('libsystemd')
+
+foreach dir : ['common', 'bpf', 'daemon/counters', 'daemon/regions', 'daemon/probe', 'daemon/profile', 'daemon', 'client', 'conf', 'systemd', 'docs']
+  if fs.exists(dir / 'meson.build')
+    subdir(dir)
+  endif
+endforeach
+
+if get_option('tests')
+  subdir('tests')
+endif
