@@ -37,6 +37,7 @@ static inline const char *iso_time(uint64_t ns, IsoTime *storage) {
     struct tm fields = {0};
     gmtime_r(&seconds, &fields);
     const size_t length = strftime(storage->text, sizeof(storage->text), "%Y-%m-%dT%H:%M:%S", &fields);
-    snprintf(storage->text + length, sizeof(storage->text) - length, ".%03uZ", (unsigned)(ns / NS_PER_MS % 1000));
+    snprintf(storage->text + length, sizeof(storage->text) - length, ".%03uZ",
+             (unsigned)(ns / NS_PER_MS % 1000));
     return storage->text;
 }

@@ -9,16 +9,11 @@ static const struct {
     const char *pattern;
     int status;
 } statuses[] = {
-    {"bad-file", EX_DATAERR},
-    {"bad-config", EX_CONFIG},
-    {"bad-reply", EX_UNAVAILABLE},
-    {"not-permitted", EX_NOPERM},
-    {"bad-*", EX_USAGE},
-    {"unknown-*", EX_USAGE},
-    {"no-such-*", EX_USAGE},
-    {"key-not-recorded", EX_USAGE},
-    {"limit", EX_USAGE},
-    {"profile-exists", EX_USAGE},
+    {"bad-file", EX_DATAERR},      {"bad-config", EX_CONFIG},
+    {"bad-reply", EX_UNAVAILABLE}, {"not-permitted", EX_NOPERM},
+    {"bad-*", EX_USAGE},           {"unknown-*", EX_USAGE},
+    {"no-such-*", EX_USAGE},       {"key-not-recorded", EX_USAGE},
+    {"limit", EX_USAGE},           {"profile-exists", EX_USAGE},
     {"usage", EX_USAGE},
 };
 

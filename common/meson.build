@@ -1,2 +1,16 @@
-common_lib = static_library('common', files('error.c'), include_directories: top_include, dependencies: [json_c, libm])
+common_sources = files(
+  'buffer.c',
+  'errno-name.c',
+  'error.c',
+  'exit-status.c',
+  'file.c',
+  'json-writer.c',
+  'keys.c',
+  'list.c',
+  'nearest.c',
+  'parse.c',
+  'text.c',
+)
+
+common_lib = static_library('common', common_sources, include_directories: top_include, dependencies: [json_c, libm])
 common = declare_dependency(link_with: common_lib, include_directories: top_include, dependencies: [json_c, libm])

@@ -1,0 +1,84 @@
+#include "common/nearest.h"
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "common/macros.h"
+
+#define MAX_EDITS 3
+/* A shorter word is part of too many names to point at any of them. */
+#define MIN_PART_LENGTH 4
+
+static bool same_letter(char a, char b) {
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* Damerau-Levenshtein distance in its restricted form (no letter is edited twice), keeping three rows. */
+size_t edit_distance(const char *a, const char *b) {
+    const size_t a_length = strlen(a);
+    const size_t b_length = strlen(b);
+    if (a_length > NEAREST_MAX_LENGTH || b_length > NEAREST_MAX_LENGTH)
+        return SIZE_MAX;
+
+    uint8_t rows[3][NEAREST_MAX_LENGTH + 1] = {0};
+    for (size_t j = 0; j <= b_length; j++)
+        rows[0][j] = (uint8_t)j;
+
+    for (size_t i = 1; i <= a_length; i++) {
+        uint8_t *row = rows[i % 3];
+        const uint8_t *above = rows[(i + 2) % 3];
+        const uint8_t *two_above = rows[(i + 1) % 3];
+
+        row[0] = (uint8_t)i;
+        for (size_t j = 1; j <= b_length; j++) {
+            int edits = MIN(above[j], row[j - 1]) + 1;
+            edits = MIN(edits, above[j - 1] + !same_letter(a[i - 1], b[j - 1]));
+            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1]))
+                edits = MIN(edits, two_above[j - 2] + 1);
+            row[j] = (uint8_t)edits;
+        }
+    }
+    return rows[a_length % 3][b_length];
+}
+
+/* Lower is nearer. A few slips rank before a name that merely contains the word; SIZE_MAX is no match. */
+static size_t score(const char *word, const char *candidate) {
+    const size_t word_length = strlen(word);
+    const size_t length = strlen(candidate);
+    if (word_length == 0 || length > NEAREST_MAX_LENGTH)
+        return SIZE_MAX;
+
+    const size_t allowed = MIN((word_length + 2) / 3, MAX_EDITS);
+    const size_t length_gap = MAX(length, word_length) - MIN(length, word_length);
+    const size_t edits = length_gap <= allowed ? edit_distance(word, candidate) : SIZE_MAX;
+    if (edits <= allowed && edits < word_length)
+        return edits;
+    if (word_length >= MIN_PART_LENGTH && strcasestr(candidate, word))
+        return MAX_EDITS + length_gap;
+    return SIZE_MAX;
+}
+
+Nearest nearest_start(const char *word) {
+    return (Nearest){.word = word, .score = SIZE_MAX};
+}
+
+void nearest_offer(Nearest *nearest, const char *candidate) {
+    const size_t candidate_score = score(nearest->word, candidate);
+    if (candidate_score >= nearest->score)
+        return;
+    nearest->score = candidate_score;
+    snprintf(nearest->match, sizeof(nearest->match), "%s", candidate);
+}
+
+const char *nearest_match(const Nearest *nearest) {
+    return nearest->score == SIZE_MAX ? NULL : nearest->match;
+}
+
+const char *nearest_hint(Nearest *nearest) {
+    if (!nearest_match(nearest))
+        return "";
+    snprintf(nearest->hint, sizeof(nearest->hint), " (did you mean '%s'?)", nearest->match);
+    return nearest->hint;
+}
