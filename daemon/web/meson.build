@@ -1,0 +1,30 @@
+dygraphs = get_option('dygraphs')
+if not fs.is_file(dygraphs)
+  error(dygraphs + ' is missing: install libjs-dygraphs, or give its path with -Ddygraphs=')
+endif
+
+web_table = custom_target(
+  'web-assets',
+  input: files(
+    'api.js',
+    'app.js',
+    'chart.js',
+    'detail.js',
+    'dom.js',
+    'format.js',
+    'icon.svg',
+    'index.html',
+    'report.js',
+    'style.css',
+    'summary.js',
+    'table.js',
+    'timeline.js',
+    dygraphs,
+  ),
+  output: 'web-assets.c',
+  command: [find_program('embed.py', native: true), '@OUTPUT@', '@INPUT@'],
+)
+
+web = declare_dependency(
+  link_with: static_library('web', 'assets.c', web_table, include_directories: top_include),
+)

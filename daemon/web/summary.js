@@ -1,0 +1,50 @@
+// The top of the page: the host, the sums, and whether each counter counts.
+
+import { byId, element, fill, visible } from "./dom.js";
+import { amount, duration, exact, percent } from "./format.js";
+import { figure, ratio } from "./report.js";
+
+export function statusText(event) {
+  return event.status.replace("-", " ");
+}
+
+function drawTiles(report, event) {
+  const { totals } = report;
+  const total = figure(totals, event, "total");
+  const whole = report.scope_totals[event.name];
+  const tiles = [
+    ["Calls a second", amount(ratio(totals.calls, report.window.seconds))],
+    ["Failed", percent(ratio(totals.errors, totals.calls))],
+    [`${event.name} a second`, amount(ratio(total, report.window.seconds), event.unit)],
+    [`Share of all ${event.name}`, percent(ratio(total, whole === undefined ? null : whole))],
+    ["Calls measured", percent(ratio(totals.measured, totals.calls))],
+    ["Lost", exact(Object.values(report.lost).reduce((sum, count) => sum + Number(count), 0))],
+  ];
+  fill(byId("tiles"), ...tiles.map(([name, text]) => element("div", {}, element("dt", {}, name), element("dd", {}, text))));
+}
+
+function drawCounters(report) {
+  fill(byId("counters"), ...report.events.map((event) => element("li", {}, `${event.name} `,
+    element("span", { className: `status ${event.status}` }, statusText(event)))));
+
+  // A machine with no PMU gives many events the same reason, and a warning for each that repeats it.
+  const reasons = new Map();
+  for (const event of report.events.filter((one) => one.reason)) {
+    reasons.set(event.reason, [...(reasons.get(event.reason) || []), event.name]);
+  }
+  const lines = [
+    ...[...reasons].map(([reason, names]) => `${names.join(", ")}: ${reason}`),
+    ...report.warnings.filter((warning) => ![...reasons.keys()].some((reason) => warning.includes(reason))),
+  ];
+  fill(byId("reasons"), ...lines.map((line) => element("li", {}, visible(line))));
+}
+
+export function drawSummary(report, event) {
+  const { host } = report;
+  document.title = `${host.name} \u00b7 pmusys`;
+  fill(byId("host"), `${host.name} \u00b7 ${host.kernel} \u00b7 ${host.cpus} CPUs`);
+  byId("host").title = host.cpu;
+  fill(byId("scope"), visible(`${duration(report.window.seconds)} \u00b7 ${report.scope.description}`));
+  drawTiles(report, event);
+  drawCounters(report);
+}

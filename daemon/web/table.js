@@ -1,0 +1,91 @@
+// The sortable table of syscalls.
+
+import { byId, element, fill } from "./dom.js";
+import { ABSENT, amount, exact, percent } from "./format.js";
+import { compare, figure, isCounted, ratio, rowName } from "./report.js";
+
+function meter(share) {
+  const bar = element("span");
+  bar.style.width = `${Math.max(0, Math.min(1, share)) * 100}%`;
+  return element("span", { className: "meter" }, bar);
+}
+
+export function costText(row, event, name) {
+  const value = figure(row, event, name);
+  return (value !== null && figure(row, event, "near_bias") ? "~" : "") + amount(value, event.unit);
+}
+
+// `value` gives what a column sorts by, and `show` the cell's content where that is not null.
+function columnsOf(report, event) {
+  const cost = (id, title) => ({
+    id, title, value: (row) => figure(row, event, id), show: (value, row) => [costText(row, event, id)],
+  });
+  const plain = (id, title, value, format) => ({ id, title, value, show: (one) => [format(one)] });
+  const whole = figure(report.totals, event, "total");
+  const ipc = (row) => (row.ratios && row.ratios.ipc !== undefined ? row.ratios.ipc : null);
+  const columns = [
+    plain("name", "Syscall", (row) => rowName(report, row), (name) => element("button", { className: "name" }, name)),
+    plain("calls", "Calls", (row) => row.calls, exact),
+    plain("errors", "Errors", (row) => row.errors, exact),
+    cost("total", event.name),
+    {
+      id: "share",
+      title: "Share",
+      value: (row) => ratio(figure(row, event, "total"), whole),
+      show: (share) => [percent(share), meter(share)],
+    },
+    cost("mean", "Mean"),
+    cost("p50", "p50"),
+    cost("p99", "p99"),
+  ];
+  if (report.rows.some((row) => ipc(row) !== null)) {
+    columns.push(plain("ipc", "IPC", ipc, (value) => value.toFixed(2)));
+  }
+  return columns;
+}
+
+function cell(column, row) {
+  const value = column.value(row);
+  const node = value === null ? element("td", { className: "absent" }, ABSENT) :
+    element("td", {}, ...column.show(value, row));
+  node.dataset.column = column.id;
+  if (column.id === "total" && value !== null) {
+    node.title = exact(value);
+  }
+  return node;
+}
+
+function heading(column, sort) {
+  const node = element("th", { scope: "col" }, element("button", {}, column.title));
+  node.dataset.column = column.id;
+  if (column.id === sort.column) {
+    node.setAttribute("aria-sort", sort.descending ? "descending" : "ascending");
+  }
+  return node;
+}
+
+function footnote(report, rows, event) {
+  if (rows.length === 0) {
+    return report.rows.length === 0 ? "No calls in this window." : "No syscall matches the filter.";
+  }
+  const absent = isCounted(event) ? "not measured in this window" : "not counted";
+  return `Costs are net of the probe's own. ~ is within the doubt of that correction; ${ABSENT} is ${absent}.`;
+}
+
+// `view` gives `sort`, `filter` and the `syscall` to mark.
+export function drawTable(report, event, view) {
+  const columns = columnsOf(report, event);
+  const key = (columns.find((column) => column.id === view.sort.column) || columns[0]).value;
+  const rows = report.rows.filter((row) => rowName(report, row).includes(view.filter.trim().toLowerCase()));
+  rows.sort((a, b) => compare(key(a), key(b), view.sort.descending));
+
+  const table = byId("syscalls");
+  fill(table.tHead, element("tr", {}, ...columns.map((column) => heading(column, view.sort))));
+  fill(table.tBodies[0], ...rows.map((row) => {
+    const line = element("tr", {}, ...columns.map((column) => cell(column, row)));
+    line.dataset.syscall = rowName(report, row);
+    line.className = line.dataset.syscall === view.syscall ? "chosen" : "";
+    return line;
+  }));
+  fill(byId("table-note"), footnote(report, rows, event));
+}
