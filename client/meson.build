@@ -1,0 +1,30 @@
+client_dependencies = [common, dependency('smartcols')]
+
+# Everything but main(), so that the tests and fuzzers can link it.
+client_sources = files(
+  'connection.c',
+  'csv.c',
+  'format.c',
+  'json-read.c',
+  'mark.c',
+  'options.c',
+  'output.c',
+  'own-profile.c',
+  'private-daemon.c',
+  'program.c',
+  'report-read.c',
+  'report.c',
+  'request.c',
+  'table.c',
+  'unit.c',
+)
+
+client_lib = static_library(
+  'client',
+  client_sources,
+  c_args: '-DPMUSYSD_PATH="@0@"'.format(get_option('prefix') / get_option('sbindir') / 'pmusysd'),
+  dependencies: client_dependencies,
+)
+client = declare_dependency(link_with: client_lib, dependencies: client_dependencies)
+
+pmusys = executable('pmusys', 'main.c', dependencies: client, install: true)
