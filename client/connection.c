@@ -30,6 +30,10 @@ int connection_init(Connection *connection, const Options *options, Error *error
     return 0;
 }
 
+bool connection_asks_for_private(const Connection *connection) {
+    return strcmp(connection->address.sun_path, "private") == 0;
+}
+
 void connection_done(Connection *connection) {
     if (connection->private_pid <= 0)
         return;
@@ -75,6 +79,12 @@ static bool listener_is_ours(int fd) {
 
 int connection_connect(const Connection *connection, Error *error) {
     const struct timeval timeout = {.tv_sec = TIMEOUT_SECONDS};
+
+    if (connection_asks_for_private(connection))
+        return error_set(
+            error, ENOENT, "no-daemon",
+            "this command needs a running pmusysd, and the socket is set to 'private'. "
+            "Start one with 'sudo systemctl start pmusysd', and correct --socket or PMUSYS_SOCKET.");
 
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0 ||

@@ -16,6 +16,8 @@ typedef struct Connection {
 
 /* Connects to nothing yet. */
 int connection_init(Connection *connection, const Options *options, Error *error);
+/* Whether the socket was given as the word "private": use no running daemon. */
+bool connection_asks_for_private(const Connection *connection);
 /* Stops a private daemon. Safe on a zeroed connection. */
 void connection_done(Connection *connection);
 /* Returns a connected socket. Fails with "no-daemon" or "not-permitted". */

@@ -123,7 +123,7 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_JSON] = {"json", 'j', NULL, "write JSON", FLAG},
     [OPTION_SEPARATOR] = {"field-separator", 'x', "SEP", "write CSV, with a header row", INTO(set_separator, separator)},
     [OPTION_OUTPUT] = {"output", 'o', "FILE", "write to this file; - is standard output", INTO(set_text, output)},
-    [OPTION_SOCKET] = {"socket", 0, "PATH", "the daemon's socket; also $PMUSYS_SOCKET", INTO(set_text, socket)},
+    [OPTION_SOCKET] = {"socket", 0, "PATH", "the daemon's socket, or 'private'; also $PMUSYS_SOCKET", INTO(set_text, socket)},
     [OPTION_HELP] = {"help", 'h', NULL, "show this help", FLAG},
 };
 /* clang-format on */

@@ -149,10 +149,12 @@ int connection_init_or_start(Connection *connection, const Options *options, Err
     if (r < 0)
         return r;
 
-    AUTO_CLOSE const int fd = connection_connect(connection, error);
-    if (fd >= 0)
-        return 0;
-    if (connection->chosen || (fd != -ENOENT && fd != -ECONNREFUSED))
-        return fd;
+    if (!connection_asks_for_private(connection)) {
+        AUTO_CLOSE const int fd = connection_connect(connection, error);
+        if (fd >= 0)
+            return 0;
+        if (connection->chosen || (fd != -ENOENT && fd != -ECONNREFUSED))
+            return fd;
+    }
     return may_load_probe() ? start(connection, error) : needs_root(options, error);
 }
