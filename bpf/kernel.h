@@ -1,0 +1,193 @@
+#pragma once
+
+/* The parts of the kernel's types that the probe reads. libbpf finds each field in the running kernel's
+ * BTF, so the build does not depend on any kernel's headers. A name ending in ___x is one more shape that
+ * the same type has had. */
+
+#include <linux/bpf.h>
+#include <linux/errno.h>
+#include <linux/types.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define TASK_DEAD 0x80
+#define SECCOMP_MODE_FILTER 2
+
+/* What an interrupted call returns on its way to being restarted or turned into EINTR. */
+#define ERESTARTSYS 512
+#define ERESTARTNOINTR 513
+#define ERESTARTNOHAND 514
+#define ERESTART_RESTARTBLOCK 516
+#define ERRNO_MAX 4095
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+#if defined(__TARGET_ARCH_x86)
+struct pt_regs {
+    unsigned long bp, bx, r10, r9, r8, cx, dx, si, di, orig_ax, ip, sp;
+};
+
+struct thread_info {
+    __u32 status;
+};
+#elif defined(__TARGET_ARCH_arm64)
+struct pt_regs {
+    __u64 regs[31];
+    __u64 sp, pc;
+    __s32 syscallno;
+};
+
+struct thread_info {
+    unsigned long flags;
+};
+#else
+#error "pmusys supports x86-64 and arm64"
+#endif
+
+struct ns_common {
+    unsigned int inum;
+};
+
+struct pid_namespace {
+    struct ns_common ns;
+};
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+
+struct kernfs_node {
+    __u64 id;
+};
+
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+};
+
+struct cgroup_root {
+    int hierarchy_id;
+};
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+    struct cgroup_root *root;
+};
+
+struct css_set {
+    struct cgroup *dfl_cgrp;
+};
+
+typedef struct {
+    __u32 val;
+} kuid_t;
+
+typedef struct {
+    __u32 val;
+} kgid_t;
+
+struct cred {
+    kuid_t uid, suid, euid;
+    kgid_t gid, sgid, egid;
+};
+
+struct mm_struct {
+    unsigned long flags;
+};
+
+struct mm_struct___bitmap {
+    struct {
+        unsigned long __mm_flags[1];
+    } flags;
+};
+
+enum task_dumpable {
+    TASK_DUMPABLE_OFF,
+    TASK_DUMPABLE_OWNER
+};
+
+struct task_exec_state {
+    enum task_dumpable dumpable;
+};
+
+struct super_block {
+    unsigned long s_magic;
+};
+
+struct inode {
+    unsigned short i_mode;
+    struct super_block *i_sb;
+};
+
+struct file {
+    struct inode *f_inode;
+    void *private_data;
+};
+
+struct fdtable {
+    unsigned int max_fds;
+    struct file **fd;
+};
+
+struct files_struct {
+    struct fdtable *fdt;
+};
+
+struct sock_common {
+    unsigned short skc_family;
+};
+
+struct sock {
+    struct sock_common __sk_common;
+    __u16 sk_protocol;
+};
+
+struct socket {
+    struct sock *sk;
+};
+
+struct seccomp {
+    int mode;
+};
+
+struct sched_entity {
+    __u64 sum_exec_runtime;
+};
+
+struct task_struct {
+    struct thread_info thread_info;
+    unsigned int __state;
+    struct sched_entity se;
+    struct mm_struct *mm;
+    struct task_exec_state *exec_state;
+    int pid;
+    int tgid;
+    struct task_struct *real_parent;
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    __u64 start_time;
+    const struct cred *cred;
+    char comm[16];
+    struct files_struct *files;
+    struct seccomp seccomp;
+    struct css_set *cgroups;
+};
+
+struct bpf_iter__task {
+    struct task_struct *task;
+};
+
+#pragma clang attribute pop
+
+extern void bpf_preempt_disable(void) __ksym __weak;
+extern void bpf_preempt_enable(void) __ksym __weak;

@@ -1,0 +1,198 @@
+/* The probe's programs.
+ *
+ * The rules of the hot path, which every change is held against: a call that is out of scope or not
+ * measured takes no lock, hash, task storage, clock or counter, writes to no shared cache line, and wakes
+ * nobody. Whatever chases pointers happens outside the window. */
+
+#include "bpf/switch.h"
+
+char LICENSE[] SEC("license") = "GPL";
+
+SEC("tp_btf/sys_enter")
+int pmusys_enter(const __u64 *context) {
+    Cpu *cpu = this_cpu();
+    if (!cpu)
+        return 0;
+    struct task_struct *task = bpf_get_current_task_btf();
+    cpu->calls++;
+    if (unlikely(!cache_is_current(cpu, task))) {
+        hold_cpu();
+        const bool loaded = cache_reload(cpu);
+        release_cpu();
+        if (!loaded)
+            return 0;
+    }
+    if (!cpu->scope)
+        return 0;
+
+    if (unlikely(cpu->call != CALL_OUTSIDE)) {
+        if (cpu->call & CALL_MEASURED)
+            call_forget(cpu);
+        cpu->call = CALL_OUTSIDE;
+    }
+    __u64 slot = slot_of(task, context[1]);
+    if (OUT_OF_RANGE(slot, SYSCALL_SLOTS))
+        return 0;
+    const Rule *rule = &config.rules[slot];
+    if (!(cpu->scope & rule->watch))
+        return 0;
+
+    __u32 counted = cpu->scope & rule->profiles;
+    if (unlikely(cpu->special)) {
+        hold_cpu();
+        counted = call_narrow(cpu, slot);
+        release_cpu();
+    }
+    const Call call = MAKE_CALL(CALL_ENTERED | rule->flags, slot, (ProfileMask)counted);
+    cpu->call = call;
+
+    const __u64 lot = draw(cpu);
+    const __u32 chosen = likely(counted != 0 && (counted & (counted - 1)) == 0)
+                             ? count_entry(cpu, rule, lowest_profile(counted), slot, lot)
+                             : count_entries(cpu, counted, slot, lot);
+    if (unlikely(chosen)) {
+        hold_cpu();
+        call_begin(cpu, task, (const struct pt_regs *)context[0], call, chosen);
+        release_cpu();
+    }
+    return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int pmusys_exit(const __u64 *context) {
+    Cpu *cpu = this_cpu();
+    if (!cpu)
+        return 0;
+    const struct task_struct *task = bpf_get_current_task_btf();
+    const __s64 returned = (__s64)context[1];
+
+    if (likely(cache_is_current(cpu, task))) {
+        if (!cpu->tracked)
+            return 0;
+        const Call call = READ_ONCE(cpu->call);
+        if (call == CALL_OUTSIDE) {
+            if (likely(task->seccomp.mode == 0))
+                return 0;
+        } else if (likely(!(call & (CALL_MEASURED | RULE_EXECS)) && (__u64)returned < (__u64)-ERRNO_MAX)) {
+            cpu->call = CALL_OUTSIDE;
+            return 0;
+        }
+    }
+
+    hold_cpu();
+    call_end(cpu, call_number((const struct pt_regs *)context[0]), returned);
+    release_cpu();
+    return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int pmusys_switch(const __u64 *context) {
+    Cpu *cpu = this_cpu();
+    const bool is_preemption = (__u8)context[0];
+    const bool was_sleeping = (__u32)context[3] != 0;
+    if (cpu)
+        switch_threads(cpu, (struct task_struct *)context[1], (struct task_struct *)context[2],
+                       was_sleeping && !is_preemption, false);
+    return 0;
+}
+
+/* Attached only while the daemon measures the switch bias, by sending itself a signal that it ignores. */
+SEC("tp_btf/signal_generate")
+int pmusys_rehearse(const __u64 *context) {
+    Cpu *cpu = this_cpu();
+    struct task_struct *task = (struct task_struct *)context[2];
+    if (cpu && (CALL_COUNTED(cpu->call) & CALIBRATION_BIT) && cpu->task == (__u64)task)
+        switch_threads(cpu, task, task, true, true);
+    return 0;
+}
+
+/* Unlike sched_process_fork, this also sees io_uring's workers. */
+SEC("tp_btf/task_newtask")
+int pmusys_fork(const __u64 *context) {
+    Thread *parent = thread_find(bpf_get_current_task_btf());
+    Thread *child = thread_create((struct task_struct *)context[0]);
+    if (!parent || !child)
+        return 0;
+    /* The child works out for itself the profiles that are newer than `serial`. */
+    child->serial = READ_ONCE(parent->serial);
+    child->lineage = READ_ONCE(parent->lineage);
+    child->barred = READ_ONCE(parent->barred);
+    child->call = CALL_OUTSIDE;
+    child->call_serial = parent->call_serial;
+    child->call_scope = parent->call_scope;
+    return 0;
+}
+
+SEC("tp_btf/cgroup_attach_task")
+int pmusys_cg_move(const __u64 *context) {
+    const struct cgroup *cgroup = (const struct cgroup *)context[0];
+    if (cgroup->root->hierarchy_id == 0)
+        __sync_fetch_and_add(&config.generation, 2); /* odd, so never the 0 of a new thread */
+    return 0;
+}
+
+/* Lets the daemon learn a cgroup's name while it has one. */
+SEC("tp_btf/cgroup_mkdir")
+int pmusys_cg_new(const __u64 *context) {
+    const struct cgroup *cgroup = (const struct cgroup *)context[0];
+    if (cgroup->root->hierarchy_id == 0)
+        ring_bell(BELL_CGROUP, cgroup->self.parent->cgroup->kn->id);
+    return 0;
+}
+
+/* Run over all tasks before a profile starts. It gives state to those that may never make a call, and
+ * settles their lineage while their parents are still there. */
+SEC("iter/task")
+int pmusys_seed(const struct bpf_iter__task *context) {
+    struct task_struct *task = context->task;
+    __u64 profile = config.seeding;
+    if (!task)
+        return 0;
+    Thread *thread = thread_create(task);
+    /* The thread may be using its own Subject on another CPU. */
+    Thread *scratch = thread_create(bpf_get_current_task_btf());
+    if (!thread || !scratch || OUT_OF_RANGE(profile, PROFILE_SLOTS))
+        return 0;
+    hold_cpu();
+    if (find_lineage(task, scratch, 1U << profile))
+        thread->seeds[profile] = config.profiles[profile].serial;
+    release_cpu();
+    return 0;
+}
+
+/* Run by the daemon on a CPU, in an interrupt. Returns 1 to be run again. */
+SEC("raw_tp")
+int pmusys_flush(const __u64 *context __attribute__((unused))) {
+    Cpu *cpu = this_cpu();
+    Thread *thread = thread_find(bpf_get_current_task_btf());
+    if (!cpu || !thread)
+        return 0;
+    if (cpu->busy)
+        return 1;
+    if (thread->generation != config.generation)
+        scope_refresh_current(thread);
+    /* A measured call that is under way here must close with the counters that it opened with. */
+    if (!(cpu->call & CALL_MEASURED))
+        cache_set_epoch(cpu, thread->scope);
+    quantum_cut(cpu, thread);
+    return 0;
+}
+
+/* These two serve as uprobes and as kprobes. */
+SEC("kprobe")
+int pmusys_begin(struct pt_regs *regs) {
+    const __u64 region = bpf_get_attach_cookie(regs);
+    hold_cpu();
+    region_begin(region, regs->sp, INSTRUCTION_POINTER(regs));
+    release_cpu();
+    return 0;
+}
+
+SEC("kprobe")
+int pmusys_end(struct pt_regs *regs) {
+    const __u64 region = bpf_get_attach_cookie(regs);
+    hold_cpu();
+    region_end(region, regs->sp);
+    release_cpu();
+    return 0;
+}

@@ -1,0 +1,107 @@
+#pragma once
+
+/* Scheduling quanta: all that a thread in scope spends between two switches, the probe included. They
+ * give the scope's and the threads' totals, and are thinned like calls. */
+
+#include "bpf/trace.h"
+#include "bpf/window.h"
+
+GLOBAL int quantum_count(const Cpu *cpu, __u32 profile, __u64 runtime) {
+    Counts *counts = cpu ? counts_of(cpu, profile, SLOT_QUANTUM) : NULL;
+    if (counts) {
+        counts->calls++;
+        counts->runtime += runtime;
+    }
+    return 0;
+}
+
+/* Ends the current thread's quantum. `now` has been read if the quantum is being measured. */
+GLOBAL int quantum_end(Cpu *cpu, Thread *thread, const Reading *now, __u32 ending) {
+    if (!cpu || !thread)
+        return 0;
+    const struct task_struct *task = bpf_get_current_task_btf();
+    Quantum *quantum = &cpu->quantum;
+    if (quantum->task != (__u64)task) /* a switch went unseen */
+        return 0;
+
+    __u32 profiles = quantum->profiles & profiles_as_of(quantum->serial);
+    if (unlikely(profiles & (config.restricted | config.by_comm)))
+        profiles = scope_narrow(thread, profiles);
+    const __u64 runtime = task->se.sum_exec_runtime - quantum->runtime;
+
+    const __u32 measuring = profiles & quantum->choice.profiles;
+    if (measuring && window_close(cpu, &quantum->window, now, &quantum->sample)) {
+        quantum->sample.slot = SLOT_QUANTUM;
+        quantum->sample.bytes = runtime;
+        quantum->sample.ending = ending;
+        deliver(&quantum->sample, thread, &quantum->choice, measuring);
+        note_spending(cpu, measuring, 1);
+    }
+    FOR_EACH_BIT(profile, profiles, PROFILE_SLOTS)
+    quantum_count(cpu, profile, runtime);
+    return 0;
+}
+
+GLOBAL int quantum_choose(Cpu *cpu, __u64 profile, __u32 always) {
+    if (!cpu || OUT_OF_RANGE(profile, PROFILE_SLOTS))
+        return 0;
+    const __u16 period = always ? 1 : config.rules[SLOT_QUANTUM].periods[profile];
+    cpu->quantum.choice.weights[profile] = period;
+    return is_drawn(cpu->random >> 32, period) ? 1 << profile : 0;
+}
+
+/* Begins the quantum whose `task`, `runtime` and `profiles` are set. `now` is a reading of this moment, if
+ * there is one already: with the same reading ending one quantum and beginning the next, none is left out. */
+GLOBAL int quantum_begin(Cpu *cpu, const Reading *now, __u32 always) {
+    if (!cpu)
+        return 0;
+    Quantum *quantum = &cpu->quantum;
+    const __u32 profiles = quantum->profiles;
+    __u32 chosen = 0;
+    draw(cpu);
+    FOR_EACH_BIT(profile, profiles, PROFILE_SLOTS)
+    chosen |= quantum_choose(cpu, profile, always);
+    quantum->choice.profiles = chosen;
+    if (!chosen)
+        return 0;
+
+    window_reset(&quantum->window);
+    if (now && now->counters == cpu->counters)
+        quantum->window.at = *now;
+    else
+        counters_close(cpu, &quantum->window.at);
+    return 0;
+}
+
+static __always_inline __u32 scope_on_cpu(const Cpu *cpu, __u32 scope) {
+    return scope & config.cpu_profiles[cpu->id % CPUS_MAX];
+}
+
+static __always_inline void quantum_start(Cpu *cpu, const struct task_struct *task, const Thread *thread,
+                                          const Reading *now, bool always) {
+    Quantum *quantum = &cpu->quantum;
+    quantum->profiles = thread ? scope_on_cpu(cpu, thread->scope) & ~CALIBRATION_BIT : 0;
+    quantum->choice.profiles = 0;
+    if (!thread || !quantum->profiles)
+        return;
+    quantum->task = (__u64)task;
+    quantum->runtime = task->se.sum_exec_runtime;
+    quantum->serial = thread->serial;
+    quantum_begin(cpu, now, always);
+}
+
+/* Brings the sums up to date with a thread that is still running, or whose scope has changed. What
+ * follows is always measured: a quantum that is found running is likely to be a long one. */
+GLOBAL int quantum_cut(Cpu *cpu, Thread *thread) {
+    if (!cpu || !thread)
+        return 0;
+    const Reading *now = NULL;
+    if (cpu->quantum.choice.profiles) {
+        counters_close(cpu, &cpu->quantum.now);
+        now = &cpu->quantum.now;
+    }
+    if (cpu->quantum.profiles)
+        quantum_end(cpu, thread, now, ENDED_CUT);
+    quantum_start(cpu, bpf_get_current_task_btf(), thread, now, true);
+    return 0;
+}

@@ -1,0 +1,286 @@
+#pragma once
+
+/* The probe's maps, and what it keeps for each thread and each CPU.
+ *
+ * State belongs to the thread, in task storage. A lookup there costs more than all the rest of an
+ * unmeasured call, so the few words that such a call needs are copied to the CPU when the thread is
+ * switched in and copied back when it leaves, like registers. That also makes them safe where the syscall
+ * programs can be preempted: whenever a thread runs, the copy is its own. */
+
+#include "bpf/arch.h"
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define READ_ONCE(value) (*(const volatile __typeof__(value) *)&(value))
+#define WRITE_ONCE(place, value) (*(volatile __typeof__(place) *)&(place) = (value))
+
+/* The verifier checks a global function once, whatever calls it. With loop bodies inlined, 8 profiles by
+ * 16 counters exceed its limit. The price is a NULL check on every pointer argument. */
+#define GLOBAL __attribute__((noinline))
+
+/* True when `index` is out of range. Keeps the compiler from checking one copy and using another. */
+#define OUT_OF_RANGE(index, count) \
+    ({                             \
+        barrier_var(index);        \
+        (index) >= (count);        \
+    })
+
+#define FOR_EACH_BIT(index, mask, count)                                                \
+    _Pragma("nounroll") for (__u32 index = 0; (index) < (count) && ((mask) >> (index)); \
+                             (index)++) if (((mask) >> (index)) & 1)
+
+typedef struct Reading {
+    __u64 values[COUNTERS_MAX]; /* a failed read leaves a negative errno */
+    __u64 clock;
+    __u64 counters; /* those that were read */
+} Reading;
+
+/* A stretch of one thread's work. `at` is the reading at its start, moved on by what the CPUs counted
+ * while the thread was away. */
+typedef struct Window {
+    Reading at;
+    __u64 began_ns;
+    __u32 switches;
+    __u16 valid;
+    __u8 away;
+    __u8 broken; /* a switch went unseen */
+} Window;
+
+enum {
+    /* The low bits are the Rule's flags. */
+    CALL_ENTERED = 1 << 8,
+    CALL_MEASURED = 1 << 9,
+    CALL_OUTSIDE = 1 << 10, /* no watched call is under way, so an exit now had no entry */
+    CALL_ON_CPU = 1 << 11,  /* in a Thread: the CPU's copy is the true one */
+};
+
+/* The call that a thread is in. One word, so that a switch never finds it half written. */
+typedef __u64 Call;
+#define MAKE_CALL(flags, slot, counted) ((Call)(flags) | (Call)(slot) << 16 | (Call)(counted) << 32)
+#define CALL_SLOT(call) ((__u16)((call) >> 16))
+#define CALL_COUNTED(call) ((ProfileMask)((call) >> 32))
+#define CALL_COUNTED_BITS ((Call)0xffff << 32)
+
+/* The profiles that measure a call or a quantum, and what it weighs in each. */
+typedef struct Choice {
+    __u16 weights[CALIBRATION + 1];
+    __u32 profiles;
+} Choice;
+
+/* A task whose numbers are being looked up: the way to hand one to a global function. */
+typedef struct Subject {
+    __u64 thread_pid; /* the address of a struct pid */
+    __u64 start_ns;
+    __u32 id; /* in the initial namespace */
+    __u32 kind;
+} Subject;
+
+typedef struct Thread {
+    Call call;
+    __u32 generation;
+    __u32 call_serial; /* Config.serial when `call` was saved */
+    ProfileMask call_scope;
+    ProfileMask scope;
+    ProfileMask lineage; /* profiles that name it or an ancestor */
+    ProfileMask armed;   /* the same, once it calls execve */
+    ProfileMask barred;  /* restricted profiles that it has left */
+    __u16 regions;       /* that are open */
+    __u16 renames;
+    __u16 has_rows;
+    __u32 serial; /* the newest profile that `lineage` accounts for */
+    __u32 op;
+    __u32 fdtype;
+    __u16 slot;
+    Choice choice;
+    Window window;
+    __u64 id;
+    __u64 process_start;
+    __u64 cgroup;
+    __u64 comm[2];
+    __u64 arguments[SYSCALL_ARGUMENTS];
+    __u32 tids[PROFILE_SLOTS]; /* in each profile's namespace */
+    __u32 pids[PROFILE_SLOTS];
+    __u32 seeds[PROFILE_SLOTS]; /* the serial of a profile in whose lineage the iterator found it */
+    Subject subject;
+} Thread;
+
+/* A closed window on its way into the sums. */
+typedef struct Sample {
+    __u64 raw[SOURCES_MAX];
+    __u64 began_ns;
+    __s64 returned;
+    __u64 bytes;
+    __u32 valid; /* sources */
+    __u32 switches;
+    __u32 op;
+    __u32 cpu;
+    __u32 epoch;
+    __u32 weight;
+    __u32 histogram;
+    __u16 slot;
+    __u16 result;
+    __u8 fdtype;
+    __u8 ending;
+    RowKey key;
+    Sums sums;
+} Sample;
+
+typedef struct Quantum {
+    __u64 task;
+    __u64 runtime;
+    __u32 serial;
+    __u32 profiles;
+    Choice choice;
+    Window window;
+    Reading now;
+    Sample sample;
+} Quantum;
+
+typedef struct Cpu {
+    __u64 calls; /* every call on this CPU, in scope or not. First, where the daemon reads it */
+    __u64 task;
+    Call call;
+    __u64 random;
+    __u32 generation;
+    __u32 id;
+    ProfileMask scope;
+    ProfileMask special; /* the part of `scope` that needs a closer look at each call */
+    __u16 tracked;       /* whether there is anything to copy back */
+    __u16 busy;          /* keeps an interrupt away from the quantum and the thread's scope */
+    __u32 counters;
+    __u32 epoch;
+    __u32 serial;
+    __u32 control_round;
+    __u32 spent;
+    __u32 finished;
+    Choice choice;
+    Reading now;
+    Sample sample;
+    Quantum quantum;
+} Cpu;
+
+const volatile bool can_disable_preemption = false;
+const volatile bool can_read_kernel = false; /* bpf_probe_read_kernel is off under lockdown */
+
+Config config;
+Tally tally;
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, Cpu);
+} cpus SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, Thread);
+} threads SEC(".maps");
+
+/* Indexed by CPU * COUNTERS_MAX + counter; the daemon sets the size. */
+struct {
+    __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(__u32));
+} counters SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, 32768);
+    __type(key, Target);
+    __type(value, __u8);
+} targets SEC(".maps");
+
+/* The threads that may still write to their rows. The daemon takes away the rows of all others. */
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, 65536);
+    __type(key, __u64);
+    __type(value, __u8);
+} writers SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 65536);
+} bells SEC(".maps");
+
+/* A profile's own maps are made with it, so that a profile that does not run takes no memory. */
+#define MAP_FOR_EACH_PROFILE(name, inner)         \
+    struct {                                      \
+        __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS); \
+        __uint(max_entries, PROFILE_SLOTS);       \
+        __type(key, __u32);                       \
+        __array(values, struct inner);            \
+    } name SEC(".maps")
+
+struct Arena {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE | BPF_F_INNER_MAP);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, ARENA_PAGE);
+};
+MAP_FOR_EACH_PROFILE(arenas, Arena);
+
+struct RowTable {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(RowKey));
+    __uint(value_size, sizeof(Sums));
+};
+MAP_FOR_EACH_PROFILE(row_tables, RowTable);
+
+struct TraceRing {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 65536);
+};
+MAP_FOR_EACH_PROFILE(trace_rings, TraceRing);
+
+static __always_inline Cpu *this_cpu(void) {
+    const __u32 zero = 0;
+    return bpf_map_lookup_elem(&cpus, &zero);
+}
+
+static __always_inline Thread *thread_find(struct task_struct *task) {
+    return bpf_task_storage_get(&threads, task, NULL, 0);
+}
+
+/* Never from sched_switch, which holds the run queue's lock. */
+static __always_inline Thread *thread_create(struct task_struct *task) {
+    return bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+static __always_inline struct Arena *arena_of(__u32 profile) {
+    return bpf_map_lookup_elem(&arenas, &profile);
+}
+
+static __always_inline void *arena_bytes(struct Arena *arena, __u64 offset, __u64 size) {
+    const __u32 index = offset / ARENA_PAGE;
+    char *page = bpf_map_lookup_elem(arena, &index);
+    barrier_var(offset); /* or the compiler drops a mask that the verifier needs */
+    return page ? page + (offset & (ARENA_PAGE - size)) : NULL;
+}
+
+#define ARENA_AT(arena, Type, offset) ((Type *)arena_bytes(arena, offset, sizeof(Type)))
+
+static __always_inline void ring_bell(BellKind kind, __u64 id) {
+    Bell bell = {.kind = kind, .id = id};
+    bpf_ringbuf_output(&bells, &bell, sizeof(bell), 0);
+}
+
+/* From Linux 7.2 the syscall programs can be preempted, as uprobe programs always could. Between these
+ * two, a CPU's counters and scratch space are the thread's alone. */
+static __always_inline void hold_cpu(void) {
+    if (can_disable_preemption)
+        bpf_preempt_disable();
+}
+
+static __always_inline void release_cpu(void) {
+    if (can_disable_preemption)
+        bpf_preempt_enable();
+}

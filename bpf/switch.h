@@ -1,0 +1,85 @@
+#pragma once
+
+/* A context switch: the windows of the thread that leaves stop first, and those of the thread that comes go
+ * on last, so that as little of this as can be falls inside them. */
+
+#include "bpf/call.h"
+#include "bpf/region.h"
+
+/* `cpu->now` has been read if `was_read`. Returns whether it has been by the end. */
+GLOBAL int switch_out(Cpu *cpu, __u32 was_read, __u32 ending, __u32 is_rehearsal) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    Thread *thread = thread_find(task);
+    if (!cpu || !thread)
+        return (int)was_read;
+
+    const bool is_measured = was_read;
+    if (!was_read && (thread->regions || cpu->quantum.choice.profiles)) {
+        counters_close(cpu, &cpu->now);
+        was_read = true;
+    }
+    if (cpu->task == (__u64)task && cpu->tracked)
+        cache_save(cpu, thread);
+    if (unlikely(thread->regions))
+        regions_switch(cpu, thread, passes_find(task),
+                       ending == ENDED_EXITED ? REGIONS_ABANDON : REGIONS_SUSPEND);
+    if (cpu->quantum.profiles && !is_rehearsal)
+        quantum_end(cpu, thread, &cpu->now, ending);
+
+    if (likely(ending != ENDED_EXITED)) {
+        if (is_measured)
+            window_suspend(&thread->window, &cpu->now);
+        return (int)was_read;
+    }
+
+    /* exit and exit_group never return: they end here. */
+    thread->choice.profiles &= profiles_as_of(thread->call_serial);
+    if (is_measured)
+        call_finish(cpu, thread, 0, 0, ENDED_EXITED);
+    else
+        call_abandon(cpu, thread);
+    if (thread->has_rows)
+        bpf_map_delete_elem(&writers, &thread->id);
+    return (int)was_read;
+}
+
+/* A rehearsal is the daemon switching to itself, by which it measures what a switch adds to a window. */
+static __always_inline void switch_threads(Cpu *cpu, struct task_struct *prev, struct task_struct *next,
+                                           bool blocks, bool is_rehearsal) {
+    bool was_read = cpu->task == (__u64)prev && (cpu->call & CALL_MEASURED);
+    if (was_read)
+        counters_close(cpu, &cpu->now);
+
+    const Ending ending = prev->__state & TASK_DEAD ? ENDED_EXITED : blocks ? ENDED_BLOCKED : ENDED_PREEMPTED;
+    if (cpu->tracked || ending == ENDED_EXITED || !cache_is_current(cpu, prev))
+        was_read = switch_out(cpu, was_read, ending, is_rehearsal);
+
+    Thread *thread = next->pid != 0 ? thread_find(next) : NULL;
+    if (!thread) {
+        /* The idle task makes no calls, so it may as well look current. */
+        cpu->task = next->pid == 0 ? (__u64)next : 0;
+        cpu->generation = config.generation;
+        cpu->call = 0;
+        cpu->scope = 0;
+        cpu->tracked = false;
+        cpu->quantum.profiles = 0;
+        cpu->quantum.choice.profiles = 0;
+        return;
+    }
+
+    if (unlikely(thread->generation != config.generation))
+        scope_refresh(next, thread);
+    cache_load(cpu, thread);
+    cpu->task = (__u64)next;
+    if (!is_rehearsal)
+        quantum_start(cpu, next, thread, was_read ? &cpu->now : NULL, false);
+
+    if (unlikely(thread->regions)) {
+        counters_open(cpu, &cpu->now);
+        regions_switch(cpu, thread, passes_find(next), REGIONS_RESUME);
+    }
+    if (cpu->call & CALL_MEASURED) {
+        counters_open(cpu, &cpu->now);
+        window_resume(&thread->window, &cpu->now);
+    }
+}
