@@ -9,6 +9,10 @@ common_sources = files(
   'list.c',
   'nearest.c',
   'parse.c',
+  'syscall-ops.c',
+  'syscall-set.c',
+  'syscall-table.c',
+  'syscall-traits.c',
   'text.c',
 )
 

@@ -4,7 +4,8 @@
 #include "common/syscall-table.h"
 
 /* Syscalls chosen in strace's notation: "openat", "read,write", "%file", "/^epoll", "syscall_999",
- * "all". A name stands for that call in every ABI. NULL is the set of all calls, nameless ones too. */
+ * "all", "none". What follows a "!" is taken away; a "?" in front of an item lets it match nothing.
+ * A name stands for that call in every ABI. NULL is the set of all calls, nameless ones too. */
 typedef struct SyscallSet SyscallSet;
 
 /* `include` NULL or empty means all; `exclude` may be NULL. Fails with "unknown-syscall" and the nearest
@@ -22,3 +23,11 @@ bool syscall_set_names(const SyscallSet *set, Abi abi, int64_t number);
 bool syscall_set_has_nameless(const SyscallSet *set);
 /* The set as it could be typed again. */
 const char *syscall_set_text(const SyscallSet *set);
+
+/* The classes that a set may name, such as "%file". The array ends with a NULL name. */
+typedef struct SyscallClass {
+    const char *name;
+    SyscallFlag flag;
+} SyscallClass;
+
+extern const SyscallClass syscall_classes[];

@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/syscall-ops.h"
 #include "common/syscall-table.h"
 
 /* What a call's arguments and result mean. Argument positions count from 0; -1 is none. */
@@ -21,6 +22,3 @@ typedef struct SyscallTraits {
 } SyscallTraits;
 
 SyscallTraits syscall_traits(Abi abi, int64_t number);
-
-/* "FUTEX_WAIT", "TCGETS", "F_SETFD"; NULL when the operation has no known name. `op` is masked. */
-const char *syscall_op_name(const char *syscall, uint32_t op);
