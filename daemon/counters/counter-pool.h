@@ -15,11 +15,13 @@ typedef enum CounterStatus {
 typedef struct Counter Counter;
 typedef struct CounterPool CounterPool;
 
-/* Is told of every descriptor that is opened, and with `fd` -1 of every one about to be closed. */
+/* Is given the descriptor of a counter when it starts to count on a CPU, and `fd` -1 when it stops. A
+ * counter that comes back may start again from 0. `set` returns 0 or a negative errno. */
 typedef struct CounterSink {
     int (*set)(struct CounterSink *sink, unsigned index, unsigned cpu, int fd);
 } CounterSink;
 
+/* Raises the soft limit on descriptors to the hard one. */
 int counter_pool_new(CounterSink *sink, CounterPool **ret, Error *error);
 void counter_pool_free(CounterPool *pool);
 DEFINE_CLEANUP(CounterPool, counter_pool_free)
@@ -28,7 +30,8 @@ DEFINE_CLEANUP(CounterPool, counter_pool_free)
  *
  * An event that the machine lacks, or whose hardware counters others hold, still gives a counter, whose
  * status says so. It fails with -EBUSY ("no-counter"), naming the event and the holders, when the pool is
- * full or pmusys's own counters leave the PMU no room; it never displaces a running counter. */
+ * full or pmusys's own counters leave the PMU no room; it never displaces a running counter. Its other
+ * failures are "no-such-cpu", "not-permitted" and "no-resources". */
 int counter_pool_acquire(CounterPool *pool, const Event *event, const IdList *cpus, const char *holder,
                          Counter **ret, Error *error);
 /* Undoes one acquire that had these arguments. */

@@ -1,0 +1,140 @@
+#include "daemon/counters/counter.h"
+
+#include <string.h>
+
+#include "daemon/counters/cpus.h"
+#include "daemon/counters/hardware.h"
+
+Counter *counter_new(const Event *event, unsigned n_slots) {
+    AUTO_FREE Counter *counter = calloc(1, sizeof(*counter) + n_slots * sizeof(Slot));
+    if (!counter)
+        return NULL;
+
+    counter->event = *event;
+    counter->event.name = strdup(event->name);
+    counter->index = -1;
+    counter->n_slots = n_slots;
+    for (unsigned cpu = 0; cpu < n_slots; cpu++)
+        counter->slots[cpu].fd = -1;
+    return counter->event.name ? TAKE_PTR(counter) : NULL;
+}
+
+void counter_free(Counter *counter) {
+    for (unsigned cpu = 0; cpu < counter->n_slots; cpu++)
+        slot_close(counter, cpu);
+    string_list_done(&counter->holders);
+    buffer_done(&counter->reason);
+    free(counter->event.name);
+    free(counter);
+}
+
+void counter_drop_holder(Counter *counter, const char *holder) {
+    StringList *holders = &counter->holders;
+    for (size_t i = holders->count; i-- > 0;)
+        if (strcmp(holders->items[i], holder) == 0) {
+            free(holders->items[i]);
+            memmove(&holders->items[i], &holders->items[i + 1], (--holders->count - i) * sizeof(char *));
+            return;
+        }
+}
+
+int counter_holders(const Counter *counter, StringList *ret) {
+    StringList holders = {0};
+    for (size_t i = 0; i < counter->holders.count; i++) {
+        const char *holder = counter->holders.items[i];
+        if (!string_list_contains(&holders, holder) && string_list_add(&holders, holder) < 0) {
+            string_list_done(&holders);
+            return -ENOMEM;
+        }
+    }
+    *ret = holders;
+    return 0;
+}
+
+int counter_index(const Counter *counter) {
+    return counter->index;
+}
+
+const Event *counter_event(const Counter *counter) {
+    return &counter->event;
+}
+
+bool counter_counts_on(const Counter *counter, unsigned cpu) {
+    return cpu < counter->n_slots && counter->slots[cpu].state == SLOT_COUNTING;
+}
+
+const char *counter_status_name(CounterStatus status) {
+    static const char *const names[] = {
+        [COUNTER_COUNTING] = "counting",
+        [COUNTER_PARTIAL] = "partial",
+        [COUNTER_NOT_COUNTED] = "not-counted",
+        [COUNTER_NOT_SUPPORTED] = "not-supported",
+    };
+    return names[status];
+}
+
+static const char *slot_cause(const Counter *counter, const Slot *slot) {
+    switch (slot->state) {
+    case SLOT_TAKEN:
+        return "another user of the PMU, such as perf or a second pmusysd, has pinned the hardware counters; "
+               "counting resumes when it lets go";
+    case SLOT_WATCHDOG:
+        return "the NMI watchdog holds the last hardware counter; 'sysctl kernel.nmi_watchdog=0' frees it";
+    case SLOT_FROZEN:
+        return HARDWARE_FROZEN_REASON;
+    case SLOT_ABSENT:
+        return hardware_lack_reason(&counter->event, slot->errnum, counter->machine_has_pmu);
+    default:
+        return hardware_failure_reason(slot->errnum);
+    }
+}
+
+static SlotState state_within(const Counter *counter, const IdList *cpus, unsigned cpu) {
+    return !cpus || cpus->count == 0 || id_list_contains(cpus, cpu) ? counter->slots[cpu].state : SLOT_IDLE;
+}
+
+static void add_cause(Counter *counter, const IdList *cpus, SlotState state, bool everywhere) {
+    CLEANUP(id_list_done) IdList affected = {0};
+    Buffer *reason = &counter->reason;
+    for (unsigned cpu = 0; cpu < counter->n_slots; cpu++)
+        if (state_within(counter, cpus, cpu) == state && id_list_add(&affected, cpu) < 0)
+            reason->failed = true;
+    if (affected.count == 0)
+        return;
+
+    if (!everywhere) {
+        buffer_printf(reason, "%s CPU%s ", reason->length > 0 ? ". On" : "on", affected.count > 1 ? "s" : "");
+        cpus_format(&affected, reason);
+        buffer_add(reason, ", ");
+    }
+    buffer_add(reason, slot_cause(counter, &counter->slots[affected.items[0]]));
+}
+
+/* Nothing runs on an offline CPU, so nothing is missed there. */
+CounterStatus counter_status(Counter *counter, const IdList *cpus, const char **ret_reason) {
+    unsigned tally[SLOT_STATE_COUNT] = {0};
+    for (unsigned cpu = 0; cpu < counter->n_slots; cpu++)
+        tally[state_within(counter, cpus, cpu)]++;
+    const unsigned n_online = counter->n_slots - tally[SLOT_IDLE];
+
+    const char *reason = NULL;
+    CounterStatus status = COUNTER_COUNTING;
+    if (n_online == 0) {
+        reason = "all of its CPUs are offline";
+        status = COUNTER_NOT_COUNTED;
+    } else if (tally[SLOT_COUNTING] < n_online) {
+        buffer_clear(&counter->reason);
+        for (SlotState state = SLOT_COUNTING + 1; state < SLOT_STATE_COUNT; state++)
+            if (tally[state] > 0)
+                add_cause(counter, cpus, state, tally[state] == n_online);
+
+        reason = counter->reason.failed ? "out of memory" : buffer_text(&counter->reason);
+        status = tally[SLOT_COUNTING] > 0 ? COUNTER_PARTIAL : COUNTER_NOT_COUNTED;
+        if (tally[SLOT_ABSENT] == n_online)
+            status = COUNTER_NOT_SUPPORTED;
+    }
+
+    if (ret_reason)
+        *ret_reason = reason;
+    return status;
+}

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "common/buffer.h"
+#include "daemon/counters/counter-pool.h"
+#include "daemon/counters/perf.h"
+
+/* The inside of a Counter: one slot for each CPU. The sink has a slot's descriptor exactly while the slot
+ * is SLOT_COUNTING, so in every other state the probe's read fails, and is never a false zero. */
+
+typedef enum SlotState {
+    SLOT_IDLE, /* nobody wants it, or its CPU is offline */
+    SLOT_COUNTING,
+    SLOT_TAKEN,    /* others hold the hardware counters */
+    SLOT_WATCHDOG, /* taken, and the NMI watchdog's counter is the one that is missing */
+    SLOT_FROZEN,   /* open, but standing still */
+    SLOT_ABSENT,   /* this CPU has no such event */
+    SLOT_FAILED,   /* could not be opened, for a reason that may pass */
+    SLOT_STATE_COUNT,
+} SlotState;
+
+typedef struct Slot {
+    SlotState state;
+    int fd;
+    int errnum; /* why it is absent or failed */
+    unsigned users;
+    bool senior;        /* it was counting when it was last open, so it is reopened first */
+    uint64_t opened_ns; /* its place in the kernel's queue for the PMU */
+    uint64_t read_ns;
+    PerfReading reading;
+} Slot;
+
+struct Counter {
+    Event event;
+    int index;
+    CounterSink *sink;
+    bool machine_has_pmu;
+    StringList holders; /* one for each acquire */
+    Buffer reason;
+    Counter *next;
+    unsigned n_slots;
+    Slot slots[]; /* by CPU number */
+};
+
+/* counter.c */
+Counter *counter_new(const Event *event, unsigned n_slots);
+void counter_free(Counter *counter);
+void counter_drop_holder(Counter *counter, const char *holder);
+
+/* slot.c */
+static inline bool slot_is_open(const Slot *slot) {
+    return slot->state == SLOT_COUNTING || slot->state == SLOT_FROZEN;
+}
+
+static inline bool slot_is_taken(const Slot *slot) {
+    return slot->state == SLOT_TAKEN || slot->state == SLOT_WATCHDOG;
+}
+
+/* Opens a slot that is closed; its state tells the outcome. */
+void slot_open(Counter *counter, unsigned cpu);
+/* Leaves it SLOT_IDLE. */
+void slot_close(Counter *counter, unsigned cpu);
+/* Reads an open slot, closes it if it is dead or has lost its place, and returns whether its state changed.
+ * With `distrust_pmu`, a hardware event that merely stood still is cause to try the PMU itself. */
+bool slot_examine(Counter *counter, unsigned cpu, bool distrust_pmu);

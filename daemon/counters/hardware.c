@@ -1,0 +1,154 @@
+#include "daemon/counters/hardware.h"
+
+#include <string.h>
+
+#include "daemon/counters/generic.h"
+
+#define GROUP_MAX 64
+
+#define GENERIC_EVENT(id) \
+    { .attr = {.type = PERF_TYPE_HARDWARE, .config = (id), .exclude_guest = true}, .on_core_pmu = true }
+
+const Event hardware_cycles = GENERIC_EVENT(PERF_COUNT_HW_CPU_CYCLES);
+
+/* Events that any general counter can count. The first has no fixed counter to fall back on. */
+static const Event fillers[] = {GENERIC_EVENT(PERF_COUNT_HW_BRANCH_MISSES),
+                                GENERIC_EVENT(PERF_COUNT_HW_INSTRUCTIONS)};
+
+typedef enum Role {
+    ROLE_PINNED,
+    ROLE_IDLE_LEADER, /* of a group that never runs */
+    ROLE_MEMBER,
+} Role;
+
+typedef struct Group {
+    int fds[GROUP_MAX];
+    size_t count;
+} Group;
+
+static int open_code(struct perf_event_attr attr, int cpu, Role role, int leader) {
+    attr.pinned = role == ROLE_PINNED;
+    attr.disabled = role == ROLE_IDLE_LEADER;
+    /* Without this, Arm's driver keeps no room for a disabled leader. */
+    attr.enable_on_exec = role == ROLE_IDLE_LEADER;
+
+    const int fd = perf_open(&attr, cpu, leader);
+    if (fd != -EINVAL || !attr.exclude_guest)
+        return fd;
+
+    /* Some PMUs, msr among them, refuse every exclusion, and this one is there by default. */
+    attr.exclude_guest = false;
+    return perf_open(&attr, cpu, leader);
+}
+
+/* A PMU answers ENOENT for a CPU of another kind. */
+static int open_event(const Event *event, int cpu, Role role, int leader) {
+    int fd = -ENOENT;
+    for (size_t code = 0; code <= event->n_variants && fd == -ENOENT; code++)
+        fd = open_code(event_attr(event, code), cpu, role, leader);
+    return fd;
+}
+
+int hardware_open(const Event *event, int cpu) {
+    return open_event(event, cpu, ROLE_PINNED, -1);
+}
+
+bool hardware_lacks_event(int errnum) {
+    return errnum == ENOENT || errnum == EINVAL || errnum == EOPNOTSUPP || errnum == ENXIO ||
+           errnum == ENOSYS;
+}
+
+const char *hardware_lack_reason(const Event *event, int errnum, bool machine_has_pmu) {
+    const struct perf_event_attr *attr = &event->attr;
+    const bool has_modifiers = attr->exclude_user || attr->exclude_kernel || attr->exclude_hv ||
+                               attr->exclude_idle || attr->exclude_host;
+
+    if (errnum == ENOSYS)
+        return "this kernel was built without CONFIG_PERF_EVENTS";
+    if (event->on_core_pmu && !machine_has_pmu)
+        return "this machine has no PMU (a VM without PMU access?). See 'pmusys doctor'";
+    if (errnum != ENOENT && has_modifiers)
+        return "its PMU refuses the event or its modifiers; try it without them";
+    if (errnum != ENOENT && !generic_is_hardware_type(attr->type))
+        return "its PMU refuses this encoding. See 'pmusys list events'";
+    return event->on_core_pmu ? "the CPU has no such event. See 'pmusys list events'"
+                              : "the kernel has no such event. See 'pmusys list events'";
+}
+
+const char *hardware_failure_reason(int errnum) {
+    switch (errnum) {
+    case EMFILE:
+        return "out of file descriptors, of which a counter takes one for each CPU; "
+               "raise the limit (LimitNOFILE=, ulimit -n)";
+    case ENFILE:
+        return "the system is out of file descriptors; raise fs.file-max";
+    case EACCES:
+    case EPERM:
+        return "not permitted: counters need root, or CAP_PERFMON (CAP_SYS_ADMIN where "
+               "kernel.perf_event_paranoid is above 2). See 'pmusys doctor'";
+    case ENODEV:
+        return "the CPU is going offline or coming online";
+    default:
+        return strerror(errnum);
+    }
+}
+
+static void group_done(Group *group) {
+    while (group->count > 0)
+        perf_close(&group->fds[--group->count]);
+}
+
+/* The kernel refuses a member with which the group would not fit on an empty PMU. Returns 1, 0 for such a
+ * member, or a negative errno. */
+static int group_add(Group *group, const Event *event, int cpu, Role first_role) {
+    if (group->count == GROUP_MAX)
+        return 0;
+
+    const bool first = group->count == 0;
+    const int fd = open_event(event, cpu, first ? first_role : ROLE_MEMBER, first ? -1 : group->fds[0]);
+    if (fd < 0)
+        return !first && (fd == -EINVAL || fd == -ENOSPC) ? 0 : fd;
+    group->fds[group->count++] = fd;
+    return 1;
+}
+
+int hardware_fits(const Event *const *events, size_t n_events, int cpu) {
+    CLEANUP(group_done) Group group = {0};
+    int r = 1;
+    for (size_t i = 0; i < n_events && r > 0; i++)
+        r = group_add(&group, events[i], cpu, ROLE_IDLE_LEADER);
+    return r;
+}
+
+bool hardware_is_frozen(int cpu) {
+    CLEANUP(perf_close) int fd = hardware_open(&hardware_cycles, cpu);
+    PerfReading first = {0};
+    PerfReading second = {0};
+    return fd >= 0 && perf_read(fd, &first) == 0 && perf_read(fd, &second) == 0 &&
+           second.time_running > first.time_running && second.count - first.count < HARDWARE_LEAST_ADVANCE;
+}
+
+/* Grows a group until it no longer fits or, when it is to run, until it loses its place. */
+static int largest_group(const Event *event, Role role, unsigned *ret) {
+    CLEANUP(group_done) Group group = {0};
+    for (unsigned size = 0;; size++) {
+        PerfReading reading;
+        const int r = group_add(&group, event, PERF_THIS_THREAD, role);
+        if (r < 0)
+            return r;
+        if (r == 0 || (role == ROLE_PINNED && perf_read(group.fds[0], &reading) < 0)) {
+            *ret = size;
+            return 0;
+        }
+    }
+}
+
+int hardware_count_counters(unsigned *ret_total, unsigned *ret_free) {
+    int r = -ENOENT;
+    for (size_t i = 0; i < ARRAY_SIZE(fillers) && r < 0 && hardware_lacks_event(-r); i++) {
+        r = largest_group(&fillers[i], ROLE_IDLE_LEADER, ret_total);
+        if (r == 0)
+            r = largest_group(&fillers[i], ROLE_PINNED, ret_free);
+    }
+    return r;
+}

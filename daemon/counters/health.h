@@ -1,0 +1,16 @@
+#pragma once
+
+#include "daemon/counters/counter.h"
+
+/* The counters on one CPU, taken together. `counters` is the pool's table, with NULL in its gaps. All but
+ * the last return whether any slot changed. */
+
+/* Reads at most two counters while all is well, and otherwise does health_repair(). `round` counts calls. */
+bool health_check(Counter *const counters[static COUNTER_POOL_SIZE], unsigned cpu, unsigned round);
+/* Reads every open counter, and tries to open every one that is wanted and closed. */
+bool health_repair(Counter *const counters[static COUNTER_POOL_SIZE], unsigned cpu);
+bool health_take_offline(Counter *const counters[static COUNTER_POOL_SIZE], unsigned cpu);
+
+/* For a slot that was just found taken: -EBUSY when the pool's own counters leave it no room. Otherwise
+ * others are the cause, and the slot's state is made to say which. */
+int health_explain_taken(Counter *const counters[static COUNTER_POOL_SIZE], Counter *counter, unsigned cpu);
