@@ -49,3 +49,4 @@ int profile_spec_copy(const ProfileSpec *spec, ProfileSpec *ret);
 bool profile_spec_equal(const ProfileSpec *a, const ProfileSpec *b);
 /* Checks the limits above, and what else can be checked without privilege. */
 int profile_spec_check(const ProfileSpec *spec, Error *error);
+int profile_name_check(const char *name, Error *error);
