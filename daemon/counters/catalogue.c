@@ -7,7 +7,6 @@
 #include "daemon/counters/generic.h"
 #include "daemon/counters/hardware.h"
 #include "daemon/counters/parser.h"
-#include "daemon/counters/vendor.h"
 
 typedef struct Outcome {
     CounterStatus status;
@@ -61,7 +60,7 @@ static int open_as_permitted(const Event *event) {
 static bool is_on_every_core(const Event *event, const PmuList *pmus) {
     if (!event->on_core_pmu || pmus->n_core <= 1 || generic_is_hardware_type(event->attr.type))
         return true;
-    return event->n_variants + 1 == pmus->n_core;
+    return event->n_variants + 1 == pmus->n_core && event->dead_codes == 0;
 }
 
 static Outcome try_event(const Catalogue *catalogue, const Event *event) {
@@ -159,18 +158,19 @@ static int add_vendor_event(const char *name, const char *description, void *con
     if (!matches(catalogue, &entry) || vendor_encode(name, &code, &cause) < 0)
         return 0;
 
-    const Event event = {
-        .attr = {.type = code.type, .config = code.config, .config1 = code.config1, .exclude_guest = true},
-        .on_core_pmu = true,
-    };
-    const bool plain = code.config1 == 0 && code.type == PERF_TYPE_RAW;
+    const Event *event = &catalogue->parser.event;
+    parser_begin(&catalogue->parser, name, strlen(name));
+    if (parse_vendor_code(&catalogue->parser, &code) < 0)
+        return 0;
+
+    const bool plain = code.config1 == 0 && code.type == PERF_TYPE_RAW && event->dead_codes == 0;
     const Outcome outcome =
-        plain && catalogue->has_raw_outcome ? catalogue->raw_outcome : try_event(catalogue, &event);
+        plain && catalogue->has_raw_outcome ? catalogue->raw_outcome : try_event(catalogue, event);
     if (plain && outcome.status != COUNTER_NOT_SUPPORTED) {
         catalogue->raw_outcome = outcome;
         catalogue->has_raw_outcome = true;
     }
-    write_entry(catalogue->writer, &entry, &event, outcome);
+    write_entry(catalogue->writer, &entry, event, outcome);
     return 0;
 }
 

@@ -8,9 +8,11 @@
 #include "daemon/counters/health.h"
 #include "daemon/counters/pmu.h"
 
-/* A check looks at every CPU of a small machine, and at every third of a large one. */
-#define SMALL_MACHINE_CPUS 8
-#define LARGE_MACHINE_STRIDE 3
+/* Each read waits for another CPU to wake, so a check visits this many that are well and as many that are
+ * not, in turn, however large the machine. Nothing false is counted meanwhile: the probe's reads fail. */
+#define CPUS_A_CHECK 8
+/* After a hint of hotplug, every CPU is visited within this many checks. */
+#define HURRIED_CHECKS 3
 
 struct CounterPool {
     CounterSink *sink;
@@ -19,8 +21,10 @@ struct CounterPool {
     bool has_pmu;
     Counter *table[COUNTER_POOL_SIZE];
     Counter *unplaced; /* a list of those that are not supported, and have no index */
-    unsigned n_checks;
-    bool changed; /* since the last check */
+    size_t next_well;  /* where in the online CPUs the next check goes on */
+    size_t next_ailing;
+    unsigned hurried_checks; /* still to come */
+    bool changed;            /* since the last check */
 };
 
 /* 16 counters on 64 CPUs already pass the usual soft limit. */
@@ -88,26 +92,53 @@ static bool is_online(const CounterPool *pool, unsigned cpu) {
     return id_list_contains(cpu_watch_online(pool->watch), cpu);
 }
 
-static void follow_hotplug(CounterPool *pool) {
-    if (!cpu_watch_update(pool->watch))
-        return;
-
+static void visit_all(CounterPool *pool) {
     for (size_t i = 0; i < pool->possible.count; i++) {
         const unsigned cpu = pool->possible.items[i];
         pool->changed |=
-            is_online(pool, cpu) ? health_check(pool->table, cpu, 0) : health_take_offline(pool->table, cpu);
+            is_online(pool, cpu) ? health_check(pool->table, cpu) : health_take_offline(pool->table, cpu);
     }
+}
+
+/* Returns whether it found a change. */
+static bool visit_some(CounterPool *pool, Health health, size_t *next, size_t limit) {
+    const IdList *online = cpu_watch_online(pool->watch);
+    bool changed = false;
+    for (size_t i = 0; i < online->count && limit > 0; i++) {
+        const unsigned cpu = online->items[(*next)++ % online->count];
+        if (cpu < cpus_limit(&pool->possible) && health_of(pool->table, cpu) == health) {
+            changed |= health_check(pool->table, cpu);
+            limit--;
+        }
+    }
+    return changed;
+}
+
+static size_t well_cpus_to_visit(CounterPool *pool) {
+    const size_t n_online = cpu_watch_online(pool->watch)->count;
+    if (n_online > CPUS_A_CHECK && cpu_watch_may_have_bounced(pool->watch))
+        pool->hurried_checks = HURRIED_CHECKS;
+    if (pool->hurried_checks == 0)
+        return CPUS_A_CHECK;
+
+    pool->hurried_checks--;
+    return MAX(CPUS_A_CHECK, n_online / HURRIED_CHECKS + 1);
+}
+
+static void follow_hotplug(CounterPool *pool) {
+    if (cpu_watch_update(pool->watch))
+        visit_all(pool);
 }
 
 bool counter_pool_check(CounterPool *pool) {
     follow_hotplug(pool);
 
-    const IdList *online = cpu_watch_online(pool->watch);
-    const unsigned stride = online->count > SMALL_MACHINE_CPUS ? LARGE_MACHINE_STRIDE : 1;
-    for (size_t i = pool->n_checks % stride; i < online->count; i += stride)
-        if (online->items[i] < cpus_limit(&pool->possible))
-            pool->changed |= health_check(pool->table, online->items[i], pool->n_checks / stride);
-    pool->n_checks++;
+    /* What hits one CPU has mostly hit them all: a suspend, or a perf that starts or ends. */
+    const bool found = visit_some(pool, HEALTH_AILING, &pool->next_ailing, CPUS_A_CHECK) ||
+                       visit_some(pool, HEALTH_WELL, &pool->next_well, well_cpus_to_visit(pool));
+    if (found)
+        visit_all(pool);
+    pool->changed |= found;
 
     const bool changed = pool->changed;
     pool->changed = false;

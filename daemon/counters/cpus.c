@@ -7,6 +7,8 @@
 
 #define POSSIBLE_PATH "/sys/devices/system/cpu/possible"
 #define ONLINE_PATH "/sys/devices/system/cpu/online"
+/* Counts the kernel's announcements of devices, among which are CPUs that come and go. */
+#define UEVENTS_PATH "/sys/kernel/uevent_seqnum"
 
 /* Every other one of 8,192 CPUs. */
 #define CPU_LIST_SIZE 20480
@@ -15,6 +17,7 @@ struct CpuWatch {
     int fd;
     char *text; /* what `online` was parsed from */
     IdList online;
+    long n_uevents;
 };
 
 static int read_failed(Error *error, const char *path, int errnum) {
@@ -112,6 +115,11 @@ void cpu_watch_free(CpuWatch *watch) {
 
 bool cpu_watch_update(CpuWatch *watch) {
     return refresh(watch) > 0;
+}
+
+bool cpu_watch_may_have_bounced(CpuWatch *watch) {
+    const long before = watch->n_uevents;
+    return machine_read_number(UEVENTS_PATH, &watch->n_uevents) < 0 || watch->n_uevents != before;
 }
 
 const IdList *cpu_watch_online(const CpuWatch *watch) {

@@ -23,4 +23,6 @@ int cpu_watch_new(CpuWatch **ret, Error *error);
 void cpu_watch_free(CpuWatch *watch);
 /* Returns whether the online CPUs changed. After a failure they stay as they were. */
 bool cpu_watch_update(CpuWatch *watch);
+/* Whether a CPU may have gone and come back since the last call, which leaves the list as it was. */
+bool cpu_watch_may_have_bounced(CpuWatch *watch);
 const IdList *cpu_watch_online(const CpuWatch *watch);

@@ -23,6 +23,8 @@ typedef struct Event {
     /* Where CPUs differ (hybrid, big.LITTLE), its codes on PMUs other than that of `attr`. */
     size_t n_variants;
     EventCode variants[EVENT_VARIANTS_MAX];
+    /* A bit for each code of event_attr() that its PMU would take, but does not implement. */
+    unsigned dead_codes;
 } Event;
 
 typedef struct EventList {

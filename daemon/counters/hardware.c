@@ -6,14 +6,20 @@
 
 #define GROUP_MAX 64
 
-#define GENERIC_EVENT(id) \
-    { .attr = {.type = PERF_TYPE_HARDWARE, .config = (id), .exclude_guest = true}, .on_core_pmu = true }
+#define GENERIC_EVENT(id, ...)                                                                    \
+    {                                                                                             \
+        .attr = {.type = PERF_TYPE_HARDWARE, .config = (id), .exclude_guest = true, __VA_ARGS__}, \
+        .on_core_pmu = true                                                                       \
+    }
+/* It takes less privilege. */
+#define USER_EVENT(id) GENERIC_EVENT(id, .exclude_kernel = true, .exclude_hv = true)
 
 const Event hardware_cycles = GENERIC_EVENT(PERF_COUNT_HW_CPU_CYCLES);
+const Event hardware_user_instructions = USER_EVENT(PERF_COUNT_HW_INSTRUCTIONS);
 
 /* Events that any general counter can count. The first has no fixed counter to fall back on. */
-static const Event fillers[] = {GENERIC_EVENT(PERF_COUNT_HW_BRANCH_MISSES),
-                                GENERIC_EVENT(PERF_COUNT_HW_INSTRUCTIONS)};
+static const Event fillers[] = {USER_EVENT(PERF_COUNT_HW_BRANCH_MISSES),
+                                USER_EVENT(PERF_COUNT_HW_INSTRUCTIONS)};
 
 typedef enum Role {
     ROLE_PINNED,
@@ -45,7 +51,8 @@ static int open_code(struct perf_event_attr attr, int cpu, Role role, int leader
 static int open_event(const Event *event, int cpu, Role role, int leader) {
     int fd = -ENOENT;
     for (size_t code = 0; code <= event->n_variants && fd == -ENOENT; code++)
-        fd = open_code(event_attr(event, code), cpu, role, leader);
+        if (!(event->dead_codes & 1U << code))
+            fd = open_code(event_attr(event, code), cpu, role, leader);
     return fd;
 }
 

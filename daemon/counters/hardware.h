@@ -27,6 +27,7 @@ int hardware_count_counters(unsigned *ret_total, unsigned *ret_free);
 
 /* What the NMI watchdog counts. */
 extern const Event hardware_cycles;
+extern const Event hardware_user_instructions;
 
 #define HARDWARE_FROZEN_REASON \
     "the counter stands still: the hypervisor offers a PMU, but does not run it. See 'pmusys doctor'"

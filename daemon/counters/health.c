@@ -86,27 +86,38 @@ static bool is_better_sentinel(const Counter *candidate, const Counter *best, un
     return candidate->slots[cpu].opened_ns > best->slots[cpu].opened_ns;
 }
 
-bool health_check(Counter *const counters[static COUNTER_POOL_SIZE], unsigned cpu, unsigned round) {
-    Counter *sentinel = NULL;
-    Counter *advancing[COUNTER_POOL_SIZE];
-    size_t n_advancing = 0;
+Health health_of(Counter *const counters[static COUNTER_POOL_SIZE], unsigned cpu) {
+    Health health = HEALTH_UNUSED;
+    for (size_t i = 0; i < COUNTER_POOL_SIZE; i++) {
+        if (!is_wanted(counters[i], cpu) || counters[i]->slots[cpu].state == SLOT_ABSENT)
+            continue;
+        if (counters[i]->slots[cpu].state != SLOT_COUNTING)
+            return HEALTH_AILING;
+        health = HEALTH_WELL;
+    }
+    return health;
+}
 
+bool health_check(Counter *const counters[static COUNTER_POOL_SIZE], unsigned cpu) {
+    if (health_of(counters, cpu) == HEALTH_AILING)
+        return health_repair(counters, cpu);
+
+    Counter *sentinel = NULL;
+    Counter *in_turn = NULL;
     for (size_t i = 0; i < COUNTER_POOL_SIZE; i++) {
         Counter *counter = counters[i];
-        if (!is_wanted(counter, cpu) || counter->slots[cpu].state == SLOT_ABSENT)
+        if (!counter || !counter_counts_on(counter, cpu))
             continue;
-        if (counter->slots[cpu].state != SLOT_COUNTING)
-            return health_repair(counters, cpu);
 
         if (is_better_sentinel(counter, sentinel, cpu))
             sentinel = counter;
-        if (event_always_advances(&counter->event))
-            advancing[n_advancing++] = counter;
+        if (event_always_advances(&counter->event) &&
+            (!in_turn || counter->slots[cpu].read_ns < in_turn->slots[cpu].read_ns))
+            in_turn = counter;
     }
 
-    Counter *in_turn = n_advancing > 0 ? advancing[round % n_advancing] : sentinel;
     const bool changed = (sentinel && slot_examine(sentinel, cpu, false)) ||
-                         (in_turn != sentinel && slot_examine(in_turn, cpu, false));
+                         (in_turn && in_turn != sentinel && slot_examine(in_turn, cpu, false));
     if (changed)
         health_repair(counters, cpu);
     return changed;

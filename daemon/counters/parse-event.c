@@ -5,11 +5,12 @@
 #include "common/nearest.h"
 #include "daemon/counters/generic.h"
 #include "daemon/counters/parser.h"
-#include "daemon/counters/vendor.h"
 
 #define MODIFIERS "ukhGHID"
 /* The rest of perf's, which are about sampling or groups. */
 #define FOREIGN_MODIFIERS "pPSWeb"
+/* From here on, each design of core numbers its events in its own way. */
+#define ARM_FIRST_PRIVATE_EVENT 0xc0
 
 /* As in perf, any modifier but u and H also lets in what a guest of this machine does. */
 static int apply_modifiers(Parser *parser, const char *letters) {
@@ -98,6 +99,23 @@ static int encode_kernel_name(Parser *parser, const char *name) {
     return 0;
 }
 
+int parse_vendor_code(Parser *parser, const VendorCode *code) {
+    const PmuList *pmus = &parser->pmus;
+    parser->event.on_core_pmu = true;
+    parser->event.attr.exclude_user |= code->exclude_user;
+    parser->event.attr.exclude_kernel |= code->exclude_kernel;
+
+    /* On big.LITTLE no PMU owns PERF_TYPE_RAW, and each takes it. libpfm4 knows only the first core. */
+    if (code->type != PERF_TYPE_RAW || pmus->n_core <= 1 || pmu_list_find_type(pmus, PERF_TYPE_RAW))
+        parser_add_code(parser, &(EventCode){code->type, {code->config, code->config1}});
+    else if (code->config < ARM_FIRST_PRIVATE_EVENT)
+        add_raw_codes(parser, code->config);
+    else
+        return parser_refuse(parser, "its number means something else on this machine's other cores; "
+                                     "write it as PMU/event=N/");
+    return 0;
+}
+
 static int encode_vendor_name(Parser *parser, const char *name) {
     VendorCode code;
     const char *cause = NULL;
@@ -112,14 +130,7 @@ static int encode_vendor_name(Parser *parser, const char *name) {
         const char *end = event + strcspn(event, ":.");
         return parser_fail(parser, *end ? end + 1 : end, "%s%s", cause, nearest_hint(&nearest));
     }
-    if (r < 0)
-        return r;
-
-    parser_add_code(parser, &(EventCode){code.type, {code.config, code.config1}});
-    parser->event.on_core_pmu = true;
-    parser->event.attr.exclude_user |= code.exclude_user;
-    parser->event.attr.exclude_kernel |= code.exclude_kernel;
-    return 0;
+    return r < 0 ? r : parse_vendor_code(parser, &code);
 }
 
 /* A vendor's name has colons of its own, and unit masks such as I: a last part is taken for perf's
@@ -149,11 +160,6 @@ static int parse_without_terms(Parser *parser) {
 }
 
 static int unknown_pmu(Parser *parser, const char *name) {
-    if (strcmp(name, "cpu") == 0)
-        return parser_fail(parser, name,
-                           "this machine has no PMU to define the terms (a VM without PMU access?). "
-                           "See 'pmusys doctor'");
-
     Nearest nearest = nearest_start(name);
     nearest_offer(&nearest, "attr");
     nearest_offer(&nearest, "cpu");

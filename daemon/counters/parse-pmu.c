@@ -145,9 +145,10 @@ static bool pmu_goes_by(const Pmu *pmu, const char *name) {
 }
 
 int parse_pmu_event(Parser *parser, const char *pmu_name, const TermList *terms) {
+    const PmuList *pmus = &parser->pmus;
     int r = -ENOENT;
-    for (size_t i = 0; i < parser->pmus.count; i++) {
-        const Pmu *pmu = &parser->pmus.items[i];
+    for (size_t i = 0; i < pmus->count + (pmus->n_core == 0); i++) {
+        const Pmu *pmu = i < pmus->count ? &pmus->items[i] : &pmu_stand_in;
         if (!pmu_goes_by(pmu, pmu_name))
             continue;
         if (pmu->refusal)

@@ -24,6 +24,10 @@ void parser_add_code(Parser *parser, const EventCode *code) {
     if (parser->n_codes > EVENT_VARIANTS_MAX)
         return;
 
+    const Pmu *pmu = pmu_list_find_type(&parser->pmus, code->type);
+    if (pmu && pmu_ignores_code(pmu, code->config[0]))
+        event->dead_codes |= 1U << parser->n_codes;
+
     if (parser->n_codes++ > 0) {
         event->variants[event->n_variants++] = *code;
         return;

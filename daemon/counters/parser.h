@@ -2,6 +2,7 @@
 
 #include "daemon/counters/event.h"
 #include "daemon/counters/pmu.h"
+#include "daemon/counters/vendor.h"
 
 /* The inside of event_list_parse(). One event is
  *
@@ -60,4 +61,5 @@ int parse_event(Parser *parser);
 int parse_pmu_event(Parser *parser, const char *pmu_name, const TermList *terms);
 /* -ENOENT when no PMU has the alias. */
 int parse_pmu_alias(Parser *parser, const char *alias);
+int parse_vendor_code(Parser *parser, const VendorCode *code);
 int parse_attr_event(Parser *parser, const TermList *terms);

@@ -1,6 +1,7 @@
 #include "daemon/counters/pmu.h"
 
 #include <ctype.h>
+#include <linux/perf_event.h>
 #include <stdarg.h>
 #include <string.h>
 #include <strings.h>
@@ -25,6 +26,27 @@ static const struct {
 /* Files in events/ that describe another. */
 static const char *const alias_suffixes[] = {".scale", ".unit", ".per-pkg", ".snapshot"};
 
+#define ARM_EVENT_MASK 0xffff
+#define ARM_COMMON_EVENTS 64
+
+const Pmu pmu_stand_in = {.name = "cpu", .type = PERF_TYPE_RAW, .core = true};
+
+static const struct {
+    const char *term;
+    const char *format;
+} stand_in_formats[] = {
+#ifdef __x86_64__
+    {"event", "config:0-7,32-35"}, {"umask", "config:8-15"},
+    {"edge", "config:18"},         {"pc", "config:19"},
+    {"any", "config:21"},          {"inv", "config:23"},
+    {"cmask", "config:24-31"},     {"ldlat", "config1:0-15"},
+    {"frontend", "config1:0-23"},  {"offcore_rsp", "config1:0-63"},
+#else
+    {"event", "config:0-15"},
+    {"long", "config1:0"},
+#endif
+};
+
 typedef struct Path {
     char text[PATH_MAX];
 } Path;
@@ -48,9 +70,31 @@ static const char *find_refusal(const Pmu *pmu) {
     return !pmu->core && machine_has(path_in(&path, pmu, "cpumask")) ? PMU_SHARED_REFUSAL : NULL;
 }
 
+/* Arm's driver lists exactly those common events that the core says it has, but opens any number. */
+static int load_arm_events(Pmu *pmu) {
+    CLEANUP(string_list_done) StringList aliases = {0};
+    int r = pmu_aliases(pmu, &aliases);
+    for (size_t i = 0; i < aliases.count && r >= 0; i++) {
+        Path path;
+        char terms[256];
+        r = machine_read(path_in(&path, pmu, "events/%s", aliases.items[i]), terms, sizeof(terms));
+        const char *digits = r < 0 ? NULL : text_after_prefix(terms, "event=");
+        const unsigned long number = digits ? strtoul(digits, NULL, 0) : ARM_COMMON_EVENTS;
+        if (number < ARM_COMMON_EVENTS)
+            pmu->arm_events |= UINT64_C(1) << number;
+    }
+    return r;
+}
+
+bool pmu_ignores_code(const Pmu *pmu, uint64_t config) {
+    const uint64_t number = config & ARM_EVENT_MASK;
+    return pmu->arm_events != 0 && number < ARM_COMMON_EVENTS && !(pmu->arm_events >> number & 1);
+}
+
 static int pmu_load(const char *name, Pmu *pmu) {
     Path path;
     long type = 0;
+    *pmu = (Pmu){0};
     snprintf(pmu->name, sizeof(pmu->name), "%s", name);
     const int r = machine_read_number(path_in(&path, pmu, "type"), &type);
     if (r < 0)
@@ -59,7 +103,7 @@ static int pmu_load(const char *name, Pmu *pmu) {
     pmu->type = (uint32_t)type;
     pmu->core = strcmp(name, "cpu") == 0 || machine_has(path_in(&path, pmu, "cpus"));
     pmu->refusal = find_refusal(pmu);
-    return 0;
+    return pmu->core && text_after_prefix(name, "armv") ? load_arm_events(pmu) : 0;
 }
 
 int pmu_list_load(PmuList *ret, Error *error) {
@@ -94,14 +138,18 @@ void pmu_list_done(PmuList *list) {
 
 const Pmu *pmu_list_find_type(const PmuList *list, uint32_t type) {
     for (size_t i = 0; i < list->count; i++)
-        if (list->items[i].type == type)
+        if (list->items[i].type == type ||
+            (type == PERF_TYPE_RAW && list->n_core == 1 && list->items[i].core))
             return &list->items[i];
     return NULL;
 }
 
 int pmu_terms(const Pmu *pmu, StringList *list) {
     Path path;
-    return machine_list(path_in(&path, pmu, "format"), list);
+    int r = machine_list(path_in(&path, pmu, "format"), list);
+    for (size_t i = 0; pmu == &pmu_stand_in && i < ARRAY_SIZE(stand_in_formats) && r >= 0; i++)
+        r = string_list_add(list, stand_in_formats[i].term);
+    return r;
 }
 
 static bool is_alias(const char *file) {
@@ -139,11 +187,21 @@ static uint64_t parse_bit_ranges(const char *text) {
     return 0;
 }
 
+static int read_format(const Pmu *pmu, const char *term, char *text, size_t size) {
+    for (size_t i = 0; pmu == &pmu_stand_in && i < ARRAY_SIZE(stand_in_formats); i++)
+        if (strcmp(stand_in_formats[i].term, term) == 0) {
+            snprintf(text, size, "%s", stand_in_formats[i].format);
+            return 0;
+        }
+
+    Path path;
+    return machine_read(path_in(&path, pmu, "format/%s", term), text, size);
+}
+
 int pmu_field(const Pmu *pmu, const char *term, PmuField *ret) {
     static const char *const words[] = {"config:", "config1:", "config2:"};
-    Path path;
     char text[256];
-    const int r = machine_read(path_in(&path, pmu, "format/%s", term), text, sizeof(text));
+    const int r = read_format(pmu, term, text, sizeof(text));
     if (r < 0)
         return r;
 

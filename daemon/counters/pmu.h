@@ -15,7 +15,12 @@ typedef struct Pmu {
     uint32_t type;
     bool core;           /* the hardware counters of some or all CPUs */
     const char *refusal; /* why its counts cannot be charged to a thread, or NULL */
+    uint64_t arm_events; /* which of Arm's 64 common events it has; 0 on any other PMU */
 } Pmu;
+
+/* Stands in for "cpu" on a machine with no PMU, and has the usual terms of the architecture: an event that
+ * is well written is then one that cannot be counted, not a mistake. */
+extern const Pmu pmu_stand_in;
 
 typedef struct PmuList {
     Pmu *items;
@@ -31,7 +36,11 @@ typedef struct PmuField {
 
 int pmu_list_load(PmuList *ret, Error *error);
 void pmu_list_done(PmuList *list);
+/* PERF_TYPE_RAW also finds the core PMU, if there is just one. */
 const Pmu *pmu_list_find_type(const PmuList *list, uint32_t type);
+
+/* Whether it would open the raw code, and then count nothing. */
+bool pmu_ignores_code(const Pmu *pmu, uint64_t config);
 
 /* These add names to the list. */
 int pmu_terms(const Pmu *pmu, StringList *list);
