@@ -10,6 +10,8 @@
 /* clang-format off */
 static const Command *const commands[] = {
     &command_mark,
+    &command_list,
+    &command_doctor,
 };
 /* clang-format on */
 

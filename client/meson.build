@@ -4,8 +4,13 @@ client_dependencies = [common, dependency('smartcols')]
 client_sources = files(
   'connection.c',
   'csv.c',
+  'doctor.c',
   'format.c',
+  'inspect.c',
   'json-read.c',
+  'list-events.c',
+  'list-syscalls.c',
+  'list.c',
   'mark.c',
   'options.c',
   'output.c',
@@ -17,6 +22,7 @@ client_sources = files(
   'request.c',
   'table.c',
   'unit.c',
+  'wrap.c',
 )
 
 client_lib = static_library(

@@ -1,0 +1,1 @@
+inspect_sources = files('check-pmu.c', 'check-probe.c', 'check-system.c', 'checkup.c', 'inspect.c')
