@@ -61,24 +61,43 @@ static size_t score(const char *word, const char *candidate) {
 }
 
 Nearest nearest_start(const char *word) {
-    return (Nearest){.word = word, .score = SIZE_MAX};
+    return (Nearest){.word = word};
 }
 
 void nearest_offer(Nearest *nearest, const char *candidate) {
     const size_t candidate_score = score(nearest->word, candidate);
-    if (candidate_score >= nearest->score)
+    size_t place = 0;
+    for (; place < nearest->count && nearest->best[place].score <= candidate_score; place++)
+        if (strcmp(nearest->best[place].text, candidate) == 0)
+            return;
+    if (candidate_score == SIZE_MAX || place == NEAREST_KEPT)
         return;
-    nearest->score = candidate_score;
-    snprintf(nearest->match, sizeof(nearest->match), "%s", candidate);
+
+    nearest->count = MIN(nearest->count + 1, NEAREST_KEPT);
+    for (size_t i = nearest->count - 1; i > place; i--)
+        nearest->best[i] = nearest->best[i - 1];
+    nearest->best[place].score = candidate_score;
+    snprintf(nearest->best[place].text, sizeof(nearest->best[place].text), "%s", candidate);
 }
 
 const char *nearest_match(const Nearest *nearest) {
-    return nearest->score == SIZE_MAX ? NULL : nearest->match;
+    return nearest->count > 0 ? nearest->best[0].text : NULL;
+}
+
+static const char *write_hint(Nearest *nearest, size_t count) {
+    char *end = nearest->hint;
+    for (size_t i = 0; i < count; i++) {
+        const char *joint = i + 1 < count ? "', '" : "' or '";
+        end = stpcpy(stpcpy(end, i == 0 ? " (did you mean '" : joint), nearest->best[i].text);
+    }
+    stpcpy(end, count > 0 ? "'?)" : "");
+    return nearest->hint;
 }
 
 const char *nearest_hint(Nearest *nearest) {
-    if (!nearest_match(nearest))
-        return "";
-    snprintf(nearest->hint, sizeof(nearest->hint), " (did you mean '%s'?)", nearest->match);
-    return nearest->hint;
+    return write_hint(nearest, MIN(nearest->count, 1));
+}
+
+const char *nearest_hints(Nearest *nearest) {
+    return write_hint(nearest, nearest->count);
 }

@@ -10,22 +10,28 @@
  *     error_set(error, EINVAL, "unknown-key", "unknown key '%s'%s", typed, nearest_hint(&nearest));
  */
 #define NEAREST_MAX_LENGTH 127
+#define NEAREST_KEPT 3
 
 typedef struct Nearest {
     const char *word;
-    size_t score;
-    char match[NEAREST_MAX_LENGTH + 1];
-    char hint[NEAREST_MAX_LENGTH + 32];
+    size_t count;
+    struct {
+        size_t score;
+        char text[NEAREST_MAX_LENGTH + 1];
+    } best[NEAREST_KEPT];
+    char hint[NEAREST_KEPT * (NEAREST_MAX_LENGTH + 8) + 32];
 } Nearest;
 
 /* `word` must outlive the result. */
 Nearest nearest_start(const char *word);
-/* The candidate is copied if it is the best so far. Of equally good ones the first wins. */
+/* The candidate is copied if it is among the best so far. Of equally good ones the first wins. */
 void nearest_offer(Nearest *nearest, const char *candidate);
 /* NULL when no candidate came close. */
 const char *nearest_match(const Nearest *nearest);
 /* " (did you mean 'openat'?)", or "" when no candidate came close. */
 const char *nearest_hint(Nearest *nearest);
+/* The same with the runners-up, for a choice among thousands: " (did you mean 'a', 'b' or 'c'?)". */
+const char *nearest_hints(Nearest *nearest);
 
 /* Insertions, deletions, substitutions and swaps of neighbours that turn one into the other, ignoring
  * case. SIZE_MAX if either is longer than NEAREST_MAX_LENGTH. */
