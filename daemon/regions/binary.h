@@ -1,0 +1,30 @@
+#pragma once
+
+#include <gelf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/error.h"
+
+/* An open ELF file: a program, a library, or the debug file of one. */
+typedef struct Binary {
+    char *path;
+    int fd;
+    Elf *elf;
+    GElf_Ehdr header;
+} Binary;
+
+/* Fails with "bad-region". */
+int binary_open(const char *path, Binary **ret, Error *error);
+void binary_free(Binary *binary);
+DEFINE_CLEANUP(Binary, binary_free)
+
+/* Whether it is for this build's architecture, and 64-bit. */
+bool binary_is_native(const Binary *binary);
+/* Fails unless it is a program or library whose code this machine's uprobes can follow. */
+int binary_check_runnable(const Binary *binary, Error *error);
+
+/* NULL when there is none of that name. `ret_header` may be NULL. */
+Elf_Scn *binary_section(const Binary *binary, const char *name, GElf_Shdr *ret_header);
+/* Where an address is in the file. False unless it is in a section with the flag, such as SHF_EXECINSTR. */
+bool binary_offset(const Binary *binary, uint64_t address, uint64_t section_flag, uint64_t *ret);

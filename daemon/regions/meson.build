@@ -1,0 +1,25 @@
+regions_sources = files(
+  'binary.c',
+  'debug-file.c',
+  'functions.c',
+  'kernel.c',
+  'library.c',
+  'line-copies.c',
+  'lines.c',
+  'region.c',
+  'sites.c',
+  'symbol-name.c',
+  'syntax.c',
+  'usdt.c',
+)
+
+regions_dependencies = [
+  common,
+  dependency('libdw'),
+  dependency('libelf'),
+  dependency('zlib'),
+  cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
+]
+
+regions_lib = static_library('regions', regions_sources, dependencies: regions_dependencies)
+regions = declare_dependency(link_with: regions_lib, dependencies: regions_dependencies)

@@ -1,0 +1,93 @@
+#include "daemon/regions/symbol-name.h"
+
+#include <libiberty/demangle.h>
+#include <string.h>
+#undef ARRAY_SIZE /* libiberty has one too */
+
+#include "common/macros.h"
+#include "common/text.h"
+
+#define STYLE_NAME DMGL_AUTO
+#define STYLE_SIGNATURE (DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP)
+
+static bool is_cold(const char *symbol) {
+    return text_has_suffix(symbol, ".cold") || strstr(symbol, ".cold.");
+}
+
+size_t symbol_base_length(const char *symbol) {
+    static const char *const copy_marks[] = {".constprop.", ".isra.",   ".part.",       ".lto_priv.",
+                                             ".llvm.",      ".__uniq.", ".specialized."};
+
+    size_t length = strcspn(symbol, "@");
+    if (!strchr(symbol, '.') || is_cold(symbol))
+        return length;
+    for (size_t i = 0; i < ARRAY_SIZE(copy_marks); i++) {
+        const char *mark = strstr(symbol, copy_marks[i]);
+        if (mark)
+            length = MIN(length, (size_t)(mark - symbol));
+    }
+    return length;
+}
+
+/* NULL for a name that is not mangled. */
+static char *demangle(const char *symbol, int style) {
+    if (!text_after_prefix(symbol, "_Z") && !text_after_prefix(symbol, "_R"))
+        return NULL;
+    AUTO_FREE char *base = strndup(symbol, symbol_base_length(symbol));
+    return base ? cplus_demangle(base, style) : NULL;
+}
+
+/* What follows the <...> or [...] that `text` starts with; NULL if it is never closed, as in operator<. */
+static const char *after_brackets(const char *text) {
+    const char open = text[0];
+    const char close = open == '<' ? '>' : ']';
+    for (size_t depth = 0; *text; text++) {
+        depth += *text == open;
+        if (*text == close && --depth == 0)
+            return text + 1;
+    }
+    return NULL;
+}
+
+/* The user may leave out template arguments, tags such as [abi:cxx11], and a method's qualifiers. */
+static bool source_name_matches(const char *name, const char *typed) {
+    for (char previous = '\0';; previous = *name++, typed++) {
+        name += strspn(name, " ");
+        typed += strspn(typed, " ");
+        while (*name != *typed && (*name == '<' || text_after_prefix(name, "[abi:"))) {
+            name = after_brackets(name);
+            if (!name)
+                return false;
+        }
+        if (*typed == '\0')
+            return *name == '\0' || (previous == ')' && !strpbrk(name, "():"));
+        if (*name != *typed)
+            return false;
+    }
+}
+
+bool symbol_matches(const char *symbol, const char *typed) {
+    if (is_cold(symbol))
+        return false;
+
+    const size_t length = symbol_base_length(symbol);
+    if (strcmp(symbol, typed) == 0 || (strncmp(symbol, typed, length) == 0 && typed[length] == '\0'))
+        return true;
+
+    static const int styles[] = {STYLE_NAME, STYLE_SIGNATURE};
+    for (size_t i = 0; i < (strchr(typed, '(') ? 2U : 1U); i++) {
+        AUTO_FREE char *name = demangle(symbol, styles[i]);
+        if (name && source_name_matches(name, typed))
+            return true;
+    }
+    return false;
+}
+
+void symbol_suggest(const char *symbol, Nearest *nearest) {
+    if (is_cold(symbol))
+        return;
+    AUTO_FREE char *name = demangle(symbol, strchr(nearest->word, '(') ? STYLE_SIGNATURE : STYLE_NAME)
+                               ?: strndup(symbol, symbol_base_length(symbol));
+    if (name)
+        nearest_offer(nearest, name);
+}

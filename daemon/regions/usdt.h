@@ -1,0 +1,7 @@
+#pragma once
+
+#include "daemon/regions/binary.h"
+#include "daemon/regions/sites.h"
+
+/* Adds every place where the program fires the probe. */
+int usdt_find(const Binary *binary, const char *provider, const char *probe, Sites *sites, Error *error);
