@@ -53,7 +53,7 @@ GLOBAL int cache_load(Cpu *cpu, Thread *thread) {
 
     cpu->call = call;
     cpu->scope = scope;
-    cpu->special = scope & (thread->armed | config.restricted | config.by_comm | CALIBRATION_BIT);
+    cpu->special = scope & (thread->armed | config.special);
     cpu->serial = thread->serial;
     cpu->generation = thread->generation;
     cpu->tracked = (thread->scope | thread->armed | thread->regions | (call & CALL_ENTERED)) != 0;
@@ -84,7 +84,7 @@ GLOBAL int cache_reload(Cpu *cpu) {
 
     const Quantum *quantum = &cpu->quantum;
     const __u32 profiles = scope_on_cpu(cpu, thread->scope) & ~CALIBRATION_BIT;
-    if (quantum->profiles != profiles ||
+    if (cpu->head.running != profiles ||
         (profiles && (quantum->task != (__u64)task || quantum->serial != thread->serial)))
         quantum_cut(cpu, thread);
     WRITE_ONCE(cpu->busy, false);

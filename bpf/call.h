@@ -77,7 +77,7 @@ GLOBAL int note_seccomp(__u32 profile) {
 
 GLOBAL int note_seccomp_all(__u32 profiles) {
     FOR_EACH_BIT(profile, profiles, PROFILE_SLOTS)
-    note_seccomp(profile);
+        note_seccomp(profile);
     return 0;
 }
 

@@ -91,7 +91,7 @@ GLOBAL int count_entry_for(Cpu *cpu, __u64 profile, __u64 slot, __u64 lot) {
 GLOBAL int count_entries(Cpu *cpu, __u32 profiles, __u32 slot, __u64 lot) {
     __u32 chosen = 0;
     FOR_EACH_BIT(profile, profiles, CALIBRATION + 1)
-    chosen |= count_entry_for(cpu, profile, slot, lot);
+        chosen |= count_entry_for(cpu, profile, slot, lot);
     return (int)chosen;
 }
 
@@ -122,7 +122,7 @@ GLOBAL int count_outcome_for(const Cpu *cpu, __u32 profile, __u32 slot, __u32 ou
 
 GLOBAL int count_outcome(const Cpu *cpu, __u32 profiles, __u32 slot, __u32 outcome) {
     FOR_EACH_BIT(profile, profiles, PROFILE_SLOTS)
-    count_outcome_for(cpu, profile, slot, outcome);
+        count_outcome_for(cpu, profile, slot, outcome);
     return 0;
 }
 

@@ -46,15 +46,20 @@ static __always_inline FdType socket_type(const struct file *file) {
     return FDTYPE_SOCKET;
 }
 
-GLOBAL int descriptor_type(__u32 fd) {
-    /* The table is an array of pointers, which no direct read can index. */
-    if (!can_read_kernel || (__s32)fd < 0)
-        return FDTYPE_NONE;
+/* Needs `can_read_kernel`: the table is an array of pointers, which no direct read can index. */
+static __always_inline const struct file *descriptor_file(__u32 fd) {
     const struct task_struct *task = bpf_get_current_task_btf();
     const struct fdtable *table = task->files->fdt;
     const struct file *file = NULL;
     if (fd < table->max_fds)
         bpf_probe_read_kernel(&file, sizeof(struct file *), BPF_CORE_READ(table, fd) + fd);
+    return file;
+}
+
+GLOBAL int descriptor_type(__u32 fd) {
+    if (!can_read_kernel || (__s32)fd < 0)
+        return FDTYPE_NONE;
+    const struct file *file = descriptor_file(fd);
     if (!file)
         return FDTYPE_BAD;
 

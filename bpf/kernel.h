@@ -183,7 +183,28 @@ struct task_struct {
     struct css_set *cgroups;
 };
 
+struct tracepoint_func {
+    void *func;
+};
+
+struct tracepoint {
+    struct tracepoint_func *funcs;
+};
+
+struct bpf_raw_event_map {
+    struct tracepoint *tp;
+};
+
+struct bpf_raw_tp_link {
+    struct bpf_raw_event_map *btp;
+};
+
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
 struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
     struct task_struct *task;
 };
 

@@ -300,10 +300,10 @@ typedef struct Config {
     ProfileMask by_comm;
     ProfileMask from_exec;
     ProfileMask restricted;
-    ProfileMask controlled;    /* Measure=auto */
-    ProfileMask wants_details; /* op, fdtype or a trace */
+    ProfileMask controlled; /* Measure=auto */
     ProfileMask wants_fdtype;
     ProfileMask wants_calls_traced;
+    ProfileMask special; /* profiles that need a closer look at each call */
     __u32 epoch;
     __u32 calibration_epoch;
     __u32 calibrator; /* the daemon's thread, in `daemon_namespace` */
@@ -311,7 +311,8 @@ typedef struct Config {
     __u32 seeding;       /* the profile that the task iterator works for */
     __u32 control_round; /* a CPU that measures `burst` times in one round wakes the daemon */
     __u32 burst;
-    __u64 unused;
+    __u32 listing;     /* the PID namespace whose numbers the task list gives */
+    __u32 listing_own; /* and the one whose numbers it gives beside them */
     Rule rules[SLOTS];
     Epoch epochs[2];
     ProfileConfig profiles[PROFILE_SLOTS];
@@ -333,7 +334,24 @@ typedef struct Tally {
     __u32 calibration_switches;
 } __attribute__((aligned(64))) Tally;
 
+/* The start of each CPU's state. */
+typedef struct CpuHead {
+    __u64 calls;   /* in scope or not */
+    __u32 running; /* the profiles that have a quantum under way here */
+    __u32 unused;
+} CpuHead;
+
 /* ---- Messages to the daemon. ---- */
+
+/* One line of the task list. */
+typedef struct TaskEntry {
+    __u64 thread; /* as in a RowKey; 0 when it has none yet */
+    __u64 process_start;
+    __u32 tid; /* 0 when it cannot be seen from that namespace */
+    __u32 pid;
+    __u32 own_tid;
+    __u32 own_pid;
+} TaskEntry;
 
 typedef enum BellKind {
     BELL_BURST,

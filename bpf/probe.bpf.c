@@ -14,7 +14,7 @@ int pmusys_enter(const __u64 *context) {
     if (!cpu)
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
-    cpu->calls++;
+    cpu->head.calls++;
     if (unlikely(!cache_is_current(cpu, task))) {
         hold_cpu();
         const bool loaded = cache_reload(cpu);
@@ -158,6 +158,49 @@ int pmusys_seed(const struct bpf_iter__task *context) {
         thread->seeds[profile] = config.profiles[profile].serial;
     release_cpu();
     return 0;
+}
+
+/* Lists the tasks with their numbers in two PID namespaces. */
+SEC("iter/task")
+int pmusys_list(const struct bpf_iter__task *context) {
+    struct task_struct *task = context->task;
+    Thread *scratch = thread_create(bpf_get_current_task_btf());
+    if (!task || !scratch)
+        return 0;
+    const Thread *thread = thread_find(task);
+    TaskEntry entry = {.thread = thread ? thread->id : 0, .process_start = task->group_leader->start_time};
+
+    hold_cpu();
+    subject_set(scratch, task, TARGET_THREAD);
+    entry.tid = subject_id(scratch, config.listing);
+    entry.own_tid = subject_id(scratch, config.listing_own);
+    subject_set(scratch, task->group_leader, TARGET_PROCESS);
+    entry.pid = subject_id(scratch, config.listing);
+    entry.own_pid = subject_id(scratch, config.listing_own);
+    release_cpu();
+    bpf_seq_write(context->meta->seq, &entry, sizeof(entry));
+    return 0;
+}
+
+#define TRACERS_MAX 16
+
+/* Run by the daemon with the descriptor of one of its links. Returns how many handlers that link's
+ * tracepoint has, be they BPF's, perf's or ftrace's, or 0 when it cannot tell. */
+SEC("raw_tp")
+int pmusys_tracers(const __u64 *context) {
+    if (!can_read_kernel)
+        return 0;
+    const struct file *file = descriptor_file(context[0]);
+    const struct bpf_raw_tp_link *link = BPF_CORE_READ(file, private_data);
+    const char *handlers = (const char *)BPF_CORE_READ(link, btp, tp, funcs);
+#pragma nounroll
+    for (__u64 i = 0; i < TRACERS_MAX; i++) {
+        const struct tracepoint_func *handler =
+            (const struct tracepoint_func *)(handlers + i * bpf_core_type_size(struct tracepoint_func));
+        if (!BPF_CORE_READ(handler, func))
+            return (int)i;
+    }
+    return TRACERS_MAX;
 }
 
 /* Run by the daemon on a CPU, in an interrupt. Returns 1 to be run again. */

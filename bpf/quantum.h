@@ -24,7 +24,7 @@ GLOBAL int quantum_end(Cpu *cpu, Thread *thread, const Reading *now, __u32 endin
     if (quantum->task != (__u64)task) /* a switch went unseen */
         return 0;
 
-    __u32 profiles = quantum->profiles & profiles_as_of(quantum->serial);
+    __u32 profiles = cpu->head.running & profiles_as_of(quantum->serial);
     if (unlikely(profiles & (config.restricted | config.by_comm)))
         profiles = scope_narrow(thread, profiles);
     const __u64 runtime = task->se.sum_exec_runtime - quantum->runtime;
@@ -38,7 +38,7 @@ GLOBAL int quantum_end(Cpu *cpu, Thread *thread, const Reading *now, __u32 endin
         note_spending(cpu, measuring, 1);
     }
     FOR_EACH_BIT(profile, profiles, PROFILE_SLOTS)
-    quantum_count(cpu, profile, runtime);
+        quantum_count(cpu, profile, runtime);
     return 0;
 }
 
@@ -50,17 +50,17 @@ GLOBAL int quantum_choose(Cpu *cpu, __u64 profile, __u32 always) {
     return is_drawn(cpu->random >> 32, period) ? 1 << profile : 0;
 }
 
-/* Begins the quantum whose `task`, `runtime` and `profiles` are set. `now` is a reading of this moment, if
+/* Begins the quantum that quantum_start() has set up. `now` is a reading of this moment, if
  * there is one already: with the same reading ending one quantum and beginning the next, none is left out. */
 GLOBAL int quantum_begin(Cpu *cpu, const Reading *now, __u32 always) {
     if (!cpu)
         return 0;
     Quantum *quantum = &cpu->quantum;
-    const __u32 profiles = quantum->profiles;
+    const __u32 profiles = cpu->head.running;
     __u32 chosen = 0;
     draw(cpu);
     FOR_EACH_BIT(profile, profiles, PROFILE_SLOTS)
-    chosen |= quantum_choose(cpu, profile, always);
+        chosen |= quantum_choose(cpu, profile, always);
     quantum->choice.profiles = chosen;
     if (!chosen)
         return 0;
@@ -80,9 +80,9 @@ static __always_inline __u32 scope_on_cpu(const Cpu *cpu, __u32 scope) {
 static __always_inline void quantum_start(Cpu *cpu, const struct task_struct *task, const Thread *thread,
                                           const Reading *now, bool always) {
     Quantum *quantum = &cpu->quantum;
-    quantum->profiles = thread ? scope_on_cpu(cpu, thread->scope) & ~CALIBRATION_BIT : 0;
+    cpu->head.running = thread ? scope_on_cpu(cpu, thread->scope) & ~CALIBRATION_BIT : 0;
     quantum->choice.profiles = 0;
-    if (!thread || !quantum->profiles)
+    if (!thread || !cpu->head.running)
         return;
     quantum->task = (__u64)task;
     quantum->runtime = task->se.sum_exec_runtime;
@@ -100,7 +100,7 @@ GLOBAL int quantum_cut(Cpu *cpu, Thread *thread) {
         counters_close(cpu, &cpu->quantum.now);
         now = &cpu->quantum.now;
     }
-    if (cpu->quantum.profiles)
+    if (cpu->head.running)
         quantum_end(cpu, thread, now, ENDED_CUT);
     quantum_start(cpu, bpf_get_current_task_btf(), thread, now, true);
     return 0;

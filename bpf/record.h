@@ -124,7 +124,7 @@ GLOBAL int record_rowless(const Sample *sample, __u64 profile) {
     }
     const __u32 missing = sample->key.missing;
     FOR_EACH_BIT(place, missing, GROUP_COLUMNS)
-    record_rowless_missing(sample, profile, group * GROUP_COLUMNS + place);
+        record_rowless_missing(sample, profile, group * GROUP_COLUMNS + place);
     return 0;
 }
 

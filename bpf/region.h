@@ -63,7 +63,7 @@ GLOBAL int region_switch(const Cpu *cpu, Thread *thread, Passes *passes, __u64 r
 GLOBAL int regions_switch(const Cpu *cpu, Thread *thread, Passes *passes, __u32 what) {
     const __u32 open = thread ? thread->regions : 0;
     FOR_EACH_BIT(region, open, REGIONS_MAX)
-    region_switch(cpu, thread, passes, region, what);
+        region_switch(cpu, thread, passes, region, what);
     return 0;
 }
 

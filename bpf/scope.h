@@ -68,14 +68,14 @@ GLOBAL int subject_is_target(const Thread *thread, __u64 profile) {
 GLOBAL int profiles_naming_subject(const Thread *thread, __u32 candidates) {
     __u32 found = 0;
     FOR_EACH_BIT(profile, candidates, PROFILE_SLOTS)
-    found |= (__u32)subject_is_target(thread, profile) << profile;
+        found |= (__u32)subject_is_target(thread, profile) << profile;
     return (int)found;
 }
 
 GLOBAL int profiles_naming_cgroup(__u64 id, __u32 candidates) {
     __u32 found = 0;
     FOR_EACH_BIT(profile, candidates, PROFILE_SLOTS)
-    found |= (__u32)is_target(profile, TARGET_CGROUP, id) << profile;
+        found |= (__u32)is_target(profile, TARGET_CGROUP, id) << profile;
     return (int)found;
 }
 
@@ -120,7 +120,7 @@ GLOBAL int subject_note(Thread *thread, __u64 profile) {
 
 GLOBAL int subject_note_all(Thread *thread, __u32 profiles) {
     FOR_EACH_BIT(profile, profiles, PROFILE_SLOTS)
-    subject_note(thread, profile);
+        subject_note(thread, profile);
     return 0;
 }
 
@@ -208,7 +208,7 @@ GLOBAL int scope_permitted(Thread *thread, __u32 profiles) {
     const __u32 restricted = profiles & config.restricted;
     __u32 refused = 0;
     FOR_EACH_BIT(profile, restricted, PROFILE_SLOTS)
-    refused |= (__u32)(owner_may_see_current(profile) ^ 1) << profile;
+        refused |= (__u32)(owner_may_see_current(profile) ^ 1) << profile;
     thread->barred |= refused;
     return (int)(profiles & ~thread->barred);
 }
@@ -236,7 +236,7 @@ GLOBAL int scope_narrow(Thread *thread, __u32 profiles) {
         __u64 comm[2] = {0};
         current_comm(comm);
         FOR_EACH_BIT(profile, by_comm, PROFILE_SLOTS)
-        unwanted |= (__u32)(comm_is_named(profile, comm[0], comm[1]) ^ 1) << profile;
+            unwanted |= (__u32)(comm_is_named(profile, comm[0], comm[1]) ^ 1) << profile;
     }
     return scope_permitted(thread, profiles & ~unwanted);
 }

@@ -129,7 +129,6 @@ typedef struct Quantum {
     __u64 task;
     __u64 runtime;
     __u32 serial;
-    __u32 profiles;
     Choice choice;
     Window window;
     Reading now;
@@ -137,7 +136,7 @@ typedef struct Quantum {
 } Quantum;
 
 typedef struct Cpu {
-    __u64 calls; /* every call on this CPU, in scope or not. First, where the daemon reads it */
+    CpuHead head;
     __u64 task;
     Call call;
     __u64 random;

@@ -23,7 +23,7 @@ GLOBAL int switch_out(Cpu *cpu, __u32 was_read, __u32 ending, __u32 is_rehearsal
     if (unlikely(thread->regions))
         regions_switch(cpu, thread, passes_find(task),
                        ending == ENDED_EXITED ? REGIONS_ABANDON : REGIONS_SUSPEND);
-    if (cpu->quantum.profiles && !is_rehearsal)
+    if (cpu->head.running && !is_rehearsal)
         quantum_end(cpu, thread, &cpu->now, ending);
 
     if (likely(ending != ENDED_EXITED)) {
@@ -62,7 +62,7 @@ static __always_inline void switch_threads(Cpu *cpu, struct task_struct *prev, s
         cpu->call = 0;
         cpu->scope = 0;
         cpu->tracked = false;
-        cpu->quantum.profiles = 0;
+        cpu->head.running = 0;
         cpu->quantum.choice.profiles = 0;
         return;
     }

@@ -138,6 +138,6 @@ GLOBAL int deliver(Sample *sample, Thread *thread, const Choice *choice, __u32 p
     sample->valid &= config.epochs[sample->epoch & 1].calibrated;
     thread_identify(thread);
     FOR_EACH_BIT(profile, profiles, PROFILE_SLOTS)
-    deliver_sample(sample, thread, choice, profile);
+        deliver_sample(sample, thread, choice, profile);
     return 0;
 }

@@ -62,7 +62,7 @@ GLOBAL int reading_valid(const Reading *reading) {
     const __u32 mask = reading->counters;
     __u32 failed = 0;
     FOR_EACH_COUNTER(i, mask)
-    failed |= (__u32)(reading->values[i] >> 63) << i;
+        failed |= (__u32)(reading->values[i] >> 63) << i;
     return (int)(mask & ~failed & 0xffff);
 }
 
@@ -93,7 +93,7 @@ GLOBAL int window_suspend(Window *window, const Reading *now) {
     window->at.clock -= now->clock;
     const __u32 mask = window->valid;
     FOR_EACH_COUNTER(i, mask)
-    window->at.values[i] -= now->values[i];
+        window->at.values[i] -= now->values[i];
     return 0;
 }
 

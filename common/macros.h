@@ -9,6 +9,8 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_index, first_index) __attribute__((format(printf, format_index, first_index)))
 #define UNUSED __attribute__((unused))
+/* -1, 0 or 1, for qsort(). */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* `CLEANUP(thing_freep) Thing *thing = NULL;` releases the thing when it goes out of scope. */
 #define CLEANUP(function) __attribute__((cleanup(function)))

@@ -1,0 +1,99 @@
+#include "daemon/probe/arena.h"
+
+#include <sys/mman.h>
+
+#include "daemon/probe/internal.h"
+
+struct Arena {
+    Probe *probe;
+    unsigned profile;
+    ArenaLayout layout;
+    uint64_t size;
+    char *bytes;
+};
+
+#define AT(arena, Type, offset) ((const Type *)((arena)->bytes + (offset)))
+
+uint64_t arena_plan(unsigned cpu_limit, unsigned columns, ArenaLayout *ret) {
+    *ret = (ArenaLayout){.columns = columns, .groups = howmany(columns, GROUP_COLUMNS)};
+    ret->sums = ARENA_COUNTS(cpu_limit, 0);
+    ret->header = ARENA_SUMS(ret, cpu_limit, 0, 0);
+    ret->infos = ret->header + sizeof(ArenaHeader);
+    ret->spreads = roundup(ARENA_INFO(ret, SLOTS), ARENA_PAGE);
+    ret->rowless = roundup(ARENA_SPREAD(ret, SLOTS, 0), ARENA_PAGE);
+    ret->histograms = ARENA_ROWLESS(ret, SLOTS, 0);
+    return roundup(ARENA_BUCKET(ret, HISTOGRAMS_MAX, 0, 0), ARENA_PAGE);
+}
+
+int arena_new(Probe *probe, unsigned profile, unsigned columns, Arena **ret, Error *error) {
+    AUTO_FREE Arena *arena = malloc(sizeof(Arena));
+    if (!arena)
+        return error_no_memory(error);
+    *arena = (Arena){.probe = probe, .profile = profile};
+    arena->size = arena_plan(probe_cpu_limit(probe), columns, &arena->layout);
+
+    const MapShape shape = {"pmusys_arena",   BPF_MAP_TYPE_ARRAY, BPF_F_MMAPABLE | BPF_F_INNER_MAP,
+                            sizeof(uint32_t), ARENA_PAGE,         (uint32_t)(arena->size / ARENA_PAGE)};
+    AUTO_CLOSE const int fd = inner_map_add(probe->bpf->maps.arenas, profile, &shape, error);
+    if (fd < 0)
+        return fd;
+    arena->bytes = mmap(NULL, arena->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (arena->bytes == MAP_FAILED) {
+        const int r = probe_error(error, errno, "map a profile's sums");
+        inner_map_remove(probe->bpf->maps.arenas, profile);
+        return r;
+    }
+
+    probe_config(probe)->profiles[profile].layout = arena->layout;
+    *ret = TAKE_PTR(arena);
+    return 0;
+}
+
+void arena_free(Arena *arena) {
+    inner_map_remove(arena->probe->bpf->maps.arenas, arena->profile);
+    munmap(arena->bytes, arena->size);
+    free(arena);
+}
+
+uint64_t arena_bytes(const Arena *arena) {
+    return arena->size;
+}
+
+ArenaHeader *arena_header(const Arena *arena) {
+    return (ArenaHeader *)(arena->bytes + arena->layout.header);
+}
+
+static void add_words(__u64 *sum, const __u64 *more, size_t bytes) {
+    for (size_t i = 0; i < bytes / sizeof(__u64); i++)
+        sum[i] += __atomic_load_n(&more[i], __ATOMIC_RELAXED);
+}
+
+#define ADD(sum, arena, offset) add_words((__u64 *)(sum), AT(arena, __u64, offset), sizeof(*(sum)))
+
+void arena_read(const Arena *arena, unsigned slot, SlotSums *ret) {
+    const ArenaLayout *layout = &arena->layout;
+    const unsigned cpus = probe_cpu_limit(arena->probe);
+
+    /* In the reverse of the order in which the probe writes them. */
+    *ret = (SlotSums){0};
+    for (unsigned group = 0; group < layout->groups; group++) {
+        ADD(&ret->rowless[group], arena, ARENA_ROWLESS(layout, slot, group));
+        for (unsigned cpu = 0; cpu < cpus; cpu++)
+            ADD(&ret->sums[group], arena, ARENA_SUMS(layout, cpu, slot, group));
+    }
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    for (unsigned column = 0; column < layout->columns; column++)
+        ADD(&ret->spreads[column], arena, ARENA_SPREAD(layout, slot, column));
+    ADD(&ret->info, arena, ARENA_INFO(layout, slot));
+    for (unsigned cpu = 0; cpu < cpus; cpu++)
+        ADD(&ret->counts, arena, ARENA_COUNTS(cpu, slot));
+}
+
+const Spread *arena_spread(const Arena *arena, unsigned slot, unsigned column) {
+    return AT(arena, Spread, ARENA_SPREAD(&arena->layout, slot, column));
+}
+
+const __u64 *arena_histogram(const Arena *arena, unsigned slot, unsigned column) {
+    const uint64_t number = AT(arena, SlotInfo, ARENA_INFO(&arena->layout, slot))->histogram - 1;
+    return number < HISTOGRAMS_MAX ? AT(arena, __u64, ARENA_BUCKET(&arena->layout, number, column, 0)) : NULL;
+}

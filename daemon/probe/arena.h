@@ -1,0 +1,31 @@
+#pragma once
+
+#include "daemon/probe/probe.h"
+
+/* A profile's sums by slot, mapped into the daemon. */
+typedef struct Arena Arena;
+
+/* What all CPUs have added to a slot so far, modulo 2^64. */
+typedef struct SlotSums {
+    Counts counts;
+    SlotInfo info;
+    Sums sums[GROUPS_MAX];
+    Sums rowless[GROUPS_MAX];
+    Spread spreads[SOURCES_MAX];
+} SlotSums;
+
+/* Returns the arena's size in bytes. */
+uint64_t arena_plan(unsigned cpu_limit, unsigned columns, ArenaLayout *ret);
+
+/* Also sets the layout in the profile's configuration. */
+int arena_new(Probe *probe, unsigned profile, unsigned columns, Arena **ret, Error *error);
+/* Returns once the probe has stopped using it. */
+void arena_free(Arena *arena);
+
+uint64_t arena_bytes(const Arena *arena);
+ArenaHeader *arena_header(const Arena *arena);
+/* A call that is counted meanwhile may be seen begun and not ended, but never the reverse. */
+void arena_read(const Arena *arena, unsigned slot, SlotSums *ret);
+const Spread *arena_spread(const Arena *arena, unsigned slot, unsigned column);
+/* HISTOGRAM_BUCKETS weights, or NULL. The column after the last is that of the errnos. */
+const __u64 *arena_histogram(const Arena *arena, unsigned slot, unsigned column);

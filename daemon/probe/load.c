@@ -1,0 +1,98 @@
+/* Loading the programs, with the features that the running kernel turns out to have. */
+
+#include <string.h>
+
+#include "daemon/probe/internal.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+    PRINTF_LIKE(2, 0);
+
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments) {
+    return level != LIBBPF_DEBUG && getenv("PMUSYS_DEBUG") ? vfprintf(stderr, format, arguments) : 0;
+}
+
+int probe_error(Error *error, int errnum, const char *what) {
+    if (errnum == EPERM)
+        return error_set(error, errnum, "not-permitted",
+                         "cannot %s: %s. It takes root, or CAP_BPF, CAP_PERFMON and CAP_SYS_ADMIN. See "
+                         "'pmusys doctor'.",
+                         what, strerror(errnum));
+    if (errnum == ENOMEM || errnum == EMFILE || errnum == ENFILE)
+        return error_set(error, errnum, "no-resources", "cannot %s: %s", what, strerror(errnum));
+    return error_set(error, errnum, "probe-failed",
+                     "cannot %s: %s. pmusys needs Linux 6.1 or later with BPF tracing. See 'pmusys doctor'; "
+                     "with PMUSYS_DEBUG=1, pmusysd prints what the kernel said.",
+                     what, strerror(errnum));
+}
+
+/* Lockdown takes the helper away. libbpf's own test for that goes by a message that has since changed. */
+static bool kernel_can_be_read(void) {
+    const struct bpf_insn code[] = {
+        {.code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_1, .src_reg = BPF_REG_10},
+        {.code = BPF_ALU64 | BPF_ADD, .dst_reg = BPF_REG_1, .imm = -8},
+        {.code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_2, .imm = 8},
+        {.code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_3},
+        {.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_probe_read_kernel},
+        {.code = BPF_JMP | BPF_EXIT},
+    };
+    AUTO_CLOSE const int fd =
+        bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", code, ARRAY_SIZE(code), NULL);
+    return fd >= 0;
+}
+
+static int try_load(unsigned cpu_limit, bool disable_preemption, struct probe_bpf **ret) {
+    struct probe_bpf *bpf = probe_bpf__open();
+    if (!bpf)
+        return -errno;
+
+    bpf->rodata->can_disable_preemption = disable_preemption;
+    bpf->rodata->can_read_kernel = kernel_can_be_read();
+    bpf_map__set_max_entries(bpf->maps.counters, cpu_limit * COUNTERS_MAX);
+    /* The loader retries a program that fails with the verifier's log on, which takes many times longer. */
+    if (disable_preemption && !getenv("PMUSYS_DEBUG")) {
+        static char small_log[256];
+        struct bpf_program *program;
+        bpf_object__for_each_program(program, bpf->obj)
+            bpf_program__set_log_buf(program, small_log, sizeof(small_log));
+    }
+
+    const int r = probe_bpf__load(bpf);
+    if (r < 0) {
+        probe_bpf__destroy(bpf);
+        return r;
+    }
+    *ret = bpf;
+    return 0;
+}
+
+int skeleton_load(unsigned cpu_limit, struct probe_bpf **ret, Error *error) {
+    libbpf_set_print(print_libbpf);
+    if (access(KERNEL_BTF, R_OK) < 0)
+        return error_set(error, errno, "no-btf",
+                         "cannot read " KERNEL_BTF ": %s. pmusys needs a kernel built with "
+                         "CONFIG_DEBUG_INFO_BTF=y, as Debian's are, and /sys mounted.",
+                         strerror(errno));
+
+    /* Kernels that lack bpf_preempt_disable, or refuse to call a function under it, are also too old to
+     * preempt a tracepoint's program. */
+    int r = try_load(cpu_limit, true, ret);
+    if (r < 0 && r != -EPERM)
+        r = try_load(cpu_limit, false, ret);
+    return r < 0 ? probe_error(error, -r, "load the probe") : 0;
+}
+
+int inner_map_add(const struct bpf_map *outer, uint32_t index, const MapShape *shape, Error *error) {
+    LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = shape->flags);
+
+    AUTO_CLOSE int fd = bpf_map_create(shape->type, shape->name, shape->key_size, shape->value_size,
+                                       shape->entries, &options);
+    if (fd < 0 || bpf_map_update_elem(bpf_map__fd(outer), &index, &fd, BPF_ANY) < 0)
+        return probe_error(error, errno, "make a profile's maps");
+    return TAKE_FD(fd);
+}
+
+void inner_map_remove(const struct bpf_map *outer, uint32_t index) {
+    bpf_map_delete_elem(bpf_map__fd(outer), &index);
+}

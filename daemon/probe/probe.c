@@ -1,0 +1,218 @@
+#include <malloc.h>
+#include <string.h>
+
+#include "daemon/counters/cpus.h"
+#include "daemon/probe/internal.h"
+#include "daemon/probe/slot.h"
+
+#define FLUSH_ATTEMPTS 3
+
+static int set_counter(CounterSink *sink, unsigned index, unsigned cpu, int fd) {
+    const int map = bpf_map__fd(((const Probe *)sink)->bpf->maps.counters);
+    const uint32_t key = cpu * COUNTERS_MAX + index;
+
+    if (fd >= 0)
+        return bpf_map_update_elem(map, &key, &fd, BPF_ANY);
+    bpf_map_delete_elem(map, &key);
+    return 0;
+}
+
+/* An error is the only way to have libbpf stop after one record. */
+static int keep_bell(void *userdata, void *data, size_t size UNUSED) {
+    ((Probe *)userdata)->bell = *(const Bell *)data;
+    return -EINTR;
+}
+
+int probe_load(Probe **ret, Error *error) {
+    CLEANUP(probe_freep) Probe *probe = calloc(1, sizeof(Probe));
+    if (!probe)
+        return error_no_memory(error);
+    probe->sink.set = set_counter;
+
+    int r = cpus_possible(&probe->possible, error);
+    if (r < 0)
+        return r;
+    if (probe_cpu_limit(probe) > CPUS_MAX)
+        return error_set(error, E2BIG, "probe-failed", "pmusys takes CPU numbers below %d only", CPUS_MAX);
+    r = skeleton_load(probe_cpu_limit(probe), &probe->bpf, error);
+    if (r < 0)
+        return r;
+    malloc_trim(0); /* the kernel's BTF took megabytes */
+
+    probe->cpu_states = calloc(probe->possible.count, bpf_map__value_size(probe->bpf->maps.cpus));
+    if (!probe->cpu_states)
+        return error_no_memory(error);
+    probe->bells = ring_buffer__new(bpf_map__fd(probe->bpf->maps.bells), keep_bell, probe, NULL);
+    if (!probe->bells)
+        return probe_error(error, errno, "map the probe's ring");
+
+    Config *config = probe_config(probe);
+    config->generation = 1;
+    slots_init(config);
+    for (unsigned cpu = 0; cpu < probe_cpu_limit(probe); cpu++)
+        config->cpu_profiles[cpu] = CALIBRATION_BIT;
+
+    *ret = TAKE_PTR(probe);
+    return 0;
+}
+
+int probe_attach(Probe *probe, Error *error) {
+    struct probe_bpf *bpf = probe->bpf;
+    /* Whatever a program relies on comes before it. */
+    const struct {
+        const struct bpf_program *program;
+        struct bpf_link **link;
+    } order[] = {
+        {bpf->progs.pmusys_cg_move, &bpf->links.pmusys_cg_move},
+        {bpf->progs.pmusys_cg_new, &bpf->links.pmusys_cg_new},
+        {bpf->progs.pmusys_switch, &bpf->links.pmusys_switch},
+        {bpf->progs.pmusys_fork, &bpf->links.pmusys_fork},
+        {bpf->progs.pmusys_exit, &bpf->links.pmusys_exit},
+        {bpf->progs.pmusys_enter, &bpf->links.pmusys_enter},
+        {bpf->progs.pmusys_seed, &bpf->links.pmusys_seed},
+        {bpf->progs.pmusys_list, &bpf->links.pmusys_list},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+        *order[i].link = bpf_program__attach(order[i].program);
+        if (!*order[i].link)
+            return probe_error(error, errno, "attach the probe");
+    }
+    return 0;
+}
+
+void probe_free(Probe *probe) {
+    ring_buffer__free(probe->bells);
+    probe_bpf__destroy(probe->bpf);
+    id_list_done(&probe->possible);
+    free(probe->cpu_states);
+    free(probe);
+}
+
+Config *probe_config(const Probe *probe) {
+    return &probe->bpf->bss->config;
+}
+
+void probe_publish(Probe *probe) {
+    __atomic_fetch_add(&probe_config(probe)->generation, 2, __ATOMIC_SEQ_CST);
+}
+
+const Tally *probe_tally(const Probe *probe) {
+    return &probe->bpf->bss->tally;
+}
+
+CounterSink *probe_sink(Probe *probe) {
+    return &probe->sink;
+}
+
+unsigned probe_cpu_limit(const Probe *probe) {
+    return cpus_limit(&probe->possible);
+}
+
+bool probe_can_read_kernel(const Probe *probe) {
+    return probe->bpf->rodata->can_read_kernel;
+}
+
+uint64_t probe_bytes(const Probe *probe) {
+    const struct bpf_map *map;
+    uint64_t bytes = 0;
+
+    bpf_object__for_each_map(map, probe->bpf->obj) {
+        const uint64_t entries = bpf_map__max_entries(map);
+        if (bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF)
+            bytes += entries;
+        else if (bpf_map__type(map) == BPF_MAP_TYPE_HASH)
+            bytes += entries * HASH_BUCKET_BYTES;
+        else if (bpf_map__type(map) == BPF_MAP_TYPE_PERCPU_ARRAY)
+            bytes += entries * bpf_map__value_size(map) * probe->possible.count;
+        else
+            bytes += entries * bpf_map__value_size(map);
+    }
+    return bytes;
+}
+
+uint64_t probe_misses(const Probe *probe) {
+    const struct bpf_program *const programs[] = {
+        probe->bpf->progs.pmusys_enter, probe->bpf->progs.pmusys_exit,  probe->bpf->progs.pmusys_switch,
+        probe->bpf->progs.pmusys_fork,  probe->bpf->progs.pmusys_begin, probe->bpf->progs.pmusys_end,
+    };
+    uint64_t misses = probe_tally(probe)->no_storage;
+
+    for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
+        struct bpf_prog_info info = {0};
+        uint32_t size = sizeof(info);
+        if (bpf_obj_get_info_by_fd(bpf_program__fd(programs[i]), &info, &size) == 0)
+            misses += info.recursion_misses;
+    }
+    return misses;
+}
+
+static void copy_cpu_states(Probe *probe) {
+    const uint32_t zero = 0;
+    bpf_map_lookup_elem(bpf_map__fd(probe->bpf->maps.cpus), &zero, probe->cpu_states);
+}
+
+static const CpuHead *cpu_head(const Probe *probe, size_t index) {
+    return (const CpuHead *)(probe->cpu_states + index * bpf_map__value_size(probe->bpf->maps.cpus));
+}
+
+uint64_t probe_calls(Probe *probe) {
+    uint64_t calls = 0;
+
+    copy_cpu_states(probe);
+    for (size_t i = 0; i < probe->possible.count; i++)
+        calls += cpu_head(probe, i)->calls;
+    return calls;
+}
+
+unsigned probe_other_tracers(const Probe *probe) {
+    const struct bpf_link *const links[] = {probe->bpf->links.pmusys_enter, probe->bpf->links.pmusys_exit,
+                                            probe->bpf->links.pmusys_switch};
+    unsigned most = 1;
+
+    for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
+        const uint64_t fd = (uint64_t)bpf_link__fd(links[i]);
+        LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &fd, .ctx_size_in = sizeof(fd));
+        if (bpf_prog_test_run_opts(bpf_program__fd(probe->bpf->progs.pmusys_tracers), &run) == 0)
+            most = MAX(most, run.retval);
+    }
+    return most - 1;
+}
+
+void probe_flush(Probe *probe, ProfileMask profiles, bool starting) {
+    copy_cpu_states(probe);
+    for (size_t i = 0; i < probe->possible.count; i++) {
+        const uint32_t cpu = probe->possible.items[i];
+        if (!((starting ? probe_config(probe)->cpu_profiles[cpu] : cpu_head(probe, i)->running) & profiles))
+            continue;
+
+        /* It fails on a CPU that is offline, and asks for another go when it has interrupted the probe. */
+        LIBBPF_OPTS(bpf_test_run_opts, run, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
+        for (unsigned attempt = 0; attempt < FLUSH_ATTEMPTS; attempt++)
+            if (bpf_prog_test_run_opts(bpf_program__fd(probe->bpf->progs.pmusys_flush), &run) < 0 ||
+                run.retval == 0)
+                break;
+    }
+}
+
+int probe_add_target(Probe *probe, unsigned profile, TargetKind kind, uint64_t id) {
+    const Target target = {.id = id, .profile = profile, .kind = kind};
+    const uint8_t yes = 1;
+    return bpf_map_update_elem(bpf_map__fd(probe->bpf->maps.targets), &target, &yes, BPF_ANY);
+}
+
+void probe_remove_target(Probe *probe, unsigned profile, TargetKind kind, uint64_t id) {
+    const Target target = {.id = id, .profile = profile, .kind = kind};
+    bpf_map_delete_elem(bpf_map__fd(probe->bpf->maps.targets), &target);
+}
+
+int probe_bell_fd(const Probe *probe) {
+    return ring_buffer__epoll_fd(probe->bells);
+}
+
+bool probe_take_bell(Probe *probe, Bell *ret) {
+    if (ring_buffer__consume(probe->bells) != -EINTR)
+        return false;
+    *ret = probe->bell;
+    return true;
+}

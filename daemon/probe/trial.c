@@ -1,0 +1,164 @@
+#include "daemon/probe/trial.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "common/clock.h"
+#include "daemon/probe/internal.h"
+#include "daemon/probe/tasks.h"
+
+/* It has a name, so a seccomp filter can allow it, and does nothing on both architectures. */
+#define EMPTY_CALL SYS_nfsservctl
+
+#define WARM_UP 16
+#define WARM_SAMPLES 160
+#define COLD_SAMPLES 11
+#define EVICTION_BYTES ((size_t)8 << 20)
+#define CACHE_LINE 64
+#define TIMING_BATCHES 15
+#define TIMING_CALLS 100
+
+static int compare_doubles(const void *a, const void *b) {
+    return ORDER(*(const double *)a, *(const double *)b);
+}
+
+double trimmed_mean(double *values, size_t count) {
+    const size_t cut = (count + 5) / 10;
+    double sum = 0;
+
+    qsort(values, count, sizeof(double), compare_doubles);
+    for (size_t i = cut; i < count - cut; i++)
+        sum += values[i];
+    return sum / (double)(count - 2 * cut);
+}
+
+double median(double *values, size_t count) {
+    qsort(values, count, sizeof(double), compare_doubles);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+/* For as long as this holds, the hidden profile has the daemon's own calls of that number to itself. */
+static void watch_call(Probe *probe, long number, uint16_t period) {
+    Rule *rule = &probe_config(probe)->rules[SLOT_NATIVE + number];
+    rule->periods[CALIBRATION] = period;
+    rule->profiles = period ? rule->profiles | CALIBRATION_BIT : rule->profiles & ~CALIBRATION_BIT;
+    rule->watch = rule->profiles;
+}
+
+/* In batches, and by the median, since an interrupt takes as long as many calls. */
+static double time_calls(long number) {
+    double batches[TIMING_BATCHES];
+
+    for (size_t i = 0; i < TIMING_BATCHES; i++) {
+        const uint64_t start = monotonic_ns();
+        for (unsigned call = 0; call < TIMING_CALLS; call++)
+            syscall(number);
+        batches[i] = (double)(monotonic_ns() - start) / TIMING_CALLS;
+    }
+    return median(batches, TIMING_BATCHES);
+}
+
+int trial_attach(Probe *probe, BaseCost *ret, Error *error) {
+    Config *config = probe_config(probe);
+
+    config->daemon_namespace = pid_namespace_own();
+    if (config->daemon_namespace != 0 && !probe_can_read_kernel(probe))
+        return error_set(error, EPERM, "not-permitted",
+                         "under kernel lockdown pmusysd cannot run inside a PID namespace. Run it outside.");
+    config->calibrator = UINT32_MAX;
+
+    const double untraced = time_calls(SYS_getppid);
+    const int r = probe_attach(probe, error);
+    if (r < 0)
+        return r;
+    const double out_of_scope = time_calls(SYS_getppid);
+    const double empty = time_calls(EMPTY_CALL);
+
+    config->calibrator = (uint32_t)gettid();
+    probe_publish(probe);
+    watch_call(probe, SYS_getppid, UINT16_MAX);
+    const double counted = time_calls(SYS_getppid);
+    watch_call(probe, SYS_getppid, 0);
+
+    *ret = (BaseCost){
+        .floor = MAX(out_of_scope - untraced, 0), .counting = MAX(counted - out_of_scope, 0), .empty = empty};
+    return 0;
+}
+
+typedef struct Samples {
+    double values[SOURCES_MAX][WARM_SAMPLES];
+    size_t counts[SOURCES_MAX];
+    double durations[WARM_SAMPLES];
+    size_t count;
+} Samples;
+
+static void evict_caches(volatile char *memory) {
+    for (size_t i = 0; i < EVICTION_BYTES; i += CACHE_LINE)
+        memory[i]++;
+}
+
+static void take_samples(const Probe *probe, TrialKind kind, char *memory, Samples *samples) {
+    const volatile Tally *tally = probe_tally(probe);
+    const size_t wanted = kind == TRIAL_COLD ? COLD_SAMPLES : WARM_SAMPLES;
+    const pid_t self = getpid();
+
+    for (size_t i = 0; i < WARM_UP + 2 * wanted && samples->count < wanted; i++) {
+        if (memory && i >= WARM_UP)
+            evict_caches(memory);
+        const uint64_t count = tally->calibration_count;
+        const uint64_t start = monotonic_ns();
+        if (kind == TRIAL_WARM || kind == TRIAL_COLD)
+            syscall(EMPTY_CALL);
+        else
+            syscall(SYS_kill, self, SIGURG);
+        const uint64_t end = monotonic_ns();
+
+        if (i < WARM_UP || tally->calibration_count != count + 1 ||
+            tally->calibration_switches != (kind == TRIAL_SWITCHED))
+            continue;
+        samples->durations[samples->count++] = (double)(end - start);
+        for (unsigned source = 0; source < SOURCES_MAX; source++)
+            if (tally->calibration_valid >> source & 1)
+                samples->values[source][samples->counts[source]++] = (double)tally->calibration_raw[source];
+    }
+}
+
+int trial_run(Probe *probe, TrialKind kind, Trial *ret, Error *error) {
+    const long number = kind == TRIAL_WARM || kind == TRIAL_COLD ? EMPTY_CALL : SYS_kill;
+    struct bpf_link *rehearsal = NULL;
+    char *memory = NULL;
+    Samples samples = {0};
+
+    if (kind == TRIAL_COLD) {
+        memory = mmap(NULL, EVICTION_BYTES, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+        if (memory == MAP_FAILED)
+            return error_no_memory(error);
+    } else if (kind == TRIAL_SWITCHED) {
+        rehearsal = bpf_program__attach(probe->bpf->progs.pmusys_rehearse);
+        if (!rehearsal)
+            return probe_error(error, errno, "measure the probe's own cost");
+    }
+    watch_call(probe, number, 1);
+    take_samples(probe, kind, memory, &samples);
+    watch_call(probe, number, 0);
+    bpf_link__destroy(rehearsal);
+    if (memory)
+        munmap(memory, EVICTION_BYTES);
+
+    if (samples.count == 0)
+        return error_set(
+            error, ENODATA, "probe-failed",
+            "cannot measure the probe's own cost: it saw none of pmusysd's calls of %s. A seccomp "
+            "filter, such as SystemCallFilter=, must allow that call.",
+            number == EMPTY_CALL ? "nfsservctl" : "kill");
+    *ret = (Trial){.call_ns = trimmed_mean(samples.durations, samples.count)};
+    for (unsigned source = 0; source < SOURCES_MAX; source++)
+        if (samples.counts[source] * 2 > samples.count) {
+            ret->means[source] = trimmed_mean(samples.values[source], samples.counts[source]);
+            ret->valid |= 1U << source;
+        }
+    return 0;
+}

@@ -1,0 +1,36 @@
+#pragma once
+
+/* Calls that the daemon makes through its own probe, to see what the probe adds to them. */
+
+#include "daemon/probe/probe.h"
+
+typedef enum TrialKind {
+    TRIAL_WARM,     /* a call that does nothing, in a tight loop */
+    TRIAL_COLD,     /* the same, with the caches emptied before each */
+    TRIAL_SIGNAL,   /* a signal to itself, which it ignores */
+    TRIAL_SWITCHED, /* the same, with a trip through the switch program inside */
+} TrialKind;
+
+/* The trimmed mean of the windows of many such calls. */
+typedef struct Trial {
+    double means[SOURCES_MAX];
+    uint32_t valid; /* sources */
+    double call_ns; /* of a whole call, the probe included */
+} Trial;
+
+/* Runs on the present CPU, with the counters of the calibration epoch. */
+int trial_run(Probe *probe, TrialKind kind, Trial *ret, Error *error);
+
+/* What the probe adds to every call, in ns. */
+typedef struct BaseCost {
+    double floor;    /* out of scope */
+    double counting; /* more, for a call that is counted and not measured */
+    double empty;    /* the whole of a call that does nothing, out of scope */
+} BaseCost;
+
+/* Attaches the probe, timing calls before and after, and makes this thread the one that runs trials. */
+int trial_attach(Probe *probe, BaseCost *ret, Error *error);
+
+/* These reorder the values. */
+double trimmed_mean(double *values, size_t count);
+double median(double *values, size_t count);
