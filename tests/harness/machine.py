@@ -30,6 +30,11 @@ def has_event_source(name):
     return Path("/sys/bus/event_source/devices", name).exists()
 
 
+def can_mount_overlay():
+    script = "mount -t tmpfs none /mnt && mount -t overlay -o lowerdir=/:/mnt none /mnt"
+    return subprocess.run(["unshare", "--mount", "sh", "-c", script], capture_output=True).returncode == 0
+
+
 REQUIREMENTS = {
     "root": (lambda: os.geteuid() == 0, "loading BPF programs needs root"),
     "btf": (Path("/sys/kernel/btf/vmlinux").exists, "this kernel has no BTF"),
@@ -38,6 +43,7 @@ REQUIREMENTS = {
     "cache-events": (lambda: counts("cache-misses"), "this machine counts no cache events"),
     "tsc": (lambda: counts("msr/tsc/"), "this machine has no msr/tsc/ event"),
     "cgroup2": (cgroup_root, "cgroup v2 is not mounted"),
+    "overlay": (can_mount_overlay, "this machine cannot mount an overlay in a private namespace"),
     "kprobes": (lambda: has_event_source("kprobe"), "this kernel has no kprobes"),
     "no-kprobes": (lambda: not has_event_source("kprobe"), "this kernel has kprobes"),
     "uprobes": (lambda: has_event_source("uprobe"), "this kernel has no uprobes"),

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-import guest as guest_module
 import image
+from guest import boot
 from harness import machine
 
 KERNEL_FAULT = re.compile(r"Kernel panic|Internal error|BUG: |WARNING: CPU")
@@ -16,8 +16,8 @@ KERNEL_FAULT = re.compile(r"Kernel panic|Internal error|BUG: |WARNING: CPU")
 def booted(request):
     """The Guest without the clean-up after each test, for fixtures of a wider scope."""
     machine.require("qemu-system-aarch64", "aarch64-linux-gnu-gcc", "cpio", "apt-get")
-    with guest_module.boot(request.param) as guest:
-        yield guest
+    with boot(request.param) as running:
+        yield running
 
 
 @pytest.fixture

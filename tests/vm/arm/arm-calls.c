@@ -1,8 +1,14 @@
 /* A 32-bit arm program that makes 1000 getppid, 100 openat that fail with ENOENT, and one exit_group.
  * To a 64-bit program, number 64 is write. */
 
-enum { ARM_GETPPID = 64, ARM_EXIT_GROUP = 248, ARM_OPENAT = 322 };
-enum { AT_FDCWD = -100 };
+enum {
+    ARM_GETPPID = 64,
+    ARM_EXIT_GROUP = 248,
+    ARM_OPENAT = 322
+};
+enum {
+    AT_FDCWD = -100
+};
 
 static void arm_syscall(long number, long first, long second) {
     register long r7 __asm__("r7") = number;
