@@ -10,6 +10,7 @@
 /* clang-format off */
 static const Command *const commands[] = {
     &command_mark,
+    &command_diff,
     &command_list,
     &command_doctor,
 };

@@ -1,0 +1,201 @@
+/* A figure is read in the same way from a report's own numbers and from each of its runs, so the first
+ * is treated as one more run, numbered OVERALL. */
+#include "client/diff/change.h"
+
+#include <math.h>
+
+#include "client/diff/statistics.h"
+
+#define OVERALL SIZE_MAX
+
+typedef struct Sample {
+    double overall;
+    double *runs;
+    size_t n_runs;
+    bool near_bias;
+} Sample;
+
+const char *quantity_name(Quantity quantity) {
+    static const char *const names[] = {
+        [QUANTITY_CALLS] = "calls",
+        [QUANTITY_MEAN] = "mean",
+        [QUANTITY_TOTAL] = "total",
+    };
+    return names[quantity];
+}
+
+static void sample_done(Sample *sample) {
+    free(sample->runs);
+}
+
+static double total_in(const ReportValue *value, size_t run) {
+    if (run == OVERALL)
+        return value->total;
+    return run < value->n_runs ? value->run_totals[run] : NAN;
+}
+
+static double mean_in(const ReportValue *value, size_t run) {
+    if (run == OVERALL)
+        return value->mean;
+    return run < value->n_runs ? value->run_means[run] : NAN;
+}
+
+/* A report keeps no count for each run, but a total is the mean times the calls. The largest mean
+ * suffers least from rounding. */
+static double calls_in(const Report *report, const ReportRow *row, size_t run) {
+    if (run == OVERALL)
+        return row->calls;
+
+    double calls = 0;
+    double largest = 0;
+    for (size_t i = 0; i < report->n_events; i++) {
+        const double mean = mean_in(&row->values[i], run);
+        if (fabs(mean) > largest) {
+            largest = fabs(mean);
+            calls = round(total_in(&row->values[i], run) / mean);
+        }
+    }
+    return calls;
+}
+
+static double figure_in(const Selection *selection, int event, Quantity quantity, size_t run) {
+    double calls = 0;
+    double total = 0;
+    double weights = 0;
+    double weighted = 0;
+    bool measured = false;
+
+    for (size_t i = 0; i < selection->count; i++) {
+        const ReportRow *row = selection->rows[i];
+        const double row_calls = calls_in(selection->report, row, run);
+        calls += row_calls;
+        if (quantity == QUANTITY_CALLS || isnan(total_in(&row->values[event], run)))
+            continue;
+
+        const double mean = mean_in(&row->values[event], run);
+        const double weight = row_calls > 0 ? row_calls : row->calls;
+        measured = true;
+        total += total_in(&row->values[event], run);
+        weights += isnan(mean) ? 0 : weight;
+        weighted += isnan(mean) ? 0 : weight * mean;
+    }
+
+    if (quantity == QUANTITY_CALLS)
+        return calls;
+    if (quantity == QUANTITY_MEAN)
+        return weights > 0 ? weighted / weights : NAN;
+    return measured || calls == 0 ? total : NAN;
+}
+
+static size_t runs_of(const Selection *selection) {
+    /* A row that a report lacks made no call in any of its runs. */
+    size_t n_runs = selection->count == 0 ? selection->report->runs : 0;
+
+    for (size_t i = 0; i < selection->count; i++)
+        for (size_t event = 0; event < selection->report->n_events; event++)
+            n_runs = MAX(n_runs, selection->rows[i]->values[event].n_runs);
+    return n_runs;
+}
+
+static int sample_take(const Selection *selection, const char *name, Quantity quantity, Sample *sample) {
+    const Report *report = selection->report;
+    const int event = quantity == QUANTITY_CALLS ? -1 : report_find_event(report, name);
+
+    sample->overall = NAN;
+    if ((quantity != QUANTITY_CALLS && event < 0) || (selection->count == 0 && report->rows_omitted > 0))
+        return 0;
+    sample->overall = figure_in(selection, event, quantity, OVERALL);
+    if (isnan(sample->overall))
+        return 0;
+
+    for (size_t i = 0; event >= 0 && i < selection->count; i++)
+        sample->near_bias = (i == 0 || sample->near_bias) && selection->rows[i]->values[event].near_bias;
+
+    const size_t n_runs = runs_of(selection);
+    sample->runs = calloc(n_runs + 1, sizeof(*sample->runs));
+    if (!sample->runs)
+        return -ENOMEM;
+    for (; sample->n_runs < n_runs; sample->n_runs++)
+        sample->runs[sample->n_runs] = figure_in(selection, event, quantity, sample->n_runs);
+    return 0;
+}
+
+static bool is_positive(const Sample *sample) {
+    for (size_t i = 0; i < sample->n_runs; i++)
+        if (sample->runs[i] <= 0)
+            return false;
+    return true;
+}
+
+static void take_logarithms(const Sample *sample) {
+    for (size_t i = 0; i < sample->n_runs; i++)
+        sample->runs[i] = log(sample->runs[i]);
+}
+
+static double bias_of(const Report *report, const char *name) {
+    const int event = report_find_event(report, name);
+    return event < 0 ? NAN : report->events[event].bias;
+}
+
+/* All runs of a report share its calibration, so their spread says nothing about the error in that. */
+static bool is_within_bias(const Selection *sides, const char *event, Quantity quantity,
+                           const Change *change) {
+    if (quantity == QUANTITY_CALLS)
+        return false;
+
+    double doubt = fabs(bias_of(sides[AFTER].report, event) - bias_of(sides[BEFORE].report, event));
+    if (quantity == QUANTITY_TOTAL)
+        doubt *= fmin(figure_in(&sides[BEFORE], -1, QUANTITY_CALLS, OVERALL),
+                      figure_in(&sides[AFTER], -1, QUANTITY_CALLS, OVERALL));
+    return fabs(change->after - change->before) < doubt;
+}
+
+int change_measure(const Selection sides[static SIDE_COUNT], const char *event, Quantity quantity,
+                   Change *ret) {
+    CLEANUP(sample_done) Sample before = {0};
+    CLEANUP(sample_done) Sample after = {0};
+    if (sample_take(&sides[BEFORE], event, quantity, &before) < 0 ||
+        sample_take(&sides[AFTER], event, quantity, &after) < 0)
+        return -ENOMEM;
+
+    Welch welch = welch_test(before.runs, before.n_runs, after.runs, after.n_runs);
+    const double noise = welch.standard_error;
+    /* A disturbance multiplies a cost. On logarithms, the dearer side's wider spread hides nothing. */
+    if (is_positive(&before) && is_positive(&after)) {
+        take_logarithms(&before);
+        take_logarithms(&after);
+        welch = welch_test(before.runs, before.n_runs, after.runs, after.n_runs);
+    }
+
+    *ret = (Change){
+        .before = before.overall,
+        .after = after.overall,
+        .noise = noise,
+        .p = welch.p,
+        .near_bias = before.near_bias || after.near_bias,
+    };
+    ret->within_bias = is_within_bias(sides, event, quantity, ret);
+    return 0;
+}
+
+int changes_correct(Change *const *changes, size_t count) {
+    AUTO_FREE double **tested = calloc(count + 1, sizeof(*tested));
+    if (!tested)
+        return -ENOMEM;
+
+    /* What is the same in every run cannot raise an alarm, so the others need not pay for it. */
+    size_t n_tested = 0;
+    for (size_t i = 0; i < count; i++)
+        if (changes[i]->p < 1)
+            tested[n_tested++] = &changes[i]->p;
+    holm_adjust(tested, n_tested);
+    return 0;
+}
+
+double change_relative(const Change *change) {
+    return change->after == change->before ? 0 : (change->after - change->before) / fabs(change->before);
+}
+
+bool change_is_real(const Change *change) {
+    return change->p < ALARM_LEVEL && !change->within_bias && change->after != change->before;
+}

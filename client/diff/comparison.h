@@ -1,0 +1,44 @@
+#pragma once
+
+#include "client/diff/change.h"
+#include "common/list.h"
+
+typedef struct EventChange {
+    Change mean;
+    Change total;
+} EventChange;
+
+/* The rows of both reports that have the same keys. */
+typedef struct Pair {
+    ReportRow keys; /* only the keys that are compared; its strings belong to a report */
+    char *label;
+    Change calls;
+    EventChange *events; /* one for each of the comparison's */
+    bool changed;        /* in any figure */
+    double weight;       /* how far its cost moved, for sorting */
+} Pair;
+
+typedef struct Comparison {
+    const char *names[SIDE_COUNT];
+    const Report *reports[SIDE_COUNT];
+    KeyMask keys;
+    const ReportEvent *events[REPORT_EVENTS_MAX]; /* counted on both sides; on-CPU cost comes first */
+    size_t n_events;
+    Pair *pairs; /* those that changed come first */
+    size_t n_pairs;
+    size_t n_changed;
+    Pair all; /* the sum of the syscalls */
+    StringList warnings;
+} Comparison;
+
+/* The caller sets `names` and `reports`, which must outlive the comparison, and zeroes the rest.
+ * `events` are those to compare, as typed; with none, all that both reports counted. */
+int comparison_build(Comparison *comparison, const StringList *events, Error *error);
+void comparison_done(Comparison *comparison);
+
+/* Whether both reports have runs to judge the noise by. */
+bool comparison_knows_noise(const Comparison *comparison);
+/* Fails unless both reports counted the event. */
+int comparison_check_event(const Comparison *comparison, const char *event, Error *error);
+/* Like change_measure(), over all syscalls. */
+int comparison_measure_all(const Comparison *comparison, const char *event, Quantity quantity, Change *ret);

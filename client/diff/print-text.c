@@ -1,0 +1,181 @@
+#include "client/diff/print.h"
+
+#include <math.h>
+
+#include "client/format.h"
+#include "client/table.h"
+
+static Figure format_change(double relative) {
+    Figure figure = {"-"};
+
+    if (relative == 0)
+        return (Figure){"0%"};
+    if (isinf(relative))
+        return (Figure){"from 0"};
+    if (relative >= 9.995)
+        snprintf(figure.text, sizeof(figure.text), "x%.16s", format_count(round(relative + 1)).text);
+    else if (!isnan(relative))
+        snprintf(figure.text, sizeof(figure.text), "%+.*f%%", fabs(relative) < 0.0995, relative * 100);
+    return figure;
+}
+
+void rule_describe(const Rule *rule, Buffer *buffer) {
+    const Change *change = &rule->change;
+
+    buffer_printf(buffer, "%s: %s is ", rule->text, format_change(change_relative(change)).text);
+    if (rule->outcome == OUTCOME_WITHIN)
+        buffer_add(buffer, "within the limit");
+    else if (isnan(change->p))
+        buffer_add(buffer, "over the limit (the noise is unknown)");
+    else if (change->within_bias)
+        buffer_add(buffer, "over the limit, but the two calibrations differ by more");
+    else
+        buffer_printf(buffer, "over the limit%s (p = %.2g)",
+                      rule->outcome == OUTCOME_NOISE ? ", but may be noise" : "", change->p);
+}
+
+const char *pair_verdict(const Pair *pair, size_t event) {
+    const Change *calls = &pair->calls;
+    const Change *mean = &pair->events[event].mean;
+    const Change *total = &pair->events[event].total;
+
+    if (calls->before == 0 && calls->after > 0)
+        return "new";
+    if (calls->after == 0 && calls->before > 0)
+        return "gone";
+    if (change_is_real(mean))
+        return mean->after > mean->before ? "dearer" : "cheaper";
+    if (change_is_real(calls))
+        return calls->after > calls->before ? "more calls" : "fewer calls";
+    if (change_is_real(total))
+        return total->after > total->before ? "dearer" : "cheaper";
+    if (calls->before == calls->after && total->before == total->after)
+        return "same";
+    return isnan(total->p) ? "unknown" : "noise";
+}
+
+static void add_columns(Table *table, const char *first) {
+    table_add_column(table, COLUMN_TEXT, COLUMN_KEEP, "%s", first);
+    table_add_column(table, COLUMN_NUMBER, 4, "CALLS WERE");
+    table_add_column(table, COLUMN_NUMBER, 1, "CALLS");
+    table_add_column(table, COLUMN_NUMBER, 1, "CHANGE ");
+    table_add_column(table, COLUMN_NUMBER, 2, "MEAN WAS");
+    table_add_column(table, COLUMN_NUMBER, COLUMN_KEEP, "MEAN");
+    table_add_column(table, COLUMN_NUMBER, COLUMN_KEEP, "CHANGE ");
+    table_add_column(table, COLUMN_NUMBER, 3, "NOISE");
+    table_add_column(table, COLUMN_NUMBER, 4, "TOTAL WAS");
+    table_add_column(table, COLUMN_NUMBER, 1, "TOTAL");
+    table_add_column(table, COLUMN_NUMBER, COLUMN_KEEP, "CHANGE ");
+    table_add_column(table, COLUMN_TEXT, COLUMN_KEEP, "VERDICT");
+}
+
+static void add_change(Table *table, const Change *change, bool is_time) {
+    const double figures[] = {change->before, change->after};
+
+    for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
+        table_printf(table, "%s%s", change->near_bias && !isnan(figures[i]) ? "~" : "",
+                     format_amount(figures[i], is_time).text);
+    table_printf(table, "%s%c", format_change(change_relative(change)).text,
+                 change_is_real(change) ? '*' : ' ');
+}
+
+static void add_pair(Table *table, const Comparison *comparison, const Pair *pair, size_t event) {
+    const bool is_time = comparison->events[event]->is_time;
+    const EventChange *change = &pair->events[event];
+
+    add_change(table, &pair->calls, false);
+    add_change(table, &change->mean, is_time);
+    table_add(table, format_share(change->mean.noise / fabs(change->mean.before)).text);
+    add_change(table, &change->total, is_time);
+    table_add(table, pair_verdict(pair, event));
+}
+
+static int print_event(const Findings *findings, size_t event, Output *output, Error *error) {
+    const Comparison *comparison = findings->comparison;
+    CLEANUP(table_done) Table table = {0};
+
+    add_columns(&table, comparison->keys == KEY_BIT(KEY_SYSCALL) ? "SYSCALL" : "ROW");
+    for (size_t i = 0; i <= findings->n_shown; i++) {
+        const Pair *pair = i < findings->n_shown ? &comparison->pairs[i] : &comparison->all;
+        table_add(&table, pair->label);
+        add_pair(&table, comparison, pair, event);
+    }
+    fputc('\n', output->file);
+    output_line(output, "%s:", comparison->events[event]->name);
+    return table_print(&table, output, error);
+}
+
+static int print_other_events(const Findings *findings, Output *output, Error *error) {
+    const Comparison *comparison = findings->comparison;
+    CLEANUP(table_done) Table table = {0};
+
+    add_columns(&table, "EVENT");
+    for (size_t event = findings->n_in_full; event < comparison->n_events; event++) {
+        table_add(&table, comparison->events[event]->name);
+        add_pair(&table, comparison, &comparison->all, event);
+        for (const Pair *pair = comparison->pairs; pair < comparison->pairs + findings->n_shown; pair++)
+            if (change_is_real(&pair->events[event].mean)) {
+                table_printf(&table, "  %s", pair->label);
+                add_pair(&table, comparison, pair, event);
+            }
+    }
+    fputc('\n', output->file);
+    output_line(output, "Other events, and the rows whose mean changed (-e EVENT shows all):");
+    return table_print(&table, output, error);
+}
+
+static void print_heading(const Comparison *comparison, Side side, Output *output) {
+    const Report *report = comparison->reports[side];
+    CLEANUP(buffer_done) Buffer line = {0};
+
+    buffer_printf(&line, "%s %s%s%zu run%s", side == BEFORE ? "before:" : "after: ", comparison->names[side],
+                  output_dot(), report->runs, report->runs == 1 ? "" : "s");
+    if (!isnan(report->seconds))
+        buffer_printf(&line, " of %s", format_span(report->seconds).text);
+    if (report->host.kernel)
+        buffer_printf(&line, "%sLinux %s", output_dot(), report->host.kernel);
+    output_line(output, "%s", buffer_text(&line));
+}
+
+static void print_conclusion(const Findings *findings, Output *output) {
+    const Comparison *comparison = findings->comparison;
+
+    fputc('\n', output->file);
+    if (findings->n_shown < comparison->n_pairs)
+        output_line(output, "%zu more rows are not shown.", comparison->n_pairs - findings->n_shown);
+    if (!comparison_knows_noise(comparison))
+        output_line(output, "The noise is unknown, so any change may be chance. Save both reports with "
+                            "'pmusys stat -r 5'.");
+    else if (comparison->n_changed > 0)
+        output_line(output, "%zu of %zu rows changed by more than the noise (*).", comparison->n_changed,
+                    comparison->n_pairs);
+    else if (comparison->all.changed)
+        output_line(output, "No single row changed by more than the noise, but their sum did (*).");
+    else
+        output_line(output, "No row changed by more than the noise.");
+
+    for (size_t i = 0; i < findings->rules->count; i++) {
+        const Rule *rule = &findings->rules->items[i];
+        CLEANUP(buffer_done) Buffer line = {0};
+        rule_describe(rule, &line);
+        output_line(output, "%s %s", rule->outcome == OUTCOME_EXCEEDED ? "FAIL" : "ok  ", buffer_text(&line));
+    }
+}
+
+int findings_print_text(const Findings *findings, Output *output, Error *error) {
+    const Comparison *comparison = findings->comparison;
+
+    print_heading(comparison, BEFORE, output);
+    print_heading(comparison, AFTER, output);
+    for (size_t i = 0; i < comparison->warnings.count; i++)
+        output_line(output, "Warning: %s", comparison->warnings.items[i]);
+
+    int r = 0;
+    for (size_t event = 0; r == 0 && event < findings->n_in_full; event++)
+        r = print_event(findings, event, output, error);
+    if (r == 0 && findings->n_in_full < comparison->n_events)
+        r = print_other_events(findings, output, error);
+    if (r == 0)
+        print_conclusion(findings, output);
+    return r;
+}

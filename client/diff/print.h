@@ -1,0 +1,21 @@
+#pragma once
+
+#include "client/diff/rule.h"
+#include "client/output.h"
+
+/* What is to be written. */
+typedef struct Findings {
+    const Comparison *comparison;
+    const RuleList *rules;
+    size_t n_shown;   /* of the pairs */
+    size_t n_in_full; /* of the events; as text, the rest show only their sum and what changed */
+} Findings;
+
+int findings_print_text(const Findings *findings, Output *output, Error *error);
+int findings_print_json(const Findings *findings, Output *output, Error *error);
+int findings_print_csv(const Findings *findings, Output *output, Error *error);
+
+/* Adds a sentence on how the rule came out. */
+void rule_describe(const Rule *rule, Buffer *buffer);
+/* A word or two on one event of a pair: "dearer", "fewer calls", "new", "noise", "unknown"... */
+const char *pair_verdict(const Pair *pair, size_t event);

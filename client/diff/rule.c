@@ -1,0 +1,186 @@
+#include "client/diff/rule.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/parse.h"
+#include "common/syscall-set.h"
+#include "common/text.h"
+
+/* 105 against 100 must not exceed 5% by a rounding error. */
+#define LIMIT_SLACK 1e-9
+
+/* What a rule is about. The strings point into a copy of its text. */
+typedef struct Subject {
+    const char *rows; /* syscalls or a region; NULL for all syscalls */
+    const char *event;
+    Quantity quantity;
+} Subject;
+
+const char *outcome_name(Outcome outcome) {
+    static const char *const names[] = {
+        [OUTCOME_WITHIN] = "within",
+        [OUTCOME_NOISE] = "noise",
+        [OUTCOME_EXCEEDED] = "exceeded",
+    };
+    return names[outcome];
+}
+
+void rules_done(RuleList *rules) {
+    free(rules->items);
+}
+
+bool rules_exceeded(const RuleList *rules) {
+    for (size_t i = 0; i < rules->count; i++)
+        if (rules->items[i].outcome == OUTCOME_EXCEEDED)
+            return true;
+    return false;
+}
+
+static bool cut_suffix(char *text, const char *suffix) {
+    if (!text_has_suffix(text, suffix))
+        return false;
+    text[strlen(text) - strlen(suffix)] = '\0';
+    return true;
+}
+
+/* An event's name may hold '=', ':' and '.', so the reports tell where it starts. */
+static int parse(const Comparison *comparison, char *text, Subject *subject, double *ret_limit,
+                 Error *error) {
+    char *equals = strrchr(text, '=');
+    if (!equals || equals == text || text[0] == ':')
+        return error_set(error, EINVAL, "usage", "write it like cpu-time=5%% or read:cycles.mean=10%%");
+    *equals = '\0';
+    const int r = parse_percent(equals + 1, ret_limit, error);
+    if (r < 0)
+        return r;
+
+    *subject = (Subject){.event = text, .quantity = QUANTITY_TOTAL};
+    if (!cut_suffix(text, ".total") && cut_suffix(text, ".mean"))
+        subject->quantity = QUANTITY_MEAN;
+
+    char *colon = strchr(text, ':');
+    if (colon && report_find_event(comparison->reports[BEFORE], text) < 0 &&
+        report_find_event(comparison->reports[AFTER], text) < 0) {
+        *colon = '\0';
+        subject->rows = text;
+        subject->event = colon + 1;
+    }
+    if (strcmp(subject->event, "calls") == 0 && subject->quantity == QUANTITY_TOTAL) {
+        subject->quantity = QUANTITY_CALLS;
+        return 0;
+    }
+    return comparison_check_event(comparison, subject->event, error);
+}
+
+static bool names_a_row(const Comparison *comparison, const char *name) {
+    for (size_t i = 0; i < comparison->n_pairs; i++) {
+        const ReportRow *keys = &comparison->pairs[i].keys;
+        const char *own = keys->region ? keys->region : keys->syscall;
+        if (own && strcmp(own, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool set_has_row(const SyscallSet *set, const ReportRow *row) {
+    for (Abi abi = 0; row->syscall && abi < ABI_COUNT; abi++) {
+        const int64_t number = syscall_number(abi, row->syscall);
+        if (number >= 0 && syscall_set_contains(set, abi, number))
+            return true;
+    }
+    return false;
+}
+
+/* `set` is used when `name` is NULL. Returns the number of rows added. */
+static size_t select_rows(const RowList *list, const char *name, const SyscallSet *set,
+                          const ReportRow **rows) {
+    size_t count = 0;
+
+    for (size_t i = 0; i < list->count; i++) {
+        const ReportRow *row = &list->items[i];
+        const char *own = row->region ? row->region : row->syscall;
+        if (name ? own && strcmp(own, name) == 0 : set_has_row(set, row))
+            rows[count++] = row;
+    }
+    return count;
+}
+
+static int measure_rows(const Comparison *comparison, const Subject *subject, Change *ret, Error *error) {
+    CLEANUP(syscall_set_freep) SyscallSet *set = NULL;
+    const char *name = names_a_row(comparison, subject->rows) ? subject->rows : NULL;
+
+    const int r = name ? 0 : syscall_set_parse(subject->rows, NULL, &set, error);
+    if (r < 0)
+        return r;
+    if (!name && !(comparison->keys & KEY_BIT(KEY_SYSCALL)))
+        return error_set(error, ENODATA, "bad-file", "both reports must have rows by syscall for that");
+
+    size_t room = 1;
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        room += comparison->reports[side]->rows.count + comparison->reports[side]->regions.count;
+    AUTO_FREE const ReportRow **rows = calloc(room, sizeof(const ReportRow *));
+    if (!rows)
+        return error_no_memory(error);
+
+    Selection sides[SIDE_COUNT];
+    const ReportRow **next = rows;
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        const Report *report = comparison->reports[side];
+        size_t count = select_rows(&report->regions, name, set, next);
+        if (count == 0)
+            count = select_rows(&report->rows, name, set, next);
+        sides[side] = (Selection){report, next, count};
+        next += count;
+    }
+    return change_measure(sides, subject->event, subject->quantity, ret) < 0 ? error_no_memory(error) : 0;
+}
+
+static int measure(const Comparison *comparison, Rule *rule, Error *error) {
+    AUTO_FREE char *text = strdup(rule->text);
+    Subject subject = {0};
+
+    int r = text ? parse(comparison, text, &subject, &rule->limit, error) : error_no_memory(error);
+    if (r < 0)
+        return r;
+    if (subject.rows)
+        r = measure_rows(comparison, &subject, &rule->change, error);
+    else if (comparison_measure_all(comparison, subject.event, subject.quantity, &rule->change) < 0)
+        r = error_no_memory(error);
+
+    if (r == 0 && isnan(change_relative(&rule->change)))
+        return error_set(error, ENODATA, "bad-file", "%s has no such %s: it holds no measured call of those",
+                         comparison->names[isnan(rule->change.before) ? BEFORE : AFTER],
+                         quantity_name(subject.quantity));
+    return r;
+}
+
+static Outcome outcome_of(const Rule *rule) {
+    if (change_relative(&rule->change) <= rule->limit + LIMIT_SLACK)
+        return OUTCOME_WITHIN;
+    return isnan(rule->change.p) || change_is_real(&rule->change) ? OUTCOME_EXCEEDED : OUTCOME_NOISE;
+}
+
+int rules_apply(const Comparison *comparison, const StringList *texts, RuleList *rules, Error *error) {
+    AUTO_FREE Change **changes = calloc(texts->count + 1, sizeof(Change *));
+    rules->items = calloc(texts->count + 1, sizeof(Rule));
+    if (!changes || !rules->items)
+        return error_no_memory(error);
+
+    for (; rules->count < texts->count; rules->count++) {
+        Rule *rule = &rules->items[rules->count];
+        rule->text = texts->items[rules->count];
+        changes[rules->count] = &rule->change;
+        const int r = measure(comparison, rule, error);
+        if (r < 0) {
+            error_prefix(error, "--fail-over %s: ", rule->text);
+            return r;
+        }
+    }
+
+    if (changes_correct(changes, rules->count) < 0)
+        return error_no_memory(error);
+    for (size_t i = 0; i < rules->count; i++)
+        rules->items[i].outcome = outcome_of(&rules->items[i]);
+    return 0;
+}

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "client/diff/comparison.h"
+
+typedef enum Outcome {
+    OUTCOME_WITHIN,   /* it rose by no more than the limit */
+    OUTCOME_NOISE,    /* it rose by more, but noise or calibration explains that */
+    OUTCOME_EXCEEDED, /* it rose by more, and really so or with the noise unknown */
+} Outcome;
+
+/* One --fail-over, applied. */
+typedef struct Rule {
+    const char *text;
+    double limit;
+    Change change;
+    Outcome outcome;
+} Rule;
+
+typedef struct RuleList {
+    Rule *items;
+    size_t count;
+} RuleList;
+
+/* Parses and applies each "[SYSCALL:]EVENT[.mean|.total]=5%". A rule that cannot be judged is an error,
+ * never a pass. The texts must outlive the rules. */
+int rules_apply(const Comparison *comparison, const StringList *texts, RuleList *rules, Error *error);
+void rules_done(RuleList *rules);
+bool rules_exceeded(const RuleList *rules);
+const char *outcome_name(Outcome outcome);

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <stddef.h>
+
+/* Two-sided Welch's t-test. Every member is NAN when a side has fewer than two values. */
+typedef struct Welch {
+    double t; /* above 0 when `b` has the larger mean */
+    double degrees;
+    double standard_error; /* of the difference between the means */
+    double p;
+} Welch;
+
+/* Values that are NAN are left out. Sides with no spread at all give p = 1 when equal, else 0. */
+Welch welch_test(const double *a, size_t n_a, const double *b, size_t n_b);
+
+/* The chance that Student's t with these degrees of freedom is further from 0 than `t`. */
+double student_two_sided(double t, double degrees);
+
+/* Holm's correction, in place: rejecting each p below a level then holds the chance of any false alarm
+ * among them to that level. The pointers are reordered, and no p may be NAN. */
+void holm_adjust(double **p, size_t count);
