@@ -9,6 +9,7 @@
 /* In the order of --help. */
 /* clang-format off */
 static const Command *const commands[] = {
+    &command_top,
     &command_mark,
     &command_diff,
     &command_list,

@@ -1,4 +1,4 @@
-client_dependencies = [common, dependency('smartcols')]
+client_dependencies = [common, dependency('ncursesw'), dependency('smartcols')]
 
 # Everything but main(), so that the tests and fuzzers can link it.
 client_sources = files(
@@ -29,6 +29,16 @@ client_sources = files(
   'report.c',
   'request.c',
   'table.c',
+  'top/columns.c',
+  'top/draw-detail.c',
+  'top/draw-list.c',
+  'top/draw.c',
+  'top/input.c',
+  'top/page.c',
+  'top/screen.c',
+  'top/source.c',
+  'top/top.c',
+  'top/usage.c',
   'unit.c',
   'wrap.c',
 )
