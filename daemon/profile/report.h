@@ -17,6 +17,7 @@ typedef struct ReportQuery {
     const SyscallSet *syscalls;
     KeyList by;
     const char *since;  /* a mark or a duration */
+    const char *until;  /* a mark */
     const char *events; /* a list of the profile's event names */
     const char *sort;
     IdList pids;

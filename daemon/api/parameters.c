@@ -1,0 +1,116 @@
+#include "daemon/api/parameters.h"
+
+#include "daemon/api/field.h"
+
+#define REPORT(member) .offset = offsetof(ReportParameters, member)
+#define TRACE(member) .offset = offsetof(TraceQuery, member)
+
+static const Field report_fields[] = {
+    {"syscalls", FIELD_JOINED, REPORT(syscalls)},
+    {"exclude", FIELD_JOINED, REPORT(exclude)},
+    {"by", FIELD_KEYS, REPORT(query.by)},
+    {"since", FIELD_TEXT, REPORT(since)},
+    {"until", FIELD_TEXT, REPORT(until)},
+    {"events", FIELD_JOINED, REPORT(events)},
+    {"pid", FIELD_PIDS, REPORT(query.pids)},
+    {"tid", FIELD_PIDS, REPORT(query.tids)},
+    {"comm", FIELD_TEXTS, REPORT(query.comms)},
+    {"cgroup", FIELD_TEXTS, REPORT(query.cgroups)},
+    {"cpu", FIELD_CPUS, REPORT(query.cpus)},
+    {"sort", FIELD_TEXT, REPORT(sort)},
+    {"limit", FIELD_NUMBER, REPORT(limit), .max = UINT32_MAX},
+    {"hist", FIELD_FLAG, REPORT(query.histograms)},
+    {"thread_totals", FIELD_FLAG, REPORT(query.thread_totals)},
+    {"pid_namespace", FIELD_NUMBER, REPORT(query.viewer.pid_namespace), .max = UINT32_MAX},
+    {0},
+};
+
+static const Field trace_fields[] = {
+    {"over", FIELD_TEXTS, TRACE(over)},
+    {"quanta", FIELD_FLAG, TRACE(quanta)},
+    {"pid_namespace", FIELD_NUMBER, TRACE(viewer.pid_namespace), .max = UINT32_MAX},
+    {0},
+};
+
+static const Field events_fields[] = {
+    {"word", FIELD_TEXT, .offset = 0},
+    {0},
+};
+
+/* A flag with no value is set. Any other parameter with none is skipped, as forms and templates send them. */
+static int store_parameters(const Target *target, const Field *table, void *object, Error *error) {
+    uint32_t seen = 0;
+
+    for (size_t i = 0; i < target->n_parameters; i++) {
+        const Parameter *parameter = &target->parameters[i];
+        const Field *field;
+
+        int r = field_find(table, "parameter", parameter->name, &field, error);
+        if (r < 0)
+            return r;
+        if (!*parameter->value && field->type != FIELD_FLAG)
+            continue;
+
+        const uint32_t bit = UINT32_C(1) << (field - table);
+        if ((seen & bit) && !field_is_list(field))
+            return error_set(error, EINVAL, "bad-parameter", "%s is given twice, and takes one value",
+                             field->name);
+        seen |= bit;
+        r = field_store(field, *parameter->value ? parameter->value : "yes", object, error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+int report_parameters_parse(const Target *target, const char *path_syscalls, ReportParameters *parameters,
+                            Error *error) {
+    ReportQuery *query = &parameters->query;
+
+    int r = store_parameters(target, report_fields, parameters, error);
+    if (r < 0)
+        return r;
+    if (path_syscalls && parameters->syscalls)
+        return error_set(error, EINVAL, "bad-parameter",
+                         "the path names a syscall already. For several, use /v1/syscalls?syscalls=A,B");
+
+    const char *syscalls = path_syscalls ? path_syscalls : parameters->syscalls;
+    if (syscalls || parameters->exclude)
+        r = syscall_set_parse(syscalls, parameters->exclude, &parameters->set, error);
+
+    query->syscalls = parameters->set;
+    query->events = parameters->events;
+    query->since = parameters->since;
+    query->until = parameters->until;
+    query->sort = parameters->sort;
+    query->limit = parameters->limit;
+    return r;
+}
+
+void report_parameters_done(ReportParameters *parameters) {
+    id_list_done(&parameters->query.pids);
+    id_list_done(&parameters->query.tids);
+    id_list_done(&parameters->query.cpus);
+    string_list_done(&parameters->query.comms);
+    string_list_done(&parameters->query.cgroups);
+    syscall_set_free(parameters->set);
+    free(parameters->syscalls);
+    free(parameters->exclude);
+    free(parameters->events);
+    free(parameters->since);
+    free(parameters->until);
+    free(parameters->sort);
+    *parameters = (ReportParameters){0};
+}
+
+int trace_parameters_parse(const Target *target, TraceQuery *query, Error *error) {
+    return store_parameters(target, trace_fields, query, error);
+}
+
+void trace_parameters_done(TraceQuery *query) {
+    string_list_done(&query->over);
+}
+
+int events_parameters_parse(const Target *target, char **word, Error *error) {
+    return store_parameters(target, events_fields, word, error);
+}

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "daemon/api/target.h"
+#include "daemon/profile/trace.h"
+
+/* A route's query parameters. These need no daemon. Each fills in a zeroed struct, which is to be released
+ * after a failure too. `viewer.pid_namespace` is left as the client claimed it. */
+
+/* A ReportQuery, and the owner of all that it points to. */
+typedef struct ReportParameters {
+    ReportQuery query;
+    SyscallSet *set;
+    char *syscalls;
+    char *exclude;
+    char *events;
+    char *since;
+    char *until;
+    char *sort;
+    uint32_t limit;
+} ReportParameters;
+
+/* `path_syscalls` is the NAME of /v1/syscalls/NAME, or NULL. */
+int report_parameters_parse(const Target *target, const char *path_syscalls, ReportParameters *parameters,
+                            Error *error);
+void report_parameters_done(ReportParameters *parameters);
+
+int trace_parameters_parse(const Target *target, TraceQuery *query, Error *error);
+void trace_parameters_done(TraceQuery *query);
+
+/* `*word` stays NULL if none is given, and is for the caller to free. */
+int events_parameters_parse(const Target *target, char **word, Error *error);

@@ -1,0 +1,50 @@
+subdir('web')
+
+# Everything but main(), so that the tests and fuzzers can link it.
+service_sources = files(
+  'api/access.c',
+  'api/body.c',
+  'api/clients.c',
+  'api/connection.c',
+  'api/field.c',
+  'api/http.c',
+  'api/lease.c',
+  'api/listener.c',
+  'api/metrics.c',
+  'api/pages.c',
+  'api/parameters.c',
+  'api/peer.c',
+  'api/procfs.c',
+  'api/profiles.c',
+  'api/refusals.c',
+  'api/reports.c',
+  'api/request.c',
+  'api/routes.c',
+  'api/server.c',
+  'api/status.c',
+  'api/target.c',
+  'api/traces.c',
+  'arguments.c',
+  'config/address.c',
+  'config/build.c',
+  'config/config.c',
+  'config/draft.c',
+  'config/group.c',
+  'config/ini.c',
+  'config/settings.c',
+  'log.c',
+  'manager.c',
+  'socket-file.c',
+)
+
+cc.has_header('utlist.h', required: true)
+
+if is_variable('profile')
+  service_dependencies = [profile, web, libsystemd, dependency('libmicrohttpd', version: '>= 0.9.75')]
+  service = declare_dependency(
+    link_with: static_library('service', service_sources, dependencies: service_dependencies),
+    dependencies: service_dependencies,
+  )
+
+  pmusysd = executable('pmusysd', 'main.c', dependencies: service, install: true, install_dir: get_option('sbindir'))
+endif
