@@ -9,9 +9,14 @@
 /* In the order of --help. */
 /* clang-format off */
 static const Command *const commands[] = {
+    &command_query,
+    &command_stat,
     &command_top,
+    &command_trace,
+    &command_watch,
     &command_mark,
     &command_diff,
+    &command_status,
     &command_list,
     &command_doctor,
 };
@@ -72,6 +77,10 @@ static int run(const Command *command, char **argv) {
     notice("%s", error.message);
     if (strcmp(error.code, "usage") == 0)
         fprintf(stderr, "See 'pmusys %s --help'.\n", command->name);
+    if (strcmp(error.code, "command-not-found") == 0)
+        return EXIT_NOT_FOUND;
+    if (strcmp(error.code, "cannot-run") == 0)
+        return EXIT_CANNOT_RUN;
     return has_command_to_run(command, argv) ? EXIT_OWN_FAILURE : exit_status_for_code(error.code);
 }
 

@@ -15,8 +15,8 @@ static int run(const Options *options, Error *error) {
     const char *profile = options->profile ? options->profile : PROFILE_DEFAULT;
     const char *name = options->arguments.items[0];
     if (!*name || strchr(name, '/'))
-        return error_set(error, EINVAL, "usage", "'%s' cannot name a mark: use letters, digits, '-' and '_'",
-                         name);
+        return error_set(error, EINVAL, "usage",
+                         "'%s' cannot name a mark: use letters, digits, '.', '-' and '_'", name);
     return option_given(options, OPTION_DELETE) ? mark_delete(&connection, profile, name, error)
                                                 : mark_set(&connection, profile, name, error);
 }

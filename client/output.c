@@ -23,6 +23,7 @@ int output_open(Output *output, const Options *options, int default_fd, Error *e
     *output = (Output){.name = path, .separator = options->separator};
     if (!path)
         output->name = default_fd == STDOUT_FILENO ? "standard output" : "standard error";
+    output->is_stderr = !path && default_fd == STDERR_FILENO;
     if (option_given(options, OPTION_JSON))
         output->format = OUTPUT_JSON;
     else if (options->separator)

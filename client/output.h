@@ -14,6 +14,7 @@ typedef struct Output {
     const char *name;
     OutputFormat format;
     const char *separator;
+    bool is_stderr;
     bool terminal;
     bool color;      /* a terminal, without NO_COLOR */
     bool has_header; /* a CSV header row was written, and later tables continue it */

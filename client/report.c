@@ -172,3 +172,20 @@ void row_label(const Report *report, const ReportRow *row, Buffer *buffer) {
     if (buffer->length == start)
         buffer_add(buffer, row->other ? "(other)" : "-");
 }
+
+bool key_is_id(Key key) {
+    return key == KEY_THREAD || key == KEY_PROCESS || key == KEY_CPU;
+}
+
+const char *row_key_text(const ReportRow *row, Key key) {
+    const char *const texts[KEY_COUNT] = {
+        [KEY_SYSCALL] = row->syscall, [KEY_COMM] = row->comm, [KEY_CGROUP] = row->cgroup,
+        [KEY_RESULT] = row->result,   [KEY_OP] = row->op,     [KEY_FDTYPE] = row->fdtype,
+    };
+    return texts[key];
+}
+
+double row_key_id(const ReportRow *row, Key key) {
+    const double ids[KEY_COUNT] = {[KEY_THREAD] = row->tid, [KEY_PROCESS] = row->pid, [KEY_CPU] = row->cpu};
+    return key_is_id(key) ? ids[key] : NAN;
+}

@@ -144,3 +144,9 @@ void row_identity(const ReportRow *row, Buffer *buffer);
 void row_label(const Report *report, const ReportRow *row, Buffer *buffer);
 /* Whether the row is of another ABI than the host's own. */
 bool row_is_foreign(const Report *report, const ReportRow *row);
+
+/* Whether the key's value is a number: a TID, a PID or a CPU. */
+bool key_is_id(Key key);
+/* A row's value for a key. NULL or NAN when it has none, or the key is of the other kind. */
+const char *row_key_text(const ReportRow *row, Key key);
+double row_key_id(const ReportRow *row, Key key);

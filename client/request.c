@@ -133,3 +133,13 @@ int mark_set(const Connection *connection, const char *profile, const char *mark
 int mark_delete(const Connection *connection, const char *profile, const char *mark, Error *error) {
     return mark_request(connection, "DELETE", profile, mark, error);
 }
+
+int error_restarted(Error *error) {
+    return error_set(error, ESTALE, "no-daemon",
+                     "the totals are gone: pmusysd was restarted, or the profile was changed or deleted. "
+                     "See 'journalctl -u pmusysd'.");
+}
+
+int explain_restart(int r, const char *code, Error *error) {
+    return strcmp(error->code, code) == 0 ? error_restarted(error) : r;
+}

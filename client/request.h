@@ -26,6 +26,11 @@ int report_fetch_text(const Connection *connection, const Buffer *path, Buffer *
 int mark_set(const Connection *connection, const char *profile, const char *mark, Error *error);
 int mark_delete(const Connection *connection, const char *profile, const char *mark, Error *error);
 
+/* Fails with "no-daemon": the totals that a client was following are gone. */
+int error_restarted(Error *error);
+/* Returns `r`. An error with this code, about something that was there before, becomes error_restarted(). */
+int explain_restart(int r, const char *code, Error *error);
+
 /* Adds the items with commas between them. */
 void join_texts(Buffer *buffer, const StringList *list);
 /* The inode of this process's PID namespace, or 0. */

@@ -1,0 +1,93 @@
+#include "client/view/histogram.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "client/format.h"
+#include "client/view/rows.h"
+
+#define LINES_MAX 24U
+#define LABEL_COLUMNS 38U
+#define BAR_MAX 60U
+
+/* Neighbouring buckets are joined, so that a histogram fits a screen. None is ever split. */
+static size_t gather(const ReportValue *value, ReportBucket lines[static LINES_MAX]) {
+    for (int doublings = 0;; doublings++) {
+        const double span = pow(2, pow(2, doublings) / 4);
+        size_t n = 0;
+        size_t i = 0;
+
+        for (; i < value->n_buckets; i++) {
+            const ReportBucket *bucket = &value->buckets[i];
+            if (n > 0 && (isinf(span) || bucket->high <= MAX(lines[n - 1].low, 1) * span)) {
+                lines[n - 1].high = bucket->high;
+                lines[n - 1].calls += bucket->calls;
+            } else if (n < LINES_MAX)
+                lines[n++] = *bucket;
+            else
+                break;
+        }
+        if (i == value->n_buckets)
+            return n;
+    }
+}
+
+/* A bucket with any calls shows something. */
+static void print_bar(double columns, FILE *file) {
+    static const char *const eighths[] = {"",       "\u258f", "\u258e", "\u258d",
+                                          "\u258c", "\u258b", "\u258a", "\u2589"};
+    const bool fine = locale_is_utf8();
+    const size_t length = (size_t)ceil(columns * 8);
+
+    for (size_t i = 0; i < length / 8; i++)
+        fputs(fine ? "\u2588" : "#", file);
+    fputs(fine ? eighths[length % 8] : (length % 8 ? "." : ""), file);
+}
+
+static void print_histogram(const ReportEvent *event, const ReportValue *value, Output *output) {
+    ReportBucket lines[LINES_MAX];
+    const size_t n_lines = gather(value, lines);
+    const size_t width = MIN(MAX(output_width(output), LABEL_COLUMNS + 1) - LABEL_COLUMNS, BAR_MAX);
+    double most = 0;
+    double all = 0;
+
+    for (size_t i = 0; i < n_lines; i++) {
+        most = MAX(most, lines[i].calls);
+        all += lines[i].calls;
+    }
+    for (size_t i = 0; most > 0 && i < n_lines; i++) {
+        fprintf(output->file, "%9s .. %-8s %7s %6s  ", format_amount(lines[i].low, event->is_time).text,
+                format_amount(lines[i].high, event->is_time).text, format_count(lines[i].calls).text,
+                format_share(lines[i].calls / all).text);
+        print_bar(lines[i].calls / most * (double)width, output->file);
+        fputc('\n', output->file);
+    }
+}
+
+static bool is_wanted(const Report *report, size_t event, const Options *options) {
+    const char *name = report->events[event].name;
+
+    if (options->events.count == 0)
+        return (int)event == rows_cost_event(report);
+    for (size_t i = 0; i < options->events.count; i++)
+        if (strstr(options->events.items[i], name))
+            return true;
+    return !report->events[event].is_time;
+}
+
+size_t histograms_print(const Report *report, const ReportRow *row, const Options *options, Output *output) {
+    CLEANUP(buffer_done) Buffer label = {0};
+    size_t count = 0;
+
+    row_label(report, row, &label);
+    for (size_t i = 0; i < report->n_events; i++) {
+        if (row->values[i].n_buckets == 0 || !is_wanted(report, i, options))
+            continue;
+        fputc('\n', output->file);
+        output_line(output, "%s: %s by %s", buffer_text(&label), row->region ? "passes" : "calls",
+                    report->events[i].name);
+        print_histogram(&report->events[i], &row->values[i], output);
+        count++;
+    }
+    return count;
+}

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "client/output.h"
+#include "client/report.h"
+
+/* Bars for the cost of the row's calls: of each event that -e names, or else of the one that stands for cost.
+ * Returns how many histograms the row had. */
+size_t histograms_print(const Report *report, const ReportRow *row, const Options *options, Output *output);

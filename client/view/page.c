@@ -1,0 +1,193 @@
+#include "client/view/page.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "client/request.h"
+#include "client/table.h"
+#include "client/view/cells.h"
+#include "client/view/context.h"
+#include "client/view/histogram.h"
+#include "client/view/rows.h"
+#include "common/syscall-traits.h"
+
+#define BREAKDOWN_ROWS "8"
+
+typedef struct Page {
+    const Connection *connection;
+    const Buffer *path;
+    const Options *options;
+    Output *output;
+} Page;
+
+bool page_is_wanted(const Options *options) {
+    static const OptionMask shapes = OPTION_BIT(OPTION_BY) | OPTION_BIT(OPTION_PER_THREAD) |
+                                     OPTION_BIT(OPTION_INTERVAL) | OPTION_BIT(OPTION_JSON) |
+                                     OPTION_BIT(OPTION_SEPARATOR);
+
+    if (options->arguments.count != 1 || (options->given & shapes))
+        return false;
+    const char *name = options->arguments.items[0];
+    return *name && name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")] == '\0' &&
+           strcmp(name, "all") != 0;
+}
+
+static void print_summary(const Report *report, const ReportRow *row, Output *output) {
+    CLEANUP(buffer_done) Buffer line = {0};
+    const struct {
+        double count;
+        const char *what;
+    } parts[] = {
+        {row->interrupted, "interrupted"},
+        {row->denied, "denied by seccomp"},
+        {row->in_flight, "in flight"},
+        {row->switches, row->switches == 1 ? "context switch" : "context switches"},
+    };
+
+    row_label(report, row, &line);
+    buffer_printf(&line, ": %.0f call%s", row->calls, row->calls == 1 ? "" : "s");
+    if (row->calls > 0 && report->seconds > 0)
+        buffer_printf(&line, " (%s/s), %.0f failed", format_count(row->calls / report->seconds).text,
+                      row->errors);
+    if (row->errors > 0)
+        buffer_printf(&line, " (%s)", format_share(row->errors / row->calls).text);
+    if (row->bytes > 0)
+        buffer_printf(&line, ", %s moved", format_bytes(row->bytes).text);
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+        if (parts[i].count > 0)
+            buffer_printf(&line, ", %s %s", format_count(parts[i].count).text, parts[i].what);
+    output_line(output, "%s", buffer_text(&line));
+}
+
+static int print_events(const Report *report, const ReportRow *row, Output *output, Error *error) {
+    CLEANUP(table_done) Table table = {0};
+    bool thinned = false;
+
+    for (size_t i = 0; i < report->n_events; i++)
+        thinned |= !isnan(row->values[i].sampling_error);
+
+    table_add_column(&table, COLUMN_TEXT, COLUMN_KEEP, "EVENT");
+    table_add_column(&table, COLUMN_NUMBER, COLUMN_KEEP, "TOTAL");
+    table_add_column(&table, COLUMN_NUMBER, COLUMN_KEEP, "MEAN");
+    if (thinned)
+        table_add_column(&table, COLUMN_NUMBER, 2, "+/-");
+    table_add_column(&table, COLUMN_NUMBER, 1, "P50");
+    table_add_column(&table, COLUMN_NUMBER, 1, "P99");
+    table_add_column(&table, COLUMN_NUMBER, 3, "MAX");
+    if (row->bytes > 0)
+        table_add_column(&table, COLUMN_NUMBER, 3, "PER-BYTE");
+    table_add_column(&table, COLUMN_NUMBER, 4, "BIAS");
+    table_add_column(&table, COLUMN_NUMBER, 5, "OF-SCOPE");
+
+    for (size_t i = 0; i < report->n_events; i++) {
+        const ReportEvent *event = &report->events[i];
+        const ReportValue *value = &row->values[i];
+        if (!event->counted)
+            continue;
+
+        table_add(&table, event->name);
+        table_add(&table, cell_amount(row, event, value, value->total).text);
+        table_add(&table, cell_per_call(row, event, value, value->mean).text);
+        if (thinned)
+            table_add(&table, format_amount(value->sampling_error, event->is_time).text);
+        table_add(&table, format_amount(value->p50, event->is_time).text);
+        table_add(&table, format_amount(value->p99, event->is_time).text);
+        table_add(&table, format_amount(value->max, event->is_time).text);
+        if (row->bytes > 0)
+            table_add(&table, format_amount(value->per_byte, event->is_time).text);
+        table_add(&table, format_amount(event->bias, event->is_time).text);
+        table_add(&table, format_share(
+                              strcmp(event->name, "wall-time") == 0 ? NAN : value->total / event->scope_total)
+                              .text);
+    }
+    const int r = table_print(&table, output, error);
+
+    if (!isnan(row->ipc))
+        output_line(output, "Instructions a cycle: %s", format_ratio(row->ipc).text);
+    if (!isnan(row->cache_miss_rate))
+        output_line(output, "Cache references that miss: %s", format_share(row->cache_miss_rate).text);
+    return r;
+}
+
+/* Returns 0 when the profile does not record the key, and otherwise 1. */
+static int print_breakdown(const Page *page, Key key, Error *error) {
+    CLEANUP(buffer_done) Buffer path = {0};
+    CLEANUP(report_freep) Report *report = NULL;
+
+    buffer_add(&path, buffer_text(page->path));
+    path_add_parameter(&path, "by", key_name(key));
+    if (page->options->limit == 0)
+        path_add_parameter(&path, "limit", BREAKDOWN_ROWS);
+    int r = report_fetch(page->connection, &path, &report, error);
+    if (r < 0)
+        return strcmp(error->code, "key-not-recorded") == 0 ? 0 : r;
+    if (report->rows.count == 0)
+        return 1;
+
+    fputc('\n', page->output->file);
+    r = rows_print(report, ROWS_BREAKDOWN, page->options, page->output, error);
+    if (report->rows_omitted > 0)
+        output_line(page->output, "... and %.0f more: see --by %s.", report->rows_omitted, key_name(key));
+    return r < 0 ? r : 1;
+}
+
+static void print_errnos(const ReportRow *row, Output *output) {
+    CLEANUP(buffer_done) Buffer line = {0};
+
+    if (!row->errnos)
+        return;
+    json_object_object_foreach(row->errnos, name, count) {
+        buffer_printf(&line, "%s%s %s", line.length > 0 ? ", " : "", name,
+                      format_count(json_object_get_double(count)).text);
+    }
+    if (line.length > 0)
+        output_line(output, "Errors: %s", buffer_text(&line));
+}
+
+static int print_breakdowns(const Page *page, const Report *report, Error *error) {
+    const Abi abi = host_abi(0);
+    const SyscallTraits traits = syscall_traits(abi, syscall_number(abi, page->options->arguments.items[0]));
+
+    int r = print_breakdown(page, KEY_RESULT, error);
+    for (size_t i = 0; r == 0 && i < report->rows.count; i++)
+        print_errnos(&report->rows.items[i], page->output);
+    if (r >= 0 && traits.op_argument >= 0)
+        r = print_breakdown(page, KEY_OP, error);
+    if (r >= 0 && traits.fd_argument >= 0)
+        r = print_breakdown(page, KEY_FDTYPE, error);
+    if (r >= 0)
+        r = print_breakdown(page, KEY_COMM, error);
+    return MIN(r, 0);
+}
+
+int page_show(const Connection *connection, const Buffer *path, const Options *options, Output *output,
+              Error *error) {
+    const Page page = {connection, path, options, output};
+    CLEANUP(report_freep) Report *report = NULL;
+    CLEANUP(string_list_done) StringList said = {0};
+
+    int r = report_fetch(connection, path, &report, error);
+    if (r < 0)
+        return r;
+    heading_print(report, NULL, output);
+    caveats_print(json_member(report->json, "events"), json_member(report->json, "warnings"), &said, output);
+    if (report->rows.count == 0)
+        output_line(output, "No calls.");
+
+    for (size_t i = 0; r == 0 && i < report->rows.count; i++) {
+        const ReportRow *row = &report->rows.items[i];
+        fputc('\n', output->file);
+        print_summary(report, row, output);
+        if (row_has_samples(row))
+            r = print_events(report, row, output, error);
+        histograms_print(report, row, options, output);
+    }
+    if (r == 0 && report->totals.measured > 0) {
+        r = print_breakdowns(&page, report, error);
+        fputc('\n', output->file);
+        legend_print(report, output);
+        for (size_t i = 0; i < report->notes.count; i++)
+            output_line(output, "%s", report->notes.items[i]);
+    }
+    return r < 0 ? r : output_flush(output, error);
+}

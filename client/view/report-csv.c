@@ -1,0 +1,110 @@
+#include "client/view/report-csv.h"
+
+#include <math.h>
+
+#include "client/table.h"
+#include "client/view/cells.h"
+
+typedef struct Member {
+    const char *name;
+    size_t offset; /* of a double */
+} Member;
+
+#define ROW(member) \
+    { #member, offsetof(ReportRow, member) }
+#define VALUE(member) \
+    { #member, offsetof(ReportValue, member) }
+
+/* clang-format off */
+static const Member counts[] = {
+    ROW(calls), ROW(errors), ROW(denied), ROW(measured), ROW(lost), ROW(switches), ROW(bytes), ROW(ipc),
+    {"cache-miss-rate", offsetof(ReportRow, cache_miss_rate)},
+};
+static const Member figures[] = {
+    VALUE(mean), VALUE(p50), VALUE(p99), VALUE(max), VALUE(per_byte), VALUE(sampling_error),
+};
+/* clang-format on */
+
+static void add_members(Table *table, const void *object, const Member *members, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        table_add(table, format_exact(*(const double *)((const char *)object + members[i].offset)).text);
+}
+
+/* A thread is of little use without its process and name. */
+static KeyList keys_of(const Report *report) {
+    KeyList keys = report->by;
+    const KeyMask mask = key_list_mask(&keys);
+
+    if (mask & KEY_BIT(KEY_THREAD))
+        key_list_parse("process", &keys, NULL);
+    if (mask & (KEY_BIT(KEY_THREAD) | KEY_BIT(KEY_PROCESS)))
+        key_list_parse("comm", &keys, NULL);
+    return keys;
+}
+
+static void add_header(Table *table, const Report *report, const KeyList *keys) {
+    static const char *const id_names[KEY_COUNT] = {[KEY_THREAD] = "tid", [KEY_PROCESS] = "pid"};
+
+    if (json_member(report->json, "regions"))
+        table_add_column(table, COLUMN_TEXT, 0, "region");
+    for (size_t i = 0; i < keys->count; i++) {
+        const Key key = keys->items[i];
+        table_add_column(table, key_is_id(key) ? COLUMN_NUMBER : COLUMN_TEXT, 0, "%s",
+                         id_names[key] ? id_names[key] : key_name(key));
+        if (key == KEY_SYSCALL)
+            table_add_column(table, COLUMN_TEXT, 0, "abi");
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
+        table_add_column(table, COLUMN_NUMBER, 0, "%s", counts[i].name);
+    table_add_column(table, COLUMN_NUMBER, 0, "estimated");
+
+    for (size_t i = 0; i < report->n_events; i++) {
+        const char *event = report->events[i].name;
+        table_add_column(table, COLUMN_NUMBER, 0, "%s.total", event);
+        for (size_t j = 0; j < ARRAY_SIZE(figures); j++)
+            table_add_column(table, COLUMN_NUMBER, 0, "%s.%s", event, figures[j].name);
+        table_add_column(table, COLUMN_NUMBER, 0, "%s.near_bias", event);
+    }
+}
+
+static void add_row(Table *table, const Report *report, const KeyList *keys, const ReportRow *row) {
+    if (json_member(report->json, "regions"))
+        table_add(table, row->region);
+    for (size_t i = 0; i < keys->count; i++) {
+        const Key key = keys->items[i];
+        table_add(table, key_is_id(key) ? format_exact(row_key_id(row, key)).text : row_key_text(row, key));
+        if (key == KEY_SYSCALL)
+            table_add(table, row->abi);
+    }
+    add_members(table, row, counts, ARRAY_SIZE(counts));
+    table_add(table, row->estimated ? "1" : "0");
+
+    for (size_t i = 0; i < report->n_events; i++) {
+        const ReportValue *value = &row->values[i];
+        table_add(table, value->present ? format_exact(value->total).text : NOT_COUNTED);
+        add_members(table, value, figures, ARRAY_SIZE(figures));
+        table_add(table, format_exact(value->present ? (double)value->near_bias : NAN).text);
+    }
+}
+
+int report_print_csv(const Report *report, bool with_window, Output *output, Error *error) {
+    CLEANUP(table_done) Table table = {0};
+    const KeyList keys = keys_of(report);
+    const RowList *const lists[] = {&report->rows, &report->regions};
+
+    if (with_window) {
+        table_add_column(&table, COLUMN_TEXT, 0, "start");
+        table_add_column(&table, COLUMN_NUMBER, 0, "seconds");
+    }
+    add_header(&table, report, &keys);
+
+    for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+        for (size_t j = 0; j < lists[i]->count; j++) {
+            if (with_window) {
+                table_add(&table, report->start);
+                table_add(&table, format_exact(report->seconds).text);
+            }
+            add_row(&table, report, &keys, &lists[i]->items[j]);
+        }
+    return table_print(&table, output, error);
+}

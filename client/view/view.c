@@ -1,0 +1,113 @@
+#include "client/view/view.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "client/format.h"
+#include "client/json-write.h"
+#include "client/view/context.h"
+#include "client/view/histogram.h"
+#include "client/view/report-csv.h"
+#include "client/view/rows.h"
+
+int view_check_options(const Options *options, Error *error) {
+    return options_refuse_together(options, OPTION_HIST, OPTION_BIT(OPTION_SEPARATOR), error);
+}
+
+void view_done(View *view) {
+    string_list_done(&view->said);
+}
+
+static void print_share(const View *view, const Report *report) {
+    const int cost = rows_cost_event(report);
+    if (cost < 0)
+        return;
+
+    const ReportEvent *event = &report->events[cost];
+    const double share = report->totals.values[cost].total / event->scope_total;
+    const bool some = view->options->arguments.count > 0 || view->options->exclude.count > 0;
+    if (isfinite(share) && share > 0)
+        output_line(view->output, "%s are %s%s of all %s (%s).", some ? "These calls" : "Syscalls",
+                    report->scope_totals_estimated ? "about " : "", format_share(share).text,
+                    strcmp(event->name, "cpu-time") == 0 ? "CPU time" : event->name,
+                    format_amount(event->scope_total, event->is_time).text);
+}
+
+static void print_histograms(const View *view, const Report *report) {
+    size_t count = 0;
+
+    for (size_t i = 0; i < report->rows.count; i++)
+        count += histograms_print(report, &report->rows.items[i], view->options, view->output);
+    for (size_t i = 0; i < report->regions.count; i++)
+        count += histograms_print(report, &report->regions.items[i], view->options, view->output);
+    if (count == 0 && report->totals.measured > 0)
+        output_line(view->output,
+                    "These rows have no histograms. Those by syscall alone do, with no filter.");
+}
+
+static int print_text(View *view, const Report *report, Error *error) {
+    const Options *options = view->options;
+    Output *output = view->output;
+
+    int r = rows_print(report, ROWS_SYSCALLS, options, output, error);
+    if (report->rows.count == 0)
+        output_line(output, "No calls.");
+    if (report->rows_omitted > 0)
+        output_line(output, "... and %.0f more row%s.", report->rows_omitted,
+                    report->rows_omitted == 1 ? "" : "s");
+    print_share(view, report);
+    if (view->n_shown == 0)
+        legend_print(report, output);
+
+    if (r == 0 && report->regions.count > 0) {
+        fputc('\n', output->file);
+        r = rows_print(report, ROWS_REGIONS, options, output, error);
+        if (view->n_shown == 0)
+            output_line(output, "Regions hold the cost of their own probes, which ':u' events leave out.");
+    }
+    if (r == 0 && report->thread_totals.count > 0) {
+        fputc('\n', output->file);
+        output_line(output, "All that each thread spent, in and out of syscalls:");
+        r = thread_totals_print(report, output, error);
+    }
+    if (option_given(options, OPTION_HIST))
+        print_histograms(view, report);
+    return r;
+}
+
+static int print_json(const char *text, size_t length, Output *output, Error *error) {
+    fwrite(text, 1, length, output->file);
+    if (length == 0 || text[length - 1] != '\n')
+        fputc('\n', output->file);
+    return output_flush(output, error);
+}
+
+int view_show(View *view, const Report *report, Error *error) {
+    Output *output = view->output;
+
+    if (output->format == OUTPUT_TEXT) {
+        /* It stands apart from the last interval, and from what a command has printed. */
+        if (view->n_shown > 0 || (output->is_stderr && output->terminal))
+            fputc('\n', output->file);
+        heading_print(report, view->command, output);
+    }
+    caveats_print(json_member(report->json, "events"), json_member(report->json, "warnings"), &view->said,
+                  output);
+
+    if (output->format == OUTPUT_JSON)
+        return output_json(output, report->json, error);
+    const int r = output->format == OUTPUT_CSV
+                      ? report_print_csv(report, view->options->interval_ms > 0, output, error)
+                      : print_text(view, report, error);
+    view->n_shown++;
+    return r < 0 ? r : output_flush(output, error);
+}
+
+int view_show_reply(View *view, const Buffer *reply, Error *error) {
+    CLEANUP(report_freep) Report *report = NULL;
+
+    if (view->output->format == OUTPUT_JSON)
+        return print_json(buffer_text(reply), reply->length, view->output, error);
+    const int r = report_parse(buffer_text(reply), reply->length, "pmusysd's report", &report, error);
+    return r < 0 ? r : view_show(view, report, error);
+}
