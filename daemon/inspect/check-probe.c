@@ -132,8 +132,9 @@ void check_probe(Checkup *checkup) {
     Tally tally = {0};
     Error error = {0};
 
-    if (checkup->denied)
-        checkup_report(checkup, NAME, FINDING_SKIPPED, NULL, "it takes privileges");
+    if (checkup->denied || checkup->failed)
+        checkup_report(checkup, NAME, FINDING_SKIPPED, NULL,
+                       checkup->failed ? "it cannot work yet" : "it takes privileges");
     else if (measure_child(&tally, &error) < 0 && strcmp(error.code, "not-permitted") == 0)
         checkup_report(checkup, NAME, FINDING_DENIED,
                        "See the checks above. A container's seccomp profile or a security module may also "

@@ -23,4 +23,5 @@ void checkup_report(Checkup *checkup, const char *name, Finding finding, const c
         jw_string(writer, "fix", fix);
     jw_object_end(writer);
     checkup->denied |= finding == FINDING_DENIED;
+    checkup->failed |= finding == FINDING_FAILED;
 }

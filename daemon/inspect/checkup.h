@@ -14,7 +14,8 @@ typedef enum Finding {
 
 typedef struct Checkup {
     JsonWriter *writer;
-    bool denied;
+    bool denied; /* by some check so far */
+    bool failed;
 } Checkup;
 
 /* `fix` is NULL for FINDING_OK and FINDING_SKIPPED. */

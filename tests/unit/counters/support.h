@@ -1,0 +1,28 @@
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "daemon/counters/event.h"
+#include "daemon/counters/machine.h"
+
+/* The trees that machines.py wrote. */
+#define MACHINE(name) MACHINES_FOLDER "/" name
+
+static inline void assert_contains(const char *text, const char *part) {
+    if (!text || !strstr(text, part))
+        fail_msg("\"%s\" is not in \"%s\"", part, text ? text : "(null)");
+}
+
+static inline EventList parse(const char *text) {
+    EventList list = {0};
+    Error error = {0};
+    if (event_list_parse(text, &list, &error) < 0)
+        fail_msg("%s", error.message);
+    return list;
+}
