@@ -1,0 +1,222 @@
+"""pmusys diff, on reports that are written here, so that every figure is known."""
+
+import csv
+import json
+import math
+import random
+import statistics
+
+import pytest
+
+from harness import row
+
+HOST = {"name": "db1", "kernel": "6.1.0", "arch": "x86_64", "cpu": "Some CPU", "cpus": 4}
+STEADY = [980, 1020, 1000, 990, 1010]
+
+
+def line(syscall, calls, means, event="cpu-time", **keys):
+    """A row. `means` has an item for each run, and `calls` may."""
+    counts = calls if isinstance(calls, list) else [calls] * len(means)
+    totals = [count * mean for count, mean in zip(counts, means)]
+    value = {"total": statistics.mean(totals), "mean": statistics.mean(means)}
+    if len(means) > 1:
+        value |= {"run_means": means, "run_totals": totals}
+    return {"syscall": syscall, "abi": "x86_64", "calls": statistics.mean(counts), "values": {event: value}} | keys
+
+
+def report(*lines, bias=100, **members):
+    name, value = next(iter(lines[0]["values"].items()))
+    return {"format": 1, "host": HOST, "window": {"seconds": 1.5}, "by": ["syscall"], "rows": list(lines),
+            "events": [{"name": name, "unit": "ns", "status": "counting", "bias": bias}],
+            "runs": len(value.get("run_means", [0]))} | members
+
+
+def times(factor):
+    return [mean * factor for mean in STEADY]
+
+
+@pytest.fixture
+def diff(pmusys, scratch):
+    def run(before, after, *options, **keywords):
+        for name, content in (("before.json", before), ("after.json", after)):
+            (scratch / name).write_text(content if isinstance(content, str) else json.dumps(content))
+        return pmusys("diff", "before.json", "after.json", *options, cwd=scratch, **keywords)
+
+    return run
+
+
+def verdicts(result):
+    return {each["syscall"]: each["values"]["cpu-time"]["verdict"] for each in result.json()["rows"]}
+
+
+def test_gives_the_change_in_calls_mean_and_total(diff):
+    before, after = report(line("read", 100, STEADY)), report(line("read", 150, times(2)))
+
+    read = row(diff(before, after, "-j").json(), "read")
+    figures = read["calls"], read["values"]["cpu-time"]["mean"], read["values"]["cpu-time"]["total"]
+    assert [(each["before"], each["after"], each["change"], each["significant"]) for each in figures] == [
+        (100, 150, 0.5, True), (1000, 2000, 1.0, True), (100000, 300000, 2.0, True)]
+
+    text = diff(before, after).stdout
+    assert "read 100 150 +50%* 1.0us 2.0us +100%* 1.6% 100.0us 300.0us +200%* dearer" in " ".join(text.split())
+    assert "1 of 1 rows changed" in text
+
+    first = next(csv.DictReader(diff(before, after, "-x;").stdout.splitlines(), delimiter=";"))
+    assert (first["row"], first["calls_after"], first["mean_change"], first["total_after"]) == (
+        "read", "150", "1", "300000")
+
+
+def test_each_kind_of_change_has_its_verdict(diff):
+    before = report(line("read", 9, STEADY), line("write", 9, STEADY), line("close", 9, STEADY),
+                    line("futex", [5, 20, 9, 14, 7], STEADY), line("brk", 9, STEADY), line("fsync", 9, STEADY))
+    after = report(line("read", 9, times(0.5)), line("write", 90, STEADY), line("close", 9, times(1.01)),
+                   line("futex", [15, 8, 19, 6, 12], STEADY), line("brk", 9, STEADY), line("mmap", 9, STEADY))
+
+    assert verdicts(diff(before, after, "-j")) == {
+        "read": "cheaper", "write": "more calls", "close": "noise", "futex": "noise", "brk": "same",
+        "fsync": "gone", "mmap": "new"}
+
+
+def test_p_is_that_of_the_logarithms_times_the_rows(diff):
+    def p_of_read(n_others):
+        def side(read, other):
+            return report(line("read", 1, read), *(line(f"syscall_{n}", 1, other) for n in range(n_others)))
+        result = diff(side([100, 200], [5, 9]), side([800, 1600], [6, 8]), "-j").json()
+        return row(result, "read")["values"]["cpu-time"]["mean"]["p"]
+
+    # In octaves the runs are 0 and 1, then 3 and 4: t has two degrees of freedom, and so a closed form.
+    t = 3 / math.sqrt(0.5)
+    single = 1 - t / math.sqrt(2 + t * t)
+    # The sum of all rows is one more test.
+    assert p_of_read(0) == pytest.approx(2 * single)
+    assert p_of_read(8) == pytest.approx(10 * single)
+
+
+def test_skewed_noise_rarely_alarms_and_never_hides_a_doubling(diff):
+    noise = random.Random(4)
+
+    def side(read_factor):
+        costs = {"read": 5000 * read_factor} | {f"syscall_{n}": 300 * n for n in range(1, 40)}
+        return report(*(line(name, 100, [cost * noise.lognormvariate(0, 0.08) for _ in range(5)])
+                        for name, cost in costs.items()))
+
+    assert sum(diff(side(1), side(1), "-j").json()["rows_changed"] > 0 for _ in range(30)) <= 1
+    assert all(verdicts(diff(side(1), side(2), "-j"))["read"] == "dearer" for _ in range(10))
+
+
+def test_one_run_leaves_the_noise_unknown(diff):
+    before, after = report(line("read", 10, STEADY)), report(line("read", 10, [9000]))
+
+    assert "The noise is unknown" in diff(before, after).stdout
+    result = diff(before, after, "-j").json()
+    assert (result["noise_known"], result["rows_changed"]) == (False, 0)
+    assert row(result, "read")["values"]["cpu-time"]["mean"]["significant"] is None
+    assert "noise is unknown)" in diff(before, after, "--fail-over", "cpu-time=5%", status=1).stdout
+
+
+def test_a_shift_that_the_calibrations_explain_is_no_change(diff):
+    before, after = report(line("read", 10, STEADY), bias=500), report(line("read", 10, times(1.2)), bias=250)
+
+    assert verdicts(diff(before, after, "-j")) == {"read": "noise"}
+    assert "calibrations differ" in diff(before, after, "--fail-over", "cpu-time=5%").stdout
+
+
+@pytest.mark.parametrize("rule, outcome", [
+    ("cpu-time=5%", "exceeded"), ("cpu-time.total=90%", "within"), ("read:cpu-time=99%", "exceeded"),
+    ("read:cpu-time=100%", "within"), ("write:cpu-time=50%", "exceeded"), ("write:cpu-time.mean=0%", "within"),
+    ("write:calls=0%", "exceeded"), ("close:cpu-time=0%", "within"), ("futex:cpu-time.mean=5%", "noise"),
+    ("close,write:cpu-time=30%", "within"), ("close,write:cpu-time=20%", "exceeded"),
+    ("%memory:calls=500%", "exceeded"), ("fsync:calls=0%", "within"),
+])
+def test_fail_over(diff, rule, outcome):
+    before = report(line("read", 10, STEADY), line("write", 10, STEADY), line("close", 10, STEADY),
+                    line("futex", 1, [500, 1500, 900, 1100, 1000]))
+    after = report(line("read", 10, times(2)), line("write", 20, STEADY), line("close", 10, times(0.5)),
+                   line("futex", 1, [700, 1900, 800, 1500, 1100]), line("mmap", 1, STEADY))
+
+    result = diff(before, after, "-j", "--fail-over", rule, status=int(outcome == "exceeded"))
+    assert result.json()["rules"][0]["outcome"] == outcome
+
+
+@pytest.mark.parametrize("event", ["cycles:k", "cpu/event=0x24,umask=0x3f/", "L2_RQSTS.MISS"])
+def test_an_event_may_have_any_name_that_perf_takes(diff, event):
+    before, after = report(line("read", 10, STEADY, event)), report(line("read", 10, times(2), event))
+
+    for rule in (f"{event}=5%", f"read:{event}.mean=5%"):
+        diff(before, after, "-e", event, "--fail-over", rule, status=1)
+
+
+@pytest.mark.parametrize("rule, status, cause", [
+    ("cpu-time", 64, "write it like"), ("cpu-time=5", 64, "not a percentage"),
+    ("cputime=5%", 64, "did you mean 'cpu-time'"), ("raed:cpu-time=5%", 64, "'read'"),
+    ("cycles=5%", 65, "cycles was not counted in before.json: no PMU"),
+    ("fsync:cpu-time.mean=5%", 65, "no measured call"),
+])
+def test_a_rule_that_cannot_be_judged_never_passes(diff, rule, status, cause):
+    both = report(line("read", 10, STEADY))
+    both["events"].append({"name": "cycles", "status": "not-supported", "reason": "no PMU"})
+
+    assert cause in diff(both, both, "--fail-over", rule, status=status).stderr
+
+
+def test_warns_of_other_hosts_and_events(diff):
+    before = report(line("read", 10, STEADY))
+    after = report(line("read", 10, STEADY, abi="aarch64"), host=HOST | {"kernel": "6.12.0", "arch": "aarch64"})
+    before["events"].append({"name": "cycles", "status": "counting"})
+    for each, config in ((before, "0x1a3"), (after, "0x2a3")):
+        each["events"].append({"name": "stalls", "status": "counting", "attr": {"type": 4, "config": config}})
+
+    assert diff(before, before, "-j").json()["warnings"] == []
+    assert verdicts(diff(before, after, "-j")) == {"read": "same"}
+    for text in (diff(before, after).stdout, diff(before, after, "-j").stdout, diff(before, after, "-x,").stderr):
+        assert "kernel: 6.1.0 before, 6.12.0 after" in text
+        assert "only before.json counted cycles" in text
+        assert "config 0x1a3 before" in text
+
+
+def test_threads_are_paired_by_name_and_added_up(diff):
+    def side(first_tid, mean):
+        return report(line("read", 10, [mean], tid=first_tid, pid=first_tid, comm="worker"),
+                      line("read", 30, [200], tid=first_tid + 1, pid=first_tid, comm="worker"),
+                      by=["thread", "syscall"])
+
+    [worker] = diff(side(100, 200), side(500, 600), "-j").json()["rows"]
+    assert (worker["comm"], worker["calls"]["after"]) == ("worker", 40)
+    assert worker["values"]["cpu-time"]["mean"]["after"] == 300
+
+    result = diff(report(line("read", 40, [200])), side(500, 600), "-j").json()
+    assert row(result, "read")["values"]["cpu-time"]["total"]["change"] == 0.5
+    assert "--by" in result["warnings"][0]
+
+
+def test_what_was_not_saved_or_measured_is_not_zero(diff):
+    before = report(line("read", 10, [100]), line("exit", 1, [5], values={"cpu-time": None}), rows_omitted=3)
+    after = report(line("read", 10, [100]), line("exit", 1, [5]), line("write", 10, [100]))
+
+    result = diff(before, after, "-j").json()
+    assert row(result, "write")["calls"]["before"] is None
+    assert row(result, "exit")["values"]["cpu-time"]["total"]["before"] is None
+    assert "lacks 3 of its rows" in result["warnings"][0]
+
+
+def test_a_bad_report_is_named_with_its_cause(diff, pmusys):
+    good = report(line("read", 10, STEADY))
+    text = json.dumps(good)
+
+    for length in (1, len(text) // 3, len(text) - 1):
+        assert "after.json:1: it is cut short" in diff(good, text[:length], status=65).stderr
+    assert "before.json:1: it has the newer format 2" in diff(good | {"format": 2}, good, status=65).stderr
+    assert "missing.json: No such file" in pmusys("diff", "missing.json", "-", status=65).stderr
+    assert "two reports" in pmusys("diff", "one.json", status=64).stderr
+
+
+def test_names_stay_inert_and_lines_fit(diff):
+    comm = '=1+"x"\n\x1b[2J<b>'
+    both = report(line(None, 123456, STEADY, comm=comm), by=["comm"], host=HOST | {"kernel": "\x1b]0;x\a"})
+
+    text = diff(both, both, env={"COLUMNS": "80"}).stdout
+    assert "\x1b" not in text and '=1+"x"\\x0a' in text
+    assert max(map(len, text.splitlines())) <= 80
+    assert diff(both, both, "-j").json()["rows"][0]["comm"] == comm
+    assert next(csv.DictReader(diff(both, both, "-x,").stdout.splitlines()))["row"] == (
+        '\'=1+"x"\\x0a\\x1b[2J<b>')

@@ -1,0 +1,1 @@
+test('diff-statistics', executable('test-statistics', 'test-statistics.c', dependencies: [client, cmocka]))
