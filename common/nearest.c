@@ -64,8 +64,7 @@ Nearest nearest_start(const char *word) {
     return (Nearest){.word = word};
 }
 
-void nearest_offer(Nearest *nearest, const char *candidate) {
-    const size_t candidate_score = score(nearest->word, candidate);
+static void keep_if_better(Nearest *nearest, const char *candidate, size_t candidate_score) {
     size_t place = 0;
     for (; place < nearest->count && nearest->best[place].score <= candidate_score; place++)
         if (strcmp(nearest->best[place].text, candidate) == 0)
@@ -78,6 +77,15 @@ void nearest_offer(Nearest *nearest, const char *candidate) {
         nearest->best[i] = nearest->best[i - 1];
     nearest->best[place].score = candidate_score;
     snprintf(nearest->best[place].text, sizeof(nearest->best[place].text), "%s", candidate);
+}
+
+void nearest_offer(Nearest *nearest, const char *candidate) {
+    keep_if_better(nearest, candidate, score(nearest->word, candidate));
+}
+
+void nearest_offer_synonym(Nearest *nearest, const char *candidate) {
+    if (strlen(candidate) <= NEAREST_MAX_LENGTH)
+        keep_if_better(nearest, candidate, 0);
 }
 
 const char *nearest_match(const Nearest *nearest) {

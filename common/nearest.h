@@ -26,6 +26,8 @@ typedef struct Nearest {
 Nearest nearest_start(const char *word);
 /* The candidate is copied if it is among the best so far. Of equally good ones the first wins. */
 void nearest_offer(Nearest *nearest, const char *candidate);
+/* The same for a candidate that the caller knows to be near, however it is spelled. */
+void nearest_offer_synonym(Nearest *nearest, const char *candidate);
 /* NULL when no candidate came close. */
 const char *nearest_match(const Nearest *nearest);
 /* " (did you mean 'openat'?)", or "" when no candidate came close. */

@@ -49,16 +49,20 @@ static const char *after_brackets(const char *text) {
     return NULL;
 }
 
-/* The user may leave out template arguments, tags such as [abi:cxx11], and a method's qualifiers. */
+/* What follows the part at the start of the name that the user may leave out, or NULL. */
+static const char *after_optional(const char *name) {
+    if (*name == '<' || text_after_prefix(name, "[abi:"))
+        return after_brackets(name);
+    return text_after_prefix(name, "(anonymous namespace)::");
+}
+
+/* A method's qualifiers may be left out too. */
 static bool source_name_matches(const char *name, const char *typed) {
     for (char previous = '\0';; previous = *name++, typed++) {
         name += strspn(name, " ");
         typed += strspn(typed, " ");
-        while (*name != *typed && (*name == '<' || text_after_prefix(name, "[abi:"))) {
-            name = after_brackets(name);
-            if (!name)
-                return false;
-        }
+        while (*name != *typed && after_optional(name))
+            name = after_optional(name);
         if (*typed == '\0')
             return *name == '\0' || (previous == ')' && !strpbrk(name, "():"));
         if (*name != *typed)
@@ -83,11 +87,25 @@ bool symbol_matches(const char *symbol, const char *typed) {
     return false;
 }
 
+/* Whether the user has the function's own name right, and its scope or its parameters wrong. */
+static bool has_same_core(const char *name, const char *typed) {
+    const char *scope_end = strrchr(name, ':');
+    const char *core = scope_end ? scope_end + 1 : name;
+    const size_t typed_length = strcspn(typed, "(");
+    const char *typed_scope_end = memrchr(typed, ':', typed_length);
+    const char *typed_core = typed_scope_end ? typed_scope_end + 1 : typed;
+    const size_t length = (size_t)(typed + typed_length - typed_core);
+    return strncmp(core, typed_core, length) == 0 && core[length] == '\0';
+}
+
 void symbol_suggest(const char *symbol, Nearest *nearest) {
     if (is_cold(symbol))
         return;
-    AUTO_FREE char *name = demangle(symbol, strchr(nearest->word, '(') ? STYLE_SIGNATURE : STYLE_NAME)
-                               ?: strndup(symbol, symbol_base_length(symbol));
-    if (name)
-        nearest_offer(nearest, name);
+
+    AUTO_FREE char *name = demangle(symbol, STYLE_NAME) ?: strndup(symbol, symbol_base_length(symbol));
+    AUTO_FREE char *signature = strchr(nearest->word, '(') ? demangle(symbol, STYLE_SIGNATURE) : NULL;
+    if (name && has_same_core(name, nearest->word))
+        nearest_offer_synonym(nearest, signature ?: name);
+    else if (name)
+        nearest_offer(nearest, signature ?: name);
 }
