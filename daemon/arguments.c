@@ -40,6 +40,7 @@ const char arguments_help[] =
     "      --check          check the configuration, and exit\n"
     "      --print-config   print the configuration as it is understood, and exit\n"
     "      --private FD     serve one user on an inherited socket, with no profile\n"
+    "      --inspect TOPIC  answer 'pmusys list' or 'pmusys doctor', and exit\n"
     "  -h, --help           print this help\n"
     "  -V, --version        print the version\n"
     "\n"

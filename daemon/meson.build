@@ -1,3 +1,4 @@
+subdir('inspect')
 subdir('web')
 
 # Everything but main(), so that the tests and fuzzers can link it.
@@ -42,7 +43,7 @@ cc.has_header('utlist.h', required: true)
 if is_variable('profile')
   service_dependencies = [profile, web, libsystemd, dependency('libmicrohttpd', version: '>= 0.9.75')]
   service = declare_dependency(
-    link_with: static_library('service', service_sources, dependencies: service_dependencies),
+    link_with: static_library('service', service_sources, inspect_sources, dependencies: service_dependencies),
     dependencies: service_dependencies,
   )
 

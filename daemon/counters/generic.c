@@ -48,7 +48,8 @@ typedef struct CacheWord {
 static const CacheWord caches[] = {
     [PERF_COUNT_HW_CACHE_L1D] = {{"L1-dcache", "l1-d", "l1d", "L1-data"}, "level 1 data cache"},
     [PERF_COUNT_HW_CACHE_L1I] = {{"L1-icache", "l1-i", "l1i", "L1-instruction"}, "level 1 instruction cache"},
-    [PERF_COUNT_HW_CACHE_LL] = {{"LLC", "L2"}, "last-level cache"},
+    /* perf also takes "L2" for it, which on most CPUs is another cache. */
+    [PERF_COUNT_HW_CACHE_LL] = {{"LLC"}, "last-level cache"},
     [PERF_COUNT_HW_CACHE_DTLB] = {{"dTLB", "d-tlb", "Data-TLB"}, "data TLB"},
     [PERF_COUNT_HW_CACHE_ITLB] = {{"iTLB", "i-tlb", "Instruction-TLB"}, "instruction TLB"},
     [PERF_COUNT_HW_CACHE_BPU] = {{"branch", "branches", "bpu", "btb", "bpc"}, "branch predictor"},

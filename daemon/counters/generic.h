@@ -17,7 +17,7 @@ typedef struct GenericEvent {
 
 /* Goes through them all, from `*cursor` 0. Returns false at the end. */
 bool generic_next(size_t *cursor, GenericEvent *ret);
-/* Takes every spelling that perf does, in any letter case. */
+/* Takes the spellings that perf does, in any letter case. */
 bool generic_find(const char *name, EventCode *ret);
 /* "r1a3" or "r0x1a3". */
 bool generic_find_raw(const char *name, uint64_t *ret_config);

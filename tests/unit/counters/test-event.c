@@ -128,6 +128,7 @@ static void test_what_would_mislead_is_refused(UNUSED void **state) {
     } cases[] = {
         {"cylces", "unknown-event", "did you mean 'cycles'?"},
         {"LLC-load-mises", "unknown-event", "did you mean 'LLC-load-misses'?"},
+        {"L2-loads", "unknown-event", "pmusys list events"},
         {"iTLB-stores", "unknown-event", "pmusys list events"},
         {" , ", "bad-event", "no event is given"},
         {"power/energy-pkg/", "bad-event", "no thread can be charged"},
