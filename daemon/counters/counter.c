@@ -79,7 +79,9 @@ static const char *slot_cause(const Counter *counter, const Slot *slot) {
         return "another user of the PMU, such as perf or a second pmusysd, has pinned the hardware counters; "
                "counting resumes when it lets go";
     case SLOT_WATCHDOG:
-        return "the NMI watchdog holds the last hardware counter; 'sysctl kernel.nmi_watchdog=0' frees it";
+        return "one hardware counter is missing, and the NMI watchdog, which on most kernels holds one, is "
+               "on; "
+               "'sysctl kernel.nmi_watchdog=0' turns it off";
     case SLOT_FROZEN:
         return HARDWARE_FROZEN_REASON;
     case SLOT_ABSENT:

@@ -28,6 +28,9 @@ static const char *const alias_suffixes[] = {".scale", ".unit", ".per-pkg", ".sn
 
 #define ARM_EVENT_MASK 0xffff
 #define ARM_COMMON_EVENTS 64
+#define ARM_EXTENDED_EVENTS 0x4000
+/* L1D_CACHE_REFILL and L1D_CACHE, which every core with a cache must have. */
+#define ARM_L1D_EVENTS (UINT64_C(1) << 3 | UINT64_C(1) << 4)
 
 const Pmu pmu_stand_in = {.name = "cpu", .type = PERF_TYPE_RAW, .core = true};
 
@@ -88,7 +91,12 @@ static int load_arm_events(Pmu *pmu) {
 
 bool pmu_ignores_code(const Pmu *pmu, uint64_t config) {
     const uint64_t number = config & ARM_EVENT_MASK;
-    return pmu->arm_events != 0 && number < ARM_COMMON_EVENTS && !(pmu->arm_events >> number & 1);
+    if (pmu->arm_events == 0)
+        return false;
+    if (number < ARM_COMMON_EVENTS)
+        return !(pmu->arm_events >> number & 1);
+    /* An emulator goes by the name of a real core, but has none of that core's own events. */
+    return number < ARM_EXTENDED_EVENTS && !(pmu->arm_events & ARM_L1D_EVENTS);
 }
 
 static int pmu_load(const char *name, Pmu *pmu) {

@@ -25,7 +25,7 @@ def pmu(number: int, formats: dict[str, str], events: dict[str, str], **files: s
 EVERYWHERE = {"software": pmu(1, {}, {}), "tracepoint": pmu(2, {}, {}), "breakpoint": pmu(5, {}, {})}
 MSR = {"msr": pmu(11, {"event": "config:0-63"}, {"tsc": "event=0x00", "smi": "event=0x04"})}
 
-MACHINES = {
+MACHINES: dict[str, dict[str, dict[str, str]]] = {
     "vm": MSR,
     "arm-vm": {},
     "skylake": MSR | {

@@ -50,8 +50,8 @@ static void test_encodings(UNUSED void **state) {
         {MACHINE("alder-lake"), "cpu_atom/LLC-loads/", "cpu_atom/LLC-loads/=3:a00000002"},
         {MACHINE("rk3399"), "r08,inst_spec,r1b,rc4",
          "r08=8:8|9:8 inst_spec=9:1b r1b=!8:1b|9:1b rc4=8:c4|9:c4"},
-        {MACHINE("qemu-arm"), "r11,r03,cpu/event=3,name=x/,INST_RETIRED",
-         "r11=4:11 r03=!4:3 x=!8:3 INST_RETIRED=8:8"},
+        {MACHINE("qemu-arm"), "r11,r03,r40,cpu/event=3,name=x/,INST_RETIRED",
+         "r11=4:11 r03=!4:3 r40=!4:40 x=!8:3 INST_RETIRED=8:8"},
 #ifdef __x86_64__
         {MACHINE("vm"), "cpu/event=0x24,umask=0x3f,name=l2miss/", "l2miss=4:3f24"},
         {MACHINE("skylake"), "L2_RQSTS:MISS,l2_rqsts.miss:k", "L2_RQSTS:MISS=4:3f24 l2_rqsts.miss:k=4:3f24"},
