@@ -1,0 +1,311 @@
+pmusys(1)
+
+# NAME
+
+pmusys - what each system call costs in cycles, instructions and cache misses
+
+# SYNOPSIS
+
+*pmusys query* [_OPTION_...] [_SYSCALL_...]++
+*pmusys stat* [_OPTION_...] [_SYSCALL_...] [*--* _COMMAND_...]++
+*pmusys top* [_OPTION_...] [_SYSCALL_...]++
+*pmusys trace* [_OPTION_...] [_SYSCALL_...] [*--* _COMMAND_...]++
+*pmusys watch* [_OPTION_...] [_SYSCALL_...] *--every* _EVENT_=_N_++
+*pmusys mark* [_OPTION_...] _NAME_++
+*pmusys diff* [_OPTION_...] _BEFORE.json_ _AFTER.json_++
+*pmusys status* [_OPTION_...]++
+*pmusys list* [_OPTION_...] [*events*|*syscalls*|*classes*] [_WORD_]++
+*pmusys doctor* [_OPTION_...]
+
+# DESCRIPTION
+
+*pmusys* asks *pmusysd*(8), which reads performance counters at the entry and
+exit of system calls. When no daemon runs, *stat*, *top* and *trace* start a
+private one, which takes root and ends with them.
+
+A _SYSCALL_ is written as for *strace*(1): a name (*openat*), a list
+(*read,write*), a class (*%file*) or a regular expression (*/^epoll*). Short
+options mean what they mean to *perf-stat*(1). *pmusys* _COMMAND_ *--help*
+lists the options that a command takes.
+
+# COMMANDS
+
+*query*
+	Shows what a running profile has gathered. One syscall's name gives a page
+	about it: each event's total, mean and percentiles, and its calls by
+	result, operation, kind of descriptor and command, as far as the profile
+	records those. Anything else gives a table.
+
+*stat*
+	Measures in a profile of its own, and then shows the table. See *TARGETS*.
+
+*top*
+	Shows rates live, by syscall, process, cgroup, command or thread. Enter
+	opens a row, Tab changes the rows, and *?* lists the other keys.
+
+*trace*
+	Prints a line as each call returns: when it began, the thread, each event's
+	net count, the arguments, the first path and the result. A terminal
+	narrower than 140 columns shows only cycles, CPU time and the events that
+	were named. A slow reader never holds up the workload: records are dropped,
+	and the output says how many. The calls of *pmusys* and its daemon are left
+	out. See *TARGETS*.
+
+*watch*
+	Prints a line each time a running profile's total passes another _N_,
+	counted from now or from a mark. It asks the daemon every 25 ms. If more
+	than 10,000 steps pass between two looks, only the last gets a line.
+
+*mark*
+	Sets or moves a zero point for *--since*. It resets nothing, so other
+	readers see no change. A name has letters, digits, ".", "-" and "\_".
+
+*diff*
+	Compares two reports that were saved with *-j*. The runs of *stat -r* tell
+	change from noise; with one run the noise is unknown, and it says so.
+
+*status*
+	Shows the daemon's profiles, counters, losses and overhead.
+
+*list*
+	Shows the events that really count on this machine, the syscalls, or their
+	classes. It needs no daemon.
+
+*doctor*
+	Checks the kernel, privileges and the PMU, measures a process whose counts
+	are known, and gives the fix for what fails. It needs no daemon.
+
+# TARGETS
+
+*stat* and *trace* measure a _COMMAND_ from its *execve*(2) until its last
+descendant has ended. With *-a*, *-p*, *-t*, *-G*, *--unit* or *-C* they measure
+that instead, and the command only sets the time. With no command they go on
+until the targets of *-p* and *-t* have exited, *--duration* has passed or a
+signal comes. With no target at all they measure every process.
+
+The command keeps its standard streams, and the results go to standard error.
+SIGINT, SIGTERM, SIGQUIT and SIGHUP are passed on to it; after one of them, its
+descendants are no longer awaited. If *--duration*, *--interval-count* or
+*--count* ends the measurement first, the command gets SIGTERM. If the daemon
+dies, the command runs on.
+
+# OPTIONS
+
+## Scope
+
+These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
+*watch* show. Each kind narrows the others, but *-p* and *-t* add up.
+
+*-e*, *--event* _EVENTS_
+	Events as *perf*(1) writes them: *cycles*, *LLC-load-misses*,
+	*instructions:k*, *r01a3*, *msr/tsc/*. The default, *auto*, is cycles,
+	instructions, cache-references and cache-misses; without a PMU it adds tsc
+	and page-faults. *cpu-time* and *wall-time* are always there.
+
+*--exclude* _SET_
+	Leaves these syscalls out.
+
+*-p*, *--pid* _PIDS_
+	These processes. When measuring, also their descendants and the threads
+	that they start later.
+
+*-t*, *--tid* _TIDS_
+	These threads.
+
+*-G*, *--cgroup* _CGROUPS_
+	These cgroups, such as */system.slice*, and those below them.
+
+*--unit* _UNITS_
+	The cgroups of these running systemd units.
+
+*--comm* _NAME_
+	Threads with this name. May be repeated.
+
+*-C*, *--cpu* _CPUS_
+	These CPUs, such as *0-3,8*.
+
+*-a*, *--all-cpus*
+	Every process.
+
+*--profile* _NAME_
+	The running profile to use, in place of *default*.
+
+*--since* _MARK_|_DURATION_
+	Only what came after a mark. *query* also takes a duration, such as *5m*.
+
+## Measuring
+
+*--measure* *all*|*auto*|_N_
+	Reads the counters for every call (the default), for as many as the
+	daemon's overhead budget allows, or for one call in _N_. Calls and errors
+	are exact either way.
+
+*-r*, *--repeat* _N_
+	Runs _N_ times and shows the means. In JSON each value also has
+	*run_means* and *run_totals*, which *diff* needs.
+
+*--duration* _TIME_
+	Stops after this long, such as *500ms* or *10s*.
+
+*--region* _NAME_=_SPEC_
+	Also measures a stretch of code. May be repeated. _SPEC_ is
+	_BINARY_:_FUNCTION_, _BINARY_:_FILE_:_LINE_.._FILE_:_LINE_,
+	_BINARY_:*usdt*:_PROVIDER_:_BEGIN_..*usdt*:_PROVIDER_:_END_ or
+	*kernel*:_FUNCTION_.
+
+*--strict*
+	Fails if an event cannot be counted, or stops being counted.
+
+*--over* _EVENT_=_N_
+	*trace* keeps only what costs more, such as *cpu-time=20us* or
+	*cycles=50k*. The kernel does the filtering. With several, passing one is
+	enough.
+
+*--quanta*
+	*trace* prints a line for each scheduling quantum, with its CPU and why it
+	ended: blocked, preempted or exited.
+
+*--every* _EVENT_=_N_
+	The step of *watch*. _EVENT_ may also be *calls*, *errors* or *bytes*.
+
+*--count* _K_
+	*watch* and *trace* exit after _K_ lines.
+
+*--fail-over* [_SYSCALL_:]_EVENT_[*.mean*|*.total*]=_PERCENT_
+	*diff* exits with 1 if the figure rose by more than this, and not by noise.
+	May be repeated.
+
+*--delete*
+	*mark* removes the mark.
+
+## Rows
+
+*--by* _KEYS_
+	What tells rows apart: any of *syscall* (the default), *thread*, *process*,
+	*comm*, *cgroup*, *cpu*, *result* (ok or the errno), *op* (of futex, ioctl,
+	fcntl and the like) and *fdtype* (file, pipe, tcp and so on). A running
+	profile has only the keys of its *By=*.
+
+*--per-thread*
+	*--by thread,syscall*, and all that each thread spent, in and out of
+	syscalls. CSV has only the rows.
+
+*--sort* _COLUMN_
+	*calls*, *errors*, *name*, *bytes*, *measured*, *switches*, or an event with
+	*.total* (the default), *.mean*, *.p50*, *.p99* or *.max*. Without it, rows
+	are in the order of cycles, or of CPU time where cycles are not counted.
+
+*--limit* _ROWS_
+	Only the first rows.
+
+*--hist*
+	Histograms of the cost of a call, for the events of *-e*.
+
+*-I*, *--interval-print* _MS_
+	Shows each interval by itself. It holds two of the profile's marks.
+
+*--interval-count* _N_
+	Stops after _N_ intervals.
+
+## Output
+
+*-j*, *--json*
+	JSON, one object a line. A report is the same object that the socket
+	serves. Each line of a trace has a *type*: *start*, *call*, *quantum*,
+	*lost* or *end*.
+
+*-x*, *--field-separator* _SEP_
+	CSV with a header row and every column, in counts, nanoseconds and bytes.
+	Text that a spreadsheet would take for a formula gets an apostrophe.
+
+*-o*, *--output* _FILE_
+	Writes to this file. *-* is standard output.
+
+*--socket* _PATH_
+	The daemon's socket. *private* starts a private daemon even if another runs.
+
+*-h*, *--help*
+	Shows the command's options.
+
+# TABLES
+
+A table drops columns rather than wrap. An event that cannot be counted is
+explained once, above it. Control characters and invalid UTF-8 in names and
+paths are shown as escapes.
+
+[[ *Column or mark*
+:[ *Meaning*
+|  SHARE
+:  of the cost of all rows
+|  CYC/CALL, CPU/CALL...
+:  the mean for a call, net of the probe's own cost
+|  NOISE
+:  with *-r*, that mean's standard deviation between runs
+|  DENIED
+:  calls that seccomp refused, which are not in CALLS
+|  +/-
+:  the 95% interval that thinning puts on the mean
+|  BIAS
+:  the probe's own cost, which was taken off each call
+|  OF-SCOPE
+:  of all that the scope spent, in and out of syscalls
+|  ~
+:  smaller than the doubt about the probe's own cost
+|  <not counted>
+:  the counter was valid for none of the row's calls
+
+# EXIT STATUS
+
+With a _COMMAND_, *stat* and *trace* exit with its status, or with 128 plus the
+signal that killed it; under *-r*, with that of the first run that failed. A
+command that *pmusys* itself stopped counts as 0. They exit with 125 if *pmusys*
+fails, 126 if the command cannot be run and 127 if it is not found.
+
+Otherwise:
+
+[[ 0
+:[ success
+|  1
+:  *diff*: a rule of *--fail-over* was broken
+|  64
+:  a mistake in the command line, or an unknown name
+|  65
+:  a file cannot be read or written
+|  69
+:  no daemon, or it cannot do what was asked
+|  77
+:  not permitted
+|  128+N
+:  *watch --count*: signal N came before the last line
+
+# ENVIRONMENT
+
+*PMUSYS_SOCKET*
+	The default for *--socket*, in place of _/run/pmusys/pmusysd.sock_.
+
+*PMUSYSD*
+	The program to start as a private daemon.
+
+*COLUMNS*
+	The width of tables that do not go to a terminal. Unset, it has no limit.
+
+*NO_COLOR*
+	Turns off colour and bold.
+
+# EXAMPLES
+
+```
+pmusys query openat
+pmusys query %file --by comm,syscall --since 5m
+pmusys stat openat -e cycles,cache-misses -- make -j8
+pmusys stat -p 1234 --per-thread --duration 10s
+pmusys trace openat --over cpu-time=20us --unit nginx
+pmusys diff before.json after.json --fail-over read:cycles.mean=5%
+```
+
+# SEE ALSO
+
+*pmusysd*(8), *pmusysd.conf*(5), *perf-stat*(1), *strace*(1)
+
+The pages _guide.md_, _events.md_ and _regions.md_ of the documentation have
+worked examples, the grammar of events, and more on regions.
