@@ -1,0 +1,605 @@
+openapi: 3.1.0
+info:
+  title: pmusysd
+  version: "1"
+  license: {name: GPL-2.0-or-later, identifier: GPL-2.0-or-later}
+  description: |
+    HTTP on the Unix socket /run/pmusys/pmusysd.sock. With Listen=, the operations tagged `tcp` are also
+    served on that address, for the configured profiles and without rows by thread, process or comm.
+    api.md gives the access rules and limits. Later versions may add members: ignore those you do not know.
+servers:
+  - {url: "http://localhost", description: "With curl --unix-socket /run/pmusys/pmusysd.sock"}
+  - {url: "http://127.0.0.1:9464", description: "With Listen=127.0.0.1:9464"}
+tags:
+  - {name: tcp, description: Also served on the read-only TCP port.}
+
+paths:
+  /v1/syscalls:
+    get:
+      operationId: getDefaultReport
+      summary: The report of the profile `default`
+      tags: [tcp]
+      parameters: &report-parameters
+        - $ref: "#/components/parameters/syscalls"
+        - $ref: "#/components/parameters/exclude"
+        - $ref: "#/components/parameters/by"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+        - $ref: "#/components/parameters/events"
+        - $ref: "#/components/parameters/pid"
+        - $ref: "#/components/parameters/tid"
+        - $ref: "#/components/parameters/comm"
+        - $ref: "#/components/parameters/cgroup"
+        - $ref: "#/components/parameters/cpu"
+        - $ref: "#/components/parameters/sort"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/hist"
+        - $ref: "#/components/parameters/thread_totals"
+        - $ref: "#/components/parameters/pid_namespace"
+      responses: &report-responses
+        "200":
+          description: The report
+          content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/syscalls/{syscall}:
+    parameters:
+      - {name: syscall, in: path, required: true, schema: {type: string}, example: openat}
+    get:
+      operationId: getSyscall
+      summary: The same for one syscall; `syscalls` cannot be given as well
+      tags: [tcp]
+      parameters: *report-parameters
+      responses: *report-responses
+
+  /v1/status:
+    get:
+      operationId: getStatus
+      summary: The daemon's profiles, counters, losses and own overhead
+      tags: [tcp]
+      responses:
+        "200":
+          description: The status
+          content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/events:
+    get:
+      operationId: listEvents
+      summary: The events that have a name on this machine, and whether each would count
+      tags: [tcp]
+      parameters:
+        - {name: word, in: query, schema: {type: string}, description: Only events whose entry holds this text.}
+      responses:
+        "200":
+          description: The events
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [events]
+                properties:
+                  events: {type: array, items: {$ref: "#/components/schemas/ListedEvent"}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/profiles:
+    get:
+      operationId: listProfiles
+      summary: The profiles that the caller may see
+      tags: [tcp]
+      responses:
+        "200":
+          description: The profiles
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [profiles]
+                properties:
+                  profiles: {type: array, items: {$ref: "#/components/schemas/Profile"}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: createProfile
+      summary: Start a profile
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/NewProfile"}}}
+      responses:
+        "201":
+          description: It is measuring
+          content: {application/json: {schema: {$ref: "#/components/schemas/Profile"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/profiles/{profile}:
+    parameters:
+      - $ref: "#/components/parameters/profile"
+    get:
+      operationId: getProfile
+      summary: One profile's status
+      tags: [tcp]
+      responses:
+        "200":
+          description: The profile
+          content: {application/json: {schema: {$ref: "#/components/schemas/Profile"}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteProfile
+      summary: End a profile that was started through the API
+      responses:
+        "204": {description: It has ended}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/profiles/{profile}/report:
+    parameters:
+      - $ref: "#/components/parameters/profile"
+    get:
+      operationId: getReport
+      summary: What a profile has gathered. Reading resets nothing
+      tags: [tcp]
+      parameters: *report-parameters
+      responses: *report-responses
+
+  /v1/profiles/{profile}/trace:
+    parameters:
+      - $ref: "#/components/parameters/profile"
+    get:
+      operationId: getTrace
+      summary: A line for each measured call, until the profile or the connection ends
+      parameters:
+        - name: over
+          in: query
+          schema: {type: array, items: {type: string}}
+          example: [cpu-time=20us]
+          description: EVENT=N. Only what costs more.
+        - {name: quanta, in: query, schema: {type: boolean}, description: A line for each scheduling quantum.}
+        - $ref: "#/components/parameters/pid_namespace"
+      responses:
+        "200":
+          description: One JSON object a line, each of this schema
+          content: {application/x-ndjson: {schema: {$ref: "#/components/schemas/TraceLine"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/profiles/{profile}/marks/{mark}:
+    parameters:
+      - $ref: "#/components/parameters/profile"
+      - {name: mark, in: path, required: true, schema: {type: string, pattern: "^[A-Za-z0-9._-]+$"}}
+    put:
+      operationId: setMark
+      summary: Set or move a zero point for `since` and `until`
+      responses:
+        "200":
+          description: The mark
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [profile, name]
+                properties: {profile: {type: string}, name: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteMark
+      summary: Remove a mark
+      responses:
+        "204": {description: It is gone}
+        default: {$ref: "#/components/responses/Error"}
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: The configured profiles, for Prometheus. dashboards.md lists the metrics
+      tags: [tcp]
+      responses:
+        "200":
+          description: Prometheus's text format
+          content: {text/plain: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /:
+    get:
+      operationId: getPage
+      summary: The web page
+      tags: [tcp]
+      responses:
+        "200":
+          description: The page
+          content: {text/html: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /static/{file}:
+    parameters:
+      - {name: file, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getPageFile
+      summary: A file of the web page. The names are not stable
+      tags: [tcp]
+      responses:
+        "200":
+          description: The file
+          content:
+            text/css: {schema: {type: string}}
+            text/javascript: {schema: {type: string}}
+            image/svg+xml: {schema: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  parameters:
+    profile: {name: profile, in: path, required: true, schema: {type: string}, example: default}
+    syscalls:
+      {name: syscalls, in: query, schema: {type: string}, example: "read,%file", description: A set in strace's notation.}
+    exclude: {name: exclude, in: query, schema: {type: string}, description: A set to leave out.}
+    by:
+      name: by
+      in: query
+      explode: false
+      schema: {type: array, items: {$ref: "#/components/schemas/Key"}, default: [syscall]}
+      description: What tells rows apart. The profile must record these keys.
+    since:
+      {name: since, in: query, schema: {type: string}, example: 5m, description: A mark or a duration.}
+    until: {name: until, in: query, schema: {type: string}, description: A mark.}
+    events: {name: events, in: query, schema: {type: string}, description: Only these of the profile's events.}
+    pid: {name: pid, in: query, explode: false, schema: {type: array, items: {type: integer}}}
+    tid: {name: tid, in: query, explode: false, schema: {type: array, items: {type: integer}}}
+    comm: {name: comm, in: query, schema: {type: array, items: {type: string}}}
+    cgroup:
+      {name: cgroup, in: query, schema: {type: array, items: {type: string}}, description: With those below it.}
+    cpu: {name: cpu, in: query, schema: {type: string}, example: "0-3,8"}
+    sort:
+      name: sort
+      in: query
+      schema: {type: string}
+      description: >-
+        calls, errors, name, bytes, measured, switches, or EVENT with an optional .total, .mean, .p50, .p99
+        or .max. The default is on-CPU cost.
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 0}, description: Only the first rows.}
+    hist: {name: hist, in: query, schema: {type: boolean}, description: Adds histograms.}
+    thread_totals: {name: thread_totals, in: query, schema: {type: boolean}, description: Adds thread_totals.}
+    pid_namespace:
+      name: pid_namespace
+      in: query
+      schema: {type: integer}
+      description: The inode of the caller's PID namespace, for a daemon that cannot see the caller.
+
+  responses:
+    Error:
+      description: A refusal (4xx) or a fault (5xx)
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error]
+            properties:
+              error:
+                type: object
+                required: [code, message]
+                properties:
+                  code: {type: string, examples: [unknown-syscall], description: Stable; for scripts.}
+                  message: {type: string, description: For people.}
+
+  schemas:
+    Key: {enum: [syscall, thread, process, comm, cgroup, cpu, result, op, fdtype]}
+    Abi: {enum: [x86_64, i386, x32, aarch64, arm]}
+    Count: {type: number, minimum: 0, description: "Whole, but for the means of `pmusys stat -r`. It may pass 2^53."}
+    Figure: {type: [number, "null"], description: Null is not known; it never stands for 0.}
+    Id: {type: [integer, "null"]}
+    Text: {type: [string, "null"]}
+    Texts: {type: array, items: {type: string}}
+    Measure: {type: string, pattern: "^(all|auto|[0-9]+)$", description: "Every call, by budget, or one in N."}
+    CounterStatus:
+      enum: [counting, partial, not-counted, not-supported]
+      description: All but the first come with a `reason`.
+    Attr:
+      type: object
+      description: Of the event's perf_event_attr.
+      required: [type, config]
+      properties:
+        type: {type: integer}
+        config: &hex {type: string, pattern: "^0x[0-9a-f]+$"}
+        config1: *hex
+        config2: *hex
+    Scope:
+      type: object
+      required: [description]
+      properties:
+        description: {type: string}
+    Host:
+      type: object
+      required: [name, kernel, arch, cpu, cpus]
+      properties:
+        name: {type: string}
+        kernel: {type: string}
+        arch: {type: string}
+        cpu: {type: string}
+        cpus: {type: integer}
+    Lost:
+      type: object
+      required: [unpaired, table_full, probe_misses]
+      properties:
+        unpaired: {$ref: "#/components/schemas/Count", description: Measurements dropped for want of one end.}
+        table_full: {$ref: "#/components/schemas/Count", description: Calls that found no room for their row.}
+        probe_misses: {$ref: "#/components/schemas/Count", description: Counts are exact while this is 0.}
+
+    Event:
+      type: object
+      required: [name, unit, status]
+      properties:
+        name: {type: string, description: "As it was typed, or its name=."}
+        unit: {enum: [count, ns]}
+        attr: {oneOf: [{$ref: "#/components/schemas/Attr"}, {type: "null"}]}
+        status: {$ref: "#/components/schemas/CounterStatus"}
+        reason: {type: string}
+        bias: {$ref: "#/components/schemas/Figure", description: The probe's own cost; taken off each call.}
+        bias_cold: {$ref: "#/components/schemas/Figure", description: The same with cold caches.}
+        bias_switch: {$ref: "#/components/schemas/Figure", description: Taken off for each context switch.}
+      if: {properties: {status: {not: {const: counting}}}}
+      then: {required: [reason]}
+
+    ListedEvent:
+      type: object
+      required: [name, aliases, kind, attr, status]
+      properties:
+        name: {type: string}
+        aliases: {$ref: "#/components/schemas/Texts"}
+        kind: {type: string}
+        attr: {$ref: "#/components/schemas/Attr"}
+        status: {$ref: "#/components/schemas/CounterStatus"}
+        reason: {type: string}
+        description: {type: string}
+
+    Value:
+      type: [object, "null"]
+      description: One event in one row; null where it was not counted.
+      required: [total, mean]
+      properties:
+        total: {type: number, description: Net of bias. It never falls while `instance` stays the same.}
+        mean: {$ref: "#/components/schemas/Figure", description: Net of bias; null with no call.}
+        raw_total: {$ref: "#/components/schemas/Figure"}
+        near_bias: {type: boolean, description: The mean is within the doubt in the bias.}
+        sampling_error:
+          $ref: "#/components/schemas/Figure"
+          description: Half the width of the 95% interval that thinning puts on the mean.
+        coverage: {type: [number, "null"], minimum: 0, maximum: 1, description: Of the measured calls.}
+        p50: {$ref: "#/components/schemas/Figure"}
+        p99: {$ref: "#/components/schemas/Figure"}
+        max: {$ref: "#/components/schemas/Figure"}
+        per_byte: {$ref: "#/components/schemas/Figure"}
+        histogram:
+          type: [array, "null"]
+          description: With `hist`; the buckets that hold calls, in rising order.
+          items:
+            type: object
+            required: [low, high, calls]
+            properties: {low: {type: number}, high: {type: number}, calls: {$ref: "#/components/schemas/Count"}}
+        run_means: {type: array, items: {$ref: "#/components/schemas/Figure"}}
+        run_totals: {type: array, items: {$ref: "#/components/schemas/Figure"}}
+
+    Row:
+      type: object
+      description: It has the members of the keys that the report is by.
+      required: [calls, errors, measured, values]
+      properties:
+        syscall: {type: string, description: A number with no name is syscall_N.}
+        abi: {$ref: "#/components/schemas/Abi"}
+        region: {type: string}
+        tid: {$ref: "#/components/schemas/Id"}
+        pid: {$ref: "#/components/schemas/Id"}
+        comm: {$ref: "#/components/schemas/Text"}
+        cgroup: {$ref: "#/components/schemas/Text"}
+        cpu: {$ref: "#/components/schemas/Id"}
+        result: {$ref: "#/components/schemas/Text", description: "ok, an errno's name, or interrupted."}
+        op: {$ref: "#/components/schemas/Text"}
+        fdtype: {$ref: "#/components/schemas/Text"}
+        exited: {type: boolean, description: Of threads that are gone. In time its tid and pid become null.}
+        other: {type: boolean, description: What did not fit in the table of rows.}
+        estimated: {type: boolean, description: "Thinning makes errnos, bytes and finer rows estimates."}
+        calls: {$ref: "#/components/schemas/Count", description: Entries.}
+        errors: {$ref: "#/components/schemas/Count"}
+        denied: {$ref: "#/components/schemas/Count", description: Refused by seccomp before entry.}
+        interrupted: {$ref: "#/components/schemas/Count"}
+        in_flight: {$ref: "#/components/schemas/Count"}
+        lost: {$ref: "#/components/schemas/Count"}
+        measured: {$ref: "#/components/schemas/Count"}
+        switches: {$ref: "#/components/schemas/Count"}
+        bytes: {$ref: "#/components/schemas/Count"}
+        errnos: {type: object, additionalProperties: {$ref: "#/components/schemas/Count"}}
+        values: {type: object, additionalProperties: {$ref: "#/components/schemas/Value"}}
+        ratios: {type: object, additionalProperties: {$ref: "#/components/schemas/Figure"}}
+
+    Report:
+      type: object
+      description: Also what `pmusys query -j` and `pmusys stat -j` write, and `pmusys diff` reads.
+      required: [format, profile, instance, host, window, by, events, rows, totals, scope_totals, lost, warnings]
+      properties:
+        format: {const: 1}
+        profile: {type: string}
+        instance: {type: string, description: It changes when the totals start again.}
+        host: {$ref: "#/components/schemas/Host"}
+        window:
+          type: object
+          required: [start, seconds]
+          properties: {start: {type: string, format: date-time}, seconds: {type: number, minimum: 0}}
+        scope: {$ref: "#/components/schemas/Scope"}
+        measure: {$ref: "#/components/schemas/Measure"}
+        runs: {type: integer, description: "From `pmusys stat -r`, whose figures are means over the runs."}
+        by: {type: array, items: {$ref: "#/components/schemas/Key"}}
+        events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+        rows: {type: array, items: {$ref: "#/components/schemas/Row"}}
+        rows_omitted: {type: integer, description: By `limit`.}
+        totals: {$ref: "#/components/schemas/Row", description: "The sum of the rows, omitted ones too."}
+        regions: {type: array, items: {$ref: "#/components/schemas/Row"}}
+        scope_totals:
+          type: object
+          description: All that the scope spent, in and out of syscalls.
+          additionalProperties: {$ref: "#/components/schemas/Figure"}
+        scope_totals_estimated: {type: boolean}
+        thread_totals:
+          type: array
+          items:
+            type: object
+            required: [tid, pid, comm, values]
+            properties:
+              tid: {$ref: "#/components/schemas/Id"}
+              pid: {$ref: "#/components/schemas/Id"}
+              comm: {$ref: "#/components/schemas/Text"}
+              exited: {type: boolean}
+              other: {type: boolean}
+              values:
+                type: object
+                additionalProperties:
+                  type: [object, "null"]
+                  required: [total]
+                  properties: {total: {type: number}}
+        lost: {$ref: "#/components/schemas/Lost"}
+        warnings: {$ref: "#/components/schemas/Texts"}
+        notes: {$ref: "#/components/schemas/Texts", description: What the figures leave out.}
+
+    NewProfile:
+      type: object
+      description: Each kind of scope narrows the others, but `pids` and `tids` add up.
+      properties:
+        name: {type: string, description: Only root may choose it.}
+        events: {$ref: "#/components/schemas/Texts"}
+        syscalls: {$ref: "#/components/schemas/Texts"}
+        exclude: {$ref: "#/components/schemas/Texts"}
+        by: {type: array, items: {$ref: "#/components/schemas/Key"}, description: The keys to record.}
+        pids: {type: array, items: {type: integer}, description: With their descendants.}
+        tids: {type: array, items: {type: integer}}
+        cgroups: {$ref: "#/components/schemas/Texts"}
+        comms: {$ref: "#/components/schemas/Texts"}
+        cpus: {type: array, items: {type: [integer, string]}}
+        regions: {$ref: "#/components/schemas/Texts"}
+        measure: {oneOf: [{$ref: "#/components/schemas/Measure"}, {type: integer, minimum: 1}]}
+        max_rows: {type: integer, minimum: 1}
+        from_exec: {type: boolean, description: The `pids` come into scope at their next execve.}
+        strict: {type: boolean, description: An event that cannot be counted is an error.}
+        idle_seconds: {type: integer, minimum: 1, description: It ends this long after its last request.}
+        owner_exit: {type: boolean, description: It ends with the process that made it.}
+        pid_namespace: {type: integer}
+
+    Profile:
+      type: object
+      required: [name, configured, instance, start, seconds, scope, measure, by, events, calls, lost]
+      properties:
+        name: {type: string}
+        configured: {type: boolean}
+        owner: {$ref: "#/components/schemas/Id"}
+        instance: {type: string}
+        start: {type: string, format: date-time}
+        seconds: {type: number}
+        scope: {$ref: "#/components/schemas/Scope"}
+        measure: {$ref: "#/components/schemas/Measure"}
+        by: {type: array, items: {$ref: "#/components/schemas/Key"}}
+        events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+        calls: {type: integer}
+        measured: {type: integer}
+        rows: {type: integer}
+        max_rows: {type: integer}
+        marks: {type: integer}
+        lost: {$ref: "#/components/schemas/Lost"}
+        warnings: {$ref: "#/components/schemas/Texts"}
+        idle_seconds: {$ref: "#/components/schemas/Id"}
+        owner_exit: {type: boolean}
+
+    Status:
+      type: object
+      required: [version, instance, uptime_seconds, host, counters, overhead, memory, warnings, profiles]
+      properties:
+        version: {type: string}
+        instance: {type: string}
+        pid: {$ref: "#/components/schemas/Id", description: Null over TCP.}
+        uptime_seconds: {type: number}
+        connections: {type: integer}
+        listen: {$ref: "#/components/schemas/Text", description: The TCP address in use.}
+        reloads: {type: integer}
+        reload_error: {$ref: "#/components/schemas/Text", description: Why the last reload failed.}
+        host: {$ref: "#/components/schemas/Host"}
+        counters:
+          type: array
+          items:
+            type: object
+            required: [name, attr, status]
+            properties:
+              name: {type: string}
+              attr: {$ref: "#/components/schemas/Attr"}
+              status: {$ref: "#/components/schemas/CounterStatus"}
+              reason: {type: string}
+              holders: {$ref: "#/components/schemas/Texts", description: The profiles that use it.}
+        overhead:
+          type: object
+          description: The first five are shares of all CPU time over the last seconds; the last three, ns a call.
+          properties:
+            budget: {$ref: "#/components/schemas/Figure"}
+            total: {$ref: "#/components/schemas/Figure"}
+            floor: {$ref: "#/components/schemas/Figure"}
+            counting: {$ref: "#/components/schemas/Figure"}
+            measuring: {$ref: "#/components/schemas/Figure"}
+            calls_per_second: {$ref: "#/components/schemas/Figure"}
+            measured_per_second: {$ref: "#/components/schemas/Figure"}
+            floor_ns: {$ref: "#/components/schemas/Figure"}
+            counting_ns: {$ref: "#/components/schemas/Figure"}
+            measuring_ns: {$ref: "#/components/schemas/Figure"}
+        memory:
+          type: object
+          properties:
+            maps_bytes: {$ref: "#/components/schemas/Figure"}
+            resident_bytes: {$ref: "#/components/schemas/Figure"}
+        warnings: {$ref: "#/components/schemas/Texts"}
+        profiles: {type: array, items: {$ref: "#/components/schemas/Profile"}}
+
+    TraceLine:
+      oneOf:
+        - $ref: "#/components/schemas/TraceStart"
+        - $ref: "#/components/schemas/TraceCall"
+        - $ref: "#/components/schemas/TraceQuantum"
+        - $ref: "#/components/schemas/TraceLost"
+        - $ref: "#/components/schemas/TraceEnd"
+    TraceStart:
+      type: object
+      description: The first line. The trace is recording.
+      required: [type, profile, events]
+      properties:
+        type: {const: start}
+        profile: {type: string}
+        events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+    TraceCall:
+      type: object
+      required: [type, time, tid, pid, comm, cpu, syscall, abi, args, return, result, switches, weight, values]
+      properties:
+        type: {const: call}
+        time: {type: string, format: date-time}
+        tid: {$ref: "#/components/schemas/Id"}
+        pid: {$ref: "#/components/schemas/Id"}
+        comm: {type: string}
+        cpu: {type: integer}
+        syscall: {type: string}
+        abi: {$ref: "#/components/schemas/Abi"}
+        args: {type: array, items: *hex, minItems: 6, maxItems: 6}
+        path: {type: string}
+        return: {type: [integer, "null"]}
+        result: {type: string, description: "ok, an errno's name, interrupted or no-return."}
+        switches: {type: integer}
+        weight: {type: integer, description: The calls that this one stands for under thinning.}
+        values: {type: object, additionalProperties: {$ref: "#/components/schemas/Figure"}}
+    TraceQuantum:
+      type: object
+      description: One stay on a CPU. Its length is its cpu-time.
+      required: [type, time, tid, pid, comm, cpu, ended, weight, values]
+      properties:
+        type: {const: quantum}
+        time: {type: string, format: date-time}
+        tid: {$ref: "#/components/schemas/Id"}
+        pid: {$ref: "#/components/schemas/Id"}
+        comm: {type: string}
+        cpu: {type: integer}
+        ended: {enum: [blocked, preempted, exited]}
+        weight: {type: integer}
+        values: {type: object, additionalProperties: {$ref: "#/components/schemas/Figure"}}
+    TraceLost:
+      type: object
+      description: Lines that a slow reader missed since the last such line.
+      required: [type, records]
+      properties: {type: {const: lost}, records: {type: integer}}
+    TraceEnd:
+      type: object
+      description: The last line, once the profile has ended.
+      required: [type, records, lost]
+      properties: {type: {const: end}, records: {type: integer}, lost: {type: integer}}
