@@ -233,26 +233,32 @@ A table drops columns rather than wrap. An event that cannot be counted is
 explained once, above it. Control characters and invalid UTF-8 in names and
 paths are shown as escapes.
 
-[[ *Column or mark*
-:[ *Meaning*
-|  SHARE
-:  of the cost of all rows
-|  CYC/CALL, CPU/CALL...
-:  the mean for a call, net of the probe's own cost
-|  NOISE
-:  with *-r*, that mean's standard deviation between runs
-|  DENIED
-:  calls that seccomp refused, which are not in CALLS
-|  +/-
-:  the 95% interval that thinning puts on the mean
-|  BIAS
-:  the probe's own cost, which was taken off each call
-|  OF-SCOPE
-:  of all that the scope spent, in and out of syscalls
-|  ~
-:  smaller than the doubt about the probe's own cost
-|  <not counted>
-:  the counter was valid for none of the row's calls
+*SHARE*
+	The row's part in the cost of all rows.
+
+*CYC/CALL, CPU/CALL...*
+	The mean for a call, net of the probe's own cost.
+
+*NOISE*
+	With *-r*, that mean's standard deviation between runs.
+
+*DENIED*
+	Calls that seccomp refused, which are not in CALLS.
+
+*+/-*
+	The 95% interval that thinning puts on the mean.
+
+*BIAS*
+	The probe's own cost, which was taken off each call.
+
+*OF-SCOPE*
+	The call's part in all that the scope spent, in and out of syscalls.
+
+*~*
+	Smaller than the doubt about the probe's own cost.
+
+*<not counted>*
+	The counter was valid for none of the row's calls.
 
 # EXIT STATUS
 
@@ -263,20 +269,26 @@ fails, 126 if the command cannot be run and 127 if it is not found.
 
 Otherwise:
 
-[[ 0
-:[ success
-|  1
-:  *diff*: a rule of *--fail-over* was broken
-|  64
-:  a mistake in the command line, or an unknown name
-|  65
-:  a file cannot be read or written
-|  69
-:  no daemon, or it cannot do what was asked
-|  77
-:  not permitted
-|  128+N
-:  *watch --count*: signal N came before the last line
+*0*
+	Success.
+
+*1*
+	*diff*: a rule of *--fail-over* was broken.
+
+*64*
+	A mistake in the command line, or an unknown name.
+
+*65*
+	A file cannot be read or written.
+
+*69*
+	No daemon, or it cannot do what was asked.
+
+*77*
+	Not permitted.
+
+*128+N*
+	*watch --count*: signal N came before the last line.
 
 # ENVIRONMENT
 
