@@ -15,8 +15,9 @@ static bool same_letter(char a, char b) {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-/* Damerau-Levenshtein distance in its restricted form (no letter is edited twice), keeping three rows. */
-size_t edit_distance(const char *a, const char *b) {
+/* Damerau-Levenshtein distance in its restricted form (no letter is edited twice), keeping three rows.
+ * It gives up, with some number above `limit`, once a whole row is above that. */
+static size_t distance_up_to(const char *a, const char *b, size_t limit) {
     const size_t a_length = strlen(a);
     const size_t b_length = strlen(b);
     if (a_length > NEAREST_MAX_LENGTH || b_length > NEAREST_MAX_LENGTH)
@@ -31,16 +32,23 @@ size_t edit_distance(const char *a, const char *b) {
         const uint8_t *above = rows[(i + 2) % 3];
         const uint8_t *two_above = rows[(i + 1) % 3];
 
-        row[0] = (uint8_t)i;
+        size_t least = row[0] = (uint8_t)i;
         for (size_t j = 1; j <= b_length; j++) {
             int edits = MIN(above[j], row[j - 1]) + 1;
             edits = MIN(edits, above[j - 1] + !same_letter(a[i - 1], b[j - 1]));
             if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1]))
                 edits = MIN(edits, two_above[j - 2] + 1);
             row[j] = (uint8_t)edits;
+            least = MIN(least, row[j]);
         }
+        if (least > limit)
+            return least;
     }
     return rows[a_length % 3][b_length];
+}
+
+size_t edit_distance(const char *a, const char *b) {
+    return distance_up_to(a, b, SIZE_MAX);
 }
 
 /* Lower is nearer. A few slips rank before a name that merely contains the word; SIZE_MAX is no match. */
@@ -52,7 +60,7 @@ static size_t score(const char *word, const char *candidate) {
 
     const size_t allowed = MIN((word_length + 2) / 3, MAX_EDITS);
     const size_t length_gap = MAX(length, word_length) - MIN(length, word_length);
-    const size_t edits = length_gap <= allowed ? edit_distance(word, candidate) : SIZE_MAX;
+    const size_t edits = length_gap <= allowed ? distance_up_to(word, candidate, allowed) : SIZE_MAX;
     if (edits <= allowed && edits < word_length)
         return edits;
     if (word_length >= MIN_PART_LENGTH && strcasestr(candidate, word))

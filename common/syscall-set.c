@@ -168,6 +168,8 @@ static int add_name(SyscallSet *set, const char *name, Error *error) {
     if (call)
         return unknown_syscall(error, "%s has no syscall '%s'; write '?%s' to use it only where it exists",
                                abi_name(host_abi(0)), name, name);
+    if (!error)
+        return -EINVAL;
 
     Nearest nearest = nearest_start(name);
     for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++)
@@ -293,8 +295,11 @@ int syscall_set_parse(const char *include, const char *exclude, SyscallSet **ret
     for (size_t i = 0; i < items.count; i++) {
         const char *item = items.items[i];
         const size_t n_marks = strspn(item, "?");
-        r = add_item(i < n_wanted ? set : unwanted, item + n_marks, error);
-        if (r < 0 && (n_marks == 0 || r != -EINVAL))
+        /* An optional item needs no message, and the nearest match is dear to find a thousand times. */
+        r = add_item(i < n_wanted ? set : unwanted, item + n_marks, n_marks == 0 ? error : NULL);
+        if (r == -ENOMEM)
+            return error_no_memory(error);
+        if (r < 0 && n_marks == 0)
             return r;
         buffer_printf(&text, "%s%s%s", i > 0 ? "," : "", i == n_wanted ? "!" : "", item);
     }
