@@ -91,21 +91,41 @@ int binary_check_runnable(const Binary *binary, Error *error) {
     return 0;
 }
 
-Elf_Scn *binary_section(const Binary *binary, const char *name, GElf_Shdr *ret_header) {
+static const char *section_name(const Binary *binary, Elf_Scn *section) {
     size_t names = 0;
-    if (elf_getshdrstrndx(binary->elf, &names) < 0)
-        return NULL;
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(binary->elf, &names) < 0 || !gelf_getshdr(section, &header))
+        return "";
+    return elf_strptr(binary->elf, names, header.sh_name) ?: "";
+}
 
+/* libdw 0.188 reads on past the end of a string section that lacks its last NUL. */
+static bool strings_are_ended(const Binary *binary) {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
-        GElf_Shdr header;
-        const char *own =
-            gelf_getshdr(section, &header) ? elf_strptr(binary->elf, names, header.sh_name) : NULL;
-        if (!own || strcmp(own, name) != 0)
-            continue;
-        if (ret_header)
-            *ret_header = header;
-        return section;
+        const char *name = section_name(binary, section);
+        const Elf_Data *data = strstr(name, "debug_") && strstr(name, "_str") && !strstr(name, "_offsets")
+                                   ? elf_getdata(section, NULL)
+                                   : NULL;
+        if (data && data->d_buf && data->d_size > 0 && ((const char *)data->d_buf)[data->d_size - 1] != '\0')
+            return false;
     }
+    return true;
+}
+
+int binary_open_dwarf(const Binary *binary, Dwarf **ret, Error *error) {
+    CLEANUP(dwarf_endp) Dwarf *dwarf = dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
+    if (!dwarf || !strings_are_ended(binary))
+        return bad_region(error, "cannot read the debug information in %.300s: %s; build it with -g",
+                          binary->path, dwarf ? "it is damaged" : dwarf_errmsg(-1));
+    *ret = TAKE_PTR(dwarf);
+    return 0;
+}
+
+Elf_Scn *binary_section(const Binary *binary, const char *name, GElf_Shdr *ret_header) {
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
+        if (strcmp(section_name(binary, section), name) == 0 &&
+            (!ret_header || gelf_getshdr(section, ret_header)))
+            return section;
     return NULL;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <elfutils/libdw.h>
 #include <gelf.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -23,6 +24,10 @@ DEFINE_CLEANUP(Binary, binary_free)
 bool binary_is_native(const Binary *binary);
 /* Fails unless it is a program or library whose code this machine's uprobes can follow. */
 int binary_check_runnable(const Binary *binary, Error *error);
+
+/* The result is to be ended before the binary is freed. */
+int binary_open_dwarf(const Binary *binary, Dwarf **ret, Error *error);
+DEFINE_CLEANUP(Dwarf, dwarf_end)
 
 /* NULL when there is none of that name. `ret_header` may be NULL. */
 Elf_Scn *binary_section(const Binary *binary, const char *name, GElf_Shdr *ret_header);

@@ -25,6 +25,8 @@ static Wanted wanted_by(const Binary *binary) {
     const ssize_t size = dwelf_elf_gnu_build_id(binary->elf, &id);
     Wanted wanted = {.build_id = id, .build_id_size = size >= 2 && size <= BUILD_ID_MAX ? (size_t)size : 0};
     wanted.link = dwelf_elf_gnu_debuglink(binary->elf, &wanted.link_crc);
+    if (wanted.link && strchr(wanted.link, '/')) /* a file's name, never a way out of the folder */
+        wanted.link = NULL;
     return wanted;
 }
 

@@ -1,6 +1,5 @@
 #include "daemon/regions/functions.h"
 
-#include <elfutils/libdw.h>
 #include <string.h>
 
 #include "daemon/regions/debug-file.h"
@@ -73,12 +72,14 @@ static int note_inlined(Dwarf_Die *function, void *context) {
 }
 
 static void look_for_inlined(const Binary *file, Search *search) {
-    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    CLEANUP(dwarf_endp) Dwarf *dwarf = NULL;
+    if (binary_open_dwarf(file, &dwarf, NULL) < 0)
+        return;
+
     Dwarf_CU *unit = NULL;
     Dwarf_Die root;
-    while (dwarf && !search->is_inlined && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0)
+    while (!search->is_inlined && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0)
         dwarf_getfuncs(&root, note_inlined, search, 0);
-    dwarf_end(dwarf);
 }
 
 /* `no_symbols` says why a stripped binary's debug file is not there; NULL if nothing is missing. */

@@ -9,8 +9,6 @@
 #include "daemon/regions/debug-file.h"
 #include "daemon/regions/line-copies.h"
 
-DEFINE_CLEANUP(Dwarf, dwarf_end)
-
 typedef struct Search {
     const Binary *binary;
     char *file;
@@ -203,11 +201,10 @@ int lines_find(const Binary *binary, const char *file, int line, Sites *sites, E
         return r;
     }
 
-    const Binary *holder = debug ?: binary;
-    CLEANUP(dwarf_endp) Dwarf *dwarf = dwarf_begin_elf(holder->elf, DWARF_C_READ, NULL);
-    if (!dwarf)
-        return bad_region(error, "cannot read the line numbers in %.300s: %s; build it with -g", holder->path,
-                          dwarf_errmsg(-1));
+    CLEANUP(dwarf_endp) Dwarf *dwarf = NULL;
+    r = binary_open_dwarf(debug ?: binary, &dwarf, error);
+    if (r < 0)
+        return r;
 
     CLEANUP(search_done)
     Search search = {.binary = binary, .file = path_simplify("", file), .line = line, .sites = sites};
