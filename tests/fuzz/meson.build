@@ -1,0 +1,38 @@
+fuzz_machines = custom_target('fuzz-machines', output: 'machines', command: [find_program('../unit/counters/machines.py'), '@OUTPUT@'])
+
+# Built without the sanitizers, whose runtime would be most of the file.
+fuzz_sample = custom_target(
+  'fuzz-sample',
+  input: 'sample.c',
+  output: 'sample',
+  command: [cc.cmd_array(), '-g', '-O1', '-nostdlib', '-static', '-Wl,-e,main,-z,noseparate-code', '-o', '@OUTPUT@', '@INPUT@'],
+)
+
+fuzz_paths = ['-DMACHINES="@0@"'.format(fuzz_machines.full_path()), '-DSAMPLE="@0@"'.format(fuzz_sample.full_path())]
+
+# Each fuzzer's library, and what it needs besides fuzz-NAME.c.
+fuzzers = {
+  'body': [get_variable('service', disabler()), 'mutate-json.c'],
+  'config': [get_variable('service', disabler()), []],
+  'elf': [regions, []],
+  'events': [counters, []],
+  'parameters': [get_variable('service', disabler()), []],
+  'record': [client, 'mutate-json.c'],
+  'regions': [regions, []],
+  'report': [client, 'mutate-json.c'],
+  'syscalls': [common, []],
+  'values': [common, []],
+}
+
+# Any other build only compiles them, so that they keep up with the code.
+foreach name, needs : fuzzers
+  build_target(
+    'fuzz-' + name,
+    'fuzz-' + name + '.c',
+    needs[1],
+    target_type: get_option('fuzzers') ? 'executable' : 'static_library',
+    c_args: fuzz_paths,
+    link_args: '-fsanitize=fuzzer',
+    dependencies: needs[0],
+  )
+endforeach
