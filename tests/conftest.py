@@ -118,8 +118,8 @@ def cgroup():
 
 
 @pytest.fixture
-def pmusys(spawn, public, scratch):
-    return Client(spawn, public, scratch)
+def pmusys(spawn, public):
+    return Client(spawn, public)
 
 
 @pytest.fixture

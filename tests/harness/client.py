@@ -13,15 +13,14 @@ class Client:
     such as user=65534, group=65534, extra_groups=[].
     """
 
-    def __init__(self, spawn, public, scratch):
+    def __init__(self, spawn, public):
         self.spawn = spawn
         self.public = public
-        self.no_socket = scratch / "no-daemon"
 
     def start(self, *arguments, socket=None, env=None, prefix=(), **options):
         """Returns the running Process."""
         program = self.public(PMUSYS) if "user" in options else PMUSYS
-        ours = {"PMUSYS_SOCKET": str(socket or self.no_socket), "PMUSYSD": str(PMUSYSD)}
+        ours = {"PMUSYS_SOCKET": str(socket or "private"), "PMUSYSD": str(PMUSYSD)}
         return self.spawn(*prefix, program, *arguments, env=os.environ | ours | (env or {}), **options)
 
     def __call__(self, *arguments, status=0, input=None, **options):
