@@ -46,8 +46,9 @@ void connection_resume(Connection *connection) {
     } else {
         return;
     }
-    /* This also wakes the library's epoll descriptor, and so the loop. */
     MHD_resume_connection(connection->handle);
+    /* With no listening socket of its own, libmicrohttpd 0.9.75 does not wake its epoll descriptor. */
+    timer_start(connection->turn_timer, 0);
 }
 
 static int on_poll(UNUSED sd_event_source *source, UNUSED uint64_t usec, void *userdata) {

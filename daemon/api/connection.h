@@ -19,6 +19,7 @@ typedef struct Connection {
     struct MHD_Connection *handle; /* NULL until libmicrohttpd has taken the socket */
     ConnectionState state;
     unsigned timeout_seconds;
+    sd_event_source *turn_timer; /* the server's; runs the library */
     sd_event_source *poll_timer; /* made for a stream that starves */
 
     Request request;
@@ -38,5 +39,5 @@ enum MHD_Result connection_advance(Connection *connection, const char *method, c
                                    size_t *size);
 void connection_finish(Connection *connection);
 
-/* Takes it out of the state QUEUED or STARVED. It runs at the next MHD_run(). */
+/* Takes it out of the state QUEUED or STARVED. It runs in the next turn. */
 void connection_resume(Connection *connection);

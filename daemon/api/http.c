@@ -59,7 +59,14 @@ static void *on_target(UNUSED void *userdata, const char *target, struct MHD_Con
     Connection *connection =
         MHD_get_connection_info(handle, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 
-    connection_begin(connection, target ? target : "");
+    if (!target)
+        return NULL;
+    connection_begin(connection, target);
+
+    /* The library goes on to split the query, which is in its own buffer. Some hundred parameters fill the
+     * connection's memory, and version 0.9.75 then never replies. We have our copy: leave it one. */
+    for (char *separator = strchr(target, '&'); separator; separator = strchr(separator, '&'))
+        *separator = ',';
     return connection;
 }
 
@@ -83,16 +90,16 @@ static void run_turn(Http *http) {
     MHD_UNSIGNED_LONG_LONG milliseconds;
 
     MHD_run(http->daemon);
+    if (MHD_get_timeout(http->daemon, &milliseconds))
+        timer_start(http->timer, milliseconds * 1000);
+    else
+        timer_stop(http->timer);
+
     for (Client *client = http->clients.first; client; client = client->next) {
         client->spent_usec = 0;
         if (client->waiting)
             connection_resume(client->waiting);
     }
-
-    if (MHD_get_timeout(http->daemon, &milliseconds))
-        timer_start(http->timer, milliseconds * 1000);
-    else
-        timer_stop(http->timer);
 }
 
 static int on_ready(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32_t events, void *userdata) {
@@ -143,7 +150,6 @@ int http_new(Api *api, Http **ret, Error *error) {
 
 void http_free(Http *http) {
     sd_event_source_disable_unref(http->ready);
-    sd_event_source_disable_unref(http->timer);
 
     /* The library aborts if it is stopped while a connection is suspended. */
     for (Connection *connection = http->connections; connection; connection = connection->next)
@@ -152,6 +158,7 @@ void http_free(Http *http) {
         MHD_stop_daemon(http->daemon);
     while (http->connections)
         connection_free(http, http->connections);
+    sd_event_source_disable_unref(http->timer);
     free(http);
 }
 
@@ -160,6 +167,7 @@ int http_adopt(Http *http, int fd, const struct sockaddr_storage *address, sockl
     if (!connection)
         return error_no_memory(error);
     connection->api = http->api;
+    connection->turn_timer = http->timer;
     connection->timeout_seconds = http->timeout_seconds;
 
     Peer *peer = &connection->peer;

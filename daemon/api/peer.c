@@ -91,7 +91,7 @@ static int open_pidfd_by_number(const Peer *peer) {
     return TAKE_FD(pidfd);
 }
 
-int peer_open_pidfd(const Peer *peer) {
+static int open_pidfd(const Peer *peer) {
     int pidfd;
     socklen_t size = sizeof(pidfd);
 
@@ -101,6 +101,13 @@ int peer_open_pidfd(const Peer *peer) {
         return open_pidfd_by_number(peer);
     /* For a process that was reaped, kernels before 6.16 say EINVAL. */
     return errno == EINVAL ? -ESRCH : -errno;
+}
+
+int peer_open_pidfd(const Peer *peer) {
+    AUTO_CLOSE int pidfd = open_pidfd(peer);
+    struct pollfd exited = {.fd = pidfd, .events = POLLIN};
+
+    return pidfd >= 0 && poll(&exited, 1, 0) > 0 ? -ESRCH : TAKE_FD(pidfd);
 }
 
 bool peer_pid_namespace(const Peer *peer, uint32_t claimed, uint32_t *ret) {
