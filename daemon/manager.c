@@ -41,7 +41,7 @@ static int load_config(const Manager *manager, Config **ret, Error *error) {
 
 /* The profiles come last: they are the one step that cannot be undone without losing totals. */
 static int try_config(Manager *manager, const Config *config, Error *error) {
-    int r = server_listen(manager->server, &config->listen, error);
+    int r = server_try_listen(manager->server, &config->listen, error);
     if (r >= 0)
         r = socket_file_set_group(&manager->socket_file, config->group, error);
     if (r < 0)
@@ -70,7 +70,7 @@ static int reload(Manager *manager, Error *error) {
         return r;
     r = try_config(manager, config, error);
     if (r < 0) {
-        if (server_listen(manager->server, &manager->config->listen, &second) < 0 ||
+        if (server_undo_listen(manager->server, &second) < 0 ||
             socket_file_set_group(&manager->socket_file, manager->config->group, &second) < 0)
             log_text(LOG_ERR, second.message);
         return r;

@@ -16,8 +16,10 @@ struct Server {
     size_t n_listeners;
 
     Listener *tcp;
-    Address tcp_wanted;
-    Address tcp_bound; /* differs when the port was left to the kernel */
+    Address tcp_bound;
+    /* Listen= of the running configuration, and what it came to: port 0 is left to the kernel. */
+    Address configured;
+    Address configured_bound;
 };
 
 int server_new(sd_event *loop, ProfileSet *profiles, bool private, Server **ret, Error *error) {
@@ -66,11 +68,15 @@ int server_add_socket(Server *server, int fd, Error *error) {
     return r;
 }
 
-static int open_tcp(Server *server, const Address *address, Error *error) {
+static int move_tcp(Server *server, const Address *address, Error *error) {
     const int on = 1;
     Address bound = {.length = sizeof(bound.as)};
     char text[ADDRESS_TEXT_SIZE];
 
+    /* The old port goes first: the new address may overlap it. */
+    listener_freep(&server->tcp);
+    server->tcp = NULL;
+    server->tcp_bound = (Address){0};
     if (address->length == 0)
         return 0;
 
@@ -91,37 +97,42 @@ static int open_tcp(Server *server, const Address *address, Error *error) {
     if (r < 0)
         return r;
     server->tcp_bound = bound;
-    address_format(&bound, server->api.listen);
-    log_info("serving read-only on http://%s/", server->api.listen);
     return 0;
 }
 
-int server_listen(Server *server, const Address *address, Error *error) {
-    const Address before = server->tcp_bound;
-    Error second;
+int server_try_listen(Server *server, const Address *address, Error *error) {
+    if (address_equal(address, &server->configured) && (server->tcp || address->length == 0))
+        return 0;
+    return move_tcp(server, address, error);
+}
 
-    if (address_equal(address, &server->tcp_wanted))
+int server_undo_listen(Server *server, Error *error) {
+    if (address_equal(&server->tcp_bound, &server->configured_bound))
         return 0;
 
-    /* The old port goes first: the new address may overlap it. */
-    listener_freep(&server->tcp);
-    server->tcp = NULL;
-    server->tcp_bound = (Address){0};
-    server->api.listen[0] = '\0';
-
-    const int r = open_tcp(server, address, error);
-    if (r >= 0) {
-        server->tcp_wanted = *address;
-        if (before.length > 0)
-            http_close_tcp_connections(server->http);
-    } else if (open_tcp(server, &before, &second) < 0) {
-        server->tcp_wanted = (Address){0};
-        log_text(LOG_ERR, second.message);
-    }
+    const int r = move_tcp(server, &server->configured_bound, error);
+    if (r < 0)
+        server->api.listen[0] = '\0';
     return r;
 }
 
+static void keep_tcp(Server *server, const Address *address) {
+    const bool moved = !address_equal(&server->tcp_bound, &server->configured_bound);
+
+    server->configured = *address;
+    server->configured_bound = server->tcp_bound;
+    server->api.listen[0] = '\0';
+    if (server->tcp)
+        address_format(&server->tcp_bound, server->api.listen);
+
+    if (moved)
+        http_close_tcp_connections(server->http);
+    if (moved && server->tcp)
+        log_info("serving read-only on http://%s/", server->api.listen);
+}
+
 void server_configure(Server *server, const Config *config) {
+    keep_tcp(server, &config->listen);
     server->api.policy.group = config->group;
     server->api.policy.group_name = config->group_name;
     server->api.policy.hosts = &config->allowed_hosts;

@@ -13,9 +13,11 @@ DEFINE_CLEANUP(Server, server_free)
 
 /* Serves on a listening socket from now on. Takes it over, also when it fails. */
 int server_add_socket(Server *server, int fd, Error *error);
-/* Moves the TCP port, or closes it for an address of length 0. After a failure it is where it was. */
-int server_listen(Server *server, const Address *address, Error *error);
-/* Applies the rest of [Daemon]. The configuration must stay until the next call. */
+/* Moves the TCP port, or closes it for an address of length 0. Follow it with server_configure(), or, if it
+ * or another part of the configuration fails, with server_undo_listen(). */
+int server_try_listen(Server *server, const Address *address, Error *error);
+int server_undo_listen(Server *server, Error *error);
+/* Applies [Daemon]. The configuration must stay until the next call. */
 void server_configure(Server *server, const Config *config);
 /* For the status. `failure` is NULL after a reload that worked. */
 void server_note_reload(Server *server, const Error *failure);
