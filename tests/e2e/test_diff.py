@@ -8,7 +8,7 @@ import statistics
 
 import pytest
 
-from harness import row
+from harness import WORKLOADS, row
 
 HOST = {"name": "db1", "kernel": "6.1.0", "arch": "x86_64", "cpu": "Some CPU", "cpus": 4}
 STEADY = [980, 1020, 1000, 990, 1010]
@@ -220,3 +220,22 @@ def test_names_stay_inert_and_lines_fit(diff):
     assert diff(both, both, "-j").json()["rows"][0]["comm"] == comm
     assert next(csv.DictReader(diff(both, both, "-x,").stdout.splitlines()))["row"] == (
         '\'=1+"x"\\x0a\\x1b[2J<b>')
+
+
+def test_real_runs_of_the_same_and_of_doubled_reads(daemon, diff):
+    """Page faults are the same from run to run, so this holds however busy the machine is."""
+    pmusysd = daemon()
+
+    def stat(pages):
+        return pmusysd.pmusys("stat", "-r", 5, "-e", "page-faults", "-j", "-o", "-", "--",
+                              WORKLOADS / "calls", "pread-fresh", 20, pages, "open", 20, 5).stdout
+
+    same = [stat(8) for _ in range(11)]
+    alarms = [diff(before, after, "-e", "page-faults", "-j").json()["rows_changed"] > 0
+              for before, after in zip(same, same[1:])]
+    assert sum(alarms) <= 1
+
+    doubled = stat(16)
+    for before in same:
+        result = diff(before, doubled, "-j", "--fail-over", "pread64:page-faults=5%", status=1).json()
+        assert row(result, "pread64")["values"]["page-faults"]["mean"]["change"] == 1

@@ -87,11 +87,13 @@ def test_hostile_names_are_inert_labels(calls, daemon, cgroup, spawn):
 
 
 @pytest.mark.needs("promtool")
-@pytest.mark.parametrize("arguments", [("check", "config", "prometheus.yml"),
-                                       ("check", "rules", "--lint-fatal", "pmusys.rules.yml"),
-                                       ("test", "rules", "pmusys.rules.test.yml")], ids=lambda words: words[-1])
+@pytest.mark.parametrize("arguments", [
+    "check config prometheus.yml",
+    "check rules --lint-fatal pmusys.rules.yml",
+    "test rules pmusys.rules.test.yml",
+])
 def test_promtool_passes_the_examples(spawn, arguments):
-    assert "SUCCESS" in spawn("promtool", *arguments, cwd=CONF).finish().check().stdout
+    assert "SUCCESS" in spawn("promtool", *arguments.split(), cwd=CONF).finish().check().stdout
 
 
 @pytest.mark.needs("prometheus")
