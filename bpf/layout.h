@@ -23,6 +23,7 @@ typedef __u16 ProfileMask;
 #define SOURCE_CPU_TIME 16
 #define SOURCE_WALL_TIME 17
 #define SOURCES_MAX 18
+#define SOURCE_NONE 31 /* never valid */
 #define TIME_SOURCES (3U << SOURCE_CPU_TIME)
 
 /* A bias is in 1/256 of a count: that of cache misses is a fraction. */
@@ -200,6 +201,7 @@ enum {
     RECORD_RESULT = 1 << 5,
     RECORD_OP = 1 << 6,
     RECORD_FDTYPE = 1 << 7,
+    RECORD_REGION_CALL = 1 << 8, /* in every row that a region has */
 };
 
 /* A result is 0, an errno, or one of these. */
@@ -240,7 +242,7 @@ typedef struct RowKey {
     __u8 fdtype;
     __u8 group;
     __u8 missing; /* the columns of the group that were not valid */
-    __u8 unused;
+    __u8 kind;    /* the daemon's; 0 in the kernel */
 } RowKey;
 
 /* ---- Scope: a hash of the processes, threads and cgroups that profiles name. ---- */
@@ -390,6 +392,5 @@ typedef struct TraceRecord {
     __u16 cpu;
     __u16 weight;
     __u32 ending;
-    __u32 path_size; /* with its NUL; the record stops there */
-    char path[TRACE_PATH_MAX];
+    __u32 path_size; /* with its NUL; that many bytes follow the record */
 } TraceRecord;

@@ -47,11 +47,11 @@ GLOBAL int record_column(Sample *sample, __u64 profile, __u64 column, __u64 plac
     const ProfileConfig *own = &config.profiles[profile];
     __u64 source = own->sources[column];
     Spread *spread = ARENA_AT(arena, Spread, ARENA_SPREAD(&own->layout, sample->slot, column));
-    if (!spread || OUT_OF_RANGE(source, SOURCES_MAX))
+    if (!spread)
         return 0;
 
     const __u64 weight = sample->weight;
-    if (unlikely(!((sample->valid >> source) & 1))) {
+    if (unlikely(OUT_OF_RANGE(source, SOURCES_MAX) || !((sample->valid >> source) & 1))) {
         sample->key.missing |= 1U << place;
         __sync_fetch_and_add(&spread->missing, weight);
         return 0;

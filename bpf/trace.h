@@ -6,12 +6,17 @@
 #include "bpf/details.h"
 #include "bpf/record.h"
 
+typedef struct Draft {
+    TraceRecord record;
+    char path[TRACE_PATH_MAX];
+} Draft;
+
 /* One for calls, and one for quanta, which an interrupt may cut while a call is being written. */
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
     __uint(max_entries, 2);
     __type(key, __u32);
-    __type(value, TraceRecord);
+    __type(value, Draft);
 } trace_drafts SEC(".maps");
 
 /* A path is read after its call, when it is sure to be in memory and reading it warms nothing for the
@@ -43,17 +48,18 @@ static __always_inline void trace_save_exec_path(const Thread *thread, const Rul
         path->size = read_path(thread, rule, path->text, sizeof(path->text));
 }
 
-GLOBAL int trace_add_path(TraceRecord *record, const Thread *thread, __u64 slot) {
-    if (!record || !thread || OUT_OF_RANGE(slot, SYSCALL_SLOTS))
+GLOBAL int trace_add_path(Draft *draft, const Thread *thread, __u64 slot) {
+    if (!draft || !thread || OUT_OF_RANGE(slot, SYSCALL_SLOTS))
         return 0;
+    TraceRecord *record = &draft->record;
     const Rule *rule = &config.rules[slot];
     if (!(rule->flags & RULE_EXECS) || record->result != 0) {
-        record->path_size = read_path(thread, rule, record->path, sizeof(record->path));
+        record->path_size = read_path(thread, rule, draft->path, sizeof(draft->path));
         return 0;
     }
     ExecPath *path = bpf_task_storage_get(&exec_paths, bpf_get_current_task_btf(), NULL, 0);
     if (path) {
-        __builtin_memcpy(record->path, __builtin_assume_aligned(path->text, 4), sizeof(path->text));
+        __builtin_memcpy(draft->path, __builtin_assume_aligned(path->text, 4), sizeof(path->text));
         record->path_size = path->size;
         path->size = 0;
     }
@@ -80,9 +86,10 @@ GLOBAL int trace_sample(const Sample *sample, const Thread *thread, __u64 profil
     const ProfileConfig *own = &config.profiles[profile];
     const __u32 is_quantum = own->trace == TRACE_QUANTA;
     const __u32 key = profile;
-    TraceRecord *record = bpf_map_lookup_elem(&trace_drafts, &is_quantum);
-    if (!record)
+    Draft *draft = bpf_map_lookup_elem(&trace_drafts, &is_quantum);
+    if (!draft)
         return 0;
+    TraceRecord *record = &draft->record;
 
     record->valid = 0;
     __u32 passes = 0;
@@ -106,13 +113,13 @@ GLOBAL int trace_sample(const Sample *sample, const Thread *thread, __u64 profil
     __builtin_memcpy(__builtin_assume_aligned(record->comm, 8), thread->comm, COMM_SIZE);
     __builtin_memcpy(record->arguments, thread->arguments, sizeof(record->arguments));
     if (sample->ending == ENDED_RETURNED)
-        trace_add_path(record, thread, sample->slot);
+        trace_add_path(draft, thread, sample->slot);
 
-    __u64 size = offsetof(TraceRecord, path) + (__u64)record->path_size;
+    __u64 size = sizeof(TraceRecord) + (__u64)record->path_size;
     struct TraceRing *ring = bpf_map_lookup_elem(&trace_rings, &key);
-    if (!ring || OUT_OF_RANGE(size, sizeof(*record) + 1))
+    if (!ring || OUT_OF_RANGE(size, sizeof(*draft) + 1))
         return 0;
-    if (bpf_ringbuf_output(ring, record, size, BPF_RB_NO_WAKEUP) != 0) {
+    if (bpf_ringbuf_output(ring, draft, size, BPF_RB_NO_WAKEUP) != 0) {
         ArenaHeader *header = header_of(profile);
         if (header)
             __sync_fetch_and_add(&header->trace_lost, 1);

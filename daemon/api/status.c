@@ -5,7 +5,7 @@
 
 static void write_profile(const Request *request, Profile *profile, JsonWriter *writer) {
     jw_object_begin(writer, NULL);
-    profile_write_status(profile, writer);
+    profile_write_status(profile, request->role != ROLE_REMOTE, writer);
     lease_write_status(lease_find(&request->api->leases, profile_spec(profile)->name), writer);
     jw_object_end(writer);
 }

@@ -5,7 +5,7 @@
 /* The ring through which a profile's calls reach its reader. */
 typedef struct TraceRing TraceRing;
 
-/* Returns whether it wants another. The record stops after its path. */
+/* Returns whether it wants another. */
 typedef bool (*RecordHandler)(void *userdata, const TraceRecord *record);
 
 /* `bytes` is a power of two. */

@@ -32,9 +32,9 @@ const ProfileSpec *profile_spec(const Profile *profile);
 
 /* Write members into an object that the caller has begun: "host", "counters", "overhead", "memory" and
  * "warnings" for the set, and all that is said of one profile. `show_holders` names the profiles that
- * hold each counter. */
+ * hold each counter, and `shows_who` the PIDs and commands of a scope. */
 void profile_set_write_status(ProfileSet *set, bool show_holders, JsonWriter *writer);
-void profile_write_status(Profile *profile, JsonWriter *writer);
+void profile_write_status(Profile *profile, bool shows_who, JsonWriter *writer);
 
 #define MARK_NAME_MAX 63
 #define MARKS_MAX 64         /* a profile */

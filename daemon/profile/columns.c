@@ -1,0 +1,241 @@
+#include "daemon/profile/columns.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <syslog.h>
+
+#include "common/nearest.h"
+
+#define TIME_EVENTS 2
+
+static const char *const time_names[TIME_EVENTS] = {"cpu-time", "wall-time"};
+
+int columns_init(Columns *columns, Engine *engine, const ProfileSpec *spec, Error *error) {
+    *columns = (Columns){.engine = engine, .spec = spec};
+    const int r = event_list_parse(spec->events ? spec->events : "auto", &columns->events, error);
+    if (r == 0 && columns_event_count(columns) > REPORT_EVENTS_MAX)
+        return error_set(error, E2BIG, "limit", "%zu events are more than the limit of %d for a profile",
+                         columns->events.count, REPORT_EVENTS_MAX - TIME_EVENTS);
+    return r;
+}
+
+void columns_done(Columns *columns) {
+    columns_release(columns);
+    for (size_t i = 0; i < ARRAY_SIZE(columns->states); i++)
+        free(columns->states[i].trouble);
+    event_list_done(&columns->events);
+}
+
+void columns_release(Columns *columns) {
+    for (size_t i = 0; i < ARRAY_SIZE(columns->states); i++)
+        if (columns->states[i].counter)
+            counter_pool_release(columns->engine->pool, TAKE_PTR(columns->states[i].counter),
+                                 &columns->spec->cpus, columns->spec->name);
+}
+
+static bool needs_column(const EventState *state) {
+    return state->column == COLUMN_NONE && counter_index(state->counter) >= 0;
+}
+
+static void add_pair(Columns *columns, size_t numerator, size_t denominator) {
+    EventState *above = &columns->states[numerator];
+    EventState *below = &columns->states[denominator];
+    const char *name =
+        event_ratio_name(&columns->events.items[numerator], &columns->events.items[denominator]);
+    if (!name || !needs_column(above) || !needs_column(below))
+        return;
+    for (size_t i = 0; i < columns->ratios.count; i++)
+        if (strcmp(columns->ratios.items[i].name, name) == 0)
+            return;
+
+    const Ratio ratio = {name, columns->count, columns->count + 1};
+    columns->ratios.items[columns->ratios.count++] = ratio;
+    columns->count += 2;
+    above->column = (int)ratio.numerator;
+    below->column = (int)ratio.denominator;
+    columns->partners[ratio.numerator] = (uint8_t)ratio.denominator;
+    columns->partners[ratio.denominator] = (uint8_t)ratio.numerator;
+}
+
+static int lay_out(Columns *columns, Error *error) {
+    const size_t n_events = columns->events.count;
+    size_t wanted = 0;
+
+    for (size_t i = 0; i < n_events; i++) {
+        columns->states[i].column = COLUMN_NONE;
+        wanted += needs_column(&columns->states[i]);
+    }
+    if (wanted > COUNTERS_MAX)
+        return error_set(error, E2BIG, "limit",
+                         "%zu events to count are more than the limit of %d for a profile", wanted,
+                         COUNTERS_MAX);
+
+    for (uint8_t column = 0; column < SOURCES_MAX; column++)
+        columns->partners[column] = column;
+    columns->states[n_events].column = COLUMN_CPU_TIME;
+    columns->states[n_events + 1].column = COLUMN_WALL_TIME;
+    columns->count = TIME_EVENTS;
+    for (size_t i = 0; i < n_events * n_events; i++)
+        add_pair(columns, i / n_events, i % n_events);
+    for (size_t i = 0; i < n_events; i++)
+        if (needs_column(&columns->states[i]))
+            columns->states[i].column = (int)columns->count++;
+    return 0;
+}
+
+static int acquire_one(Columns *columns, size_t event, Error *error) {
+    const ProfileSpec *spec = columns->spec;
+    Counter **counter = &columns->states[event].counter;
+    const char *reason = NULL;
+
+    const int r = counter_pool_acquire(columns->engine->pool, &columns->events.items[event], &spec->cpus,
+                                       spec->name, counter, error);
+    if (r < 0 || !spec->strict || counter_status(*counter, &spec->cpus, &reason) == COUNTER_COUNTING)
+        return r;
+    return error_set(error, EOPNOTSUPP, "not-counted", "cannot count %s: %s",
+                     columns_event_name(columns, event), reason);
+}
+
+int columns_acquire(Columns *columns, Error *error) {
+    int r = 0;
+
+    for (size_t i = 0; r >= 0 && i < columns->events.count; i++)
+        r = acquire_one(columns, i, error);
+    if (r >= 0 && columns->count == 0)
+        r = lay_out(columns, error);
+    if (r < 0)
+        columns_release(columns);
+    return MIN(r, 0);
+}
+
+static unsigned source_of(const Columns *columns, size_t event) {
+    if (event >= columns->events.count)
+        return SOURCE_CPU_TIME + (unsigned)(event - columns->events.count);
+    const Counter *counter = columns->states[event].counter;
+    return counter && counter_index(counter) >= 0 ? (unsigned)counter_index(counter) : SOURCE_NONE;
+}
+
+void columns_configure(const Columns *columns, ProfileConfig *config) {
+    for (size_t event = 0; event < columns_event_count(columns); event++)
+        if (columns->states[event].column != COLUMN_NONE)
+            config->sources[columns->states[event].column] = (uint8_t)source_of(columns, event);
+    for (unsigned column = 0; column < columns->count; column++)
+        config->partners[column] = config->sources[columns->partners[column]];
+}
+
+void columns_watch(Columns *columns, bool announce) {
+    for (size_t event = 0; event < columns->events.count; event++) {
+        EventState *state = &columns->states[event];
+        const ReportEvent now = columns_describe(columns, event);
+        const bool is_troubled = now.status != COUNTER_COUNTING;
+
+        if (announce && is_troubled != state->is_troubled && is_troubled)
+            engine_notice(columns->engine, LOG_WARNING, "profile %s: %s is %s: %s", columns->spec->name,
+                          now.name, counter_status_name(now.status), now.reason);
+        else if (announce && is_troubled != state->is_troubled)
+            engine_notice(columns->engine, LOG_INFO, "profile %s: %s counts again", columns->spec->name,
+                          now.name);
+        state->is_troubled = is_troubled;
+        if (is_troubled) {
+            free(state->trouble);
+            state->trouble = strdup(now.reason);
+        }
+    }
+}
+
+size_t columns_event_count(const Columns *columns) {
+    return columns->events.count + TIME_EVENTS;
+}
+
+int columns_of_event(const Columns *columns, size_t event) {
+    return columns->states[event].column;
+}
+
+const char *columns_event_name(const Columns *columns, size_t event) {
+    return event < columns->events.count ? columns->events.items[event].name
+                                         : time_names[event - columns->events.count];
+}
+
+ReportEvent columns_describe(const Columns *columns, size_t event) {
+    const Calibration *calibration = &columns->engine->calibration;
+    const unsigned source = source_of(columns, event);
+    ReportEvent ret = {
+        .name = columns_event_name(columns, event),
+        .unit = "ns",
+        .bias = source == SOURCE_NONE ? NAN : calibration_bias(calibration, source),
+        .bias_cold = source == SOURCE_NONE ? NAN : calibration_bias_cold(calibration, source),
+        .bias_switch = source == SOURCE_NONE ? NAN : calibration_bias_switch(calibration, source),
+    };
+    if (event >= columns->events.count)
+        return ret;
+
+    const Event *own = &columns->events.items[event];
+    Counter *counter = columns->states[event].counter;
+    ret.unit = event_unit(own);
+    ret.has_attr = true;
+    ret.type = own->attr.type;
+    ret.config = own->attr.config;
+    ret.status = counter ? counter_status(counter, &columns->spec->cpus, &ret.reason) : COUNTER_NOT_COUNTED;
+    if (!counter)
+        ret.reason = "its counter could not be opened again after a reload that failed. Reload once more.";
+    else if (ret.status <= COUNTER_PARTIAL && isnan(ret.bias)) {
+        ret.status = COUNTER_NOT_COUNTED;
+        ret.reason =
+            "its bias cannot be measured, because pmusysd may run on none of the CPUs where it counts. "
+            "Widen pmusysd's cpuset.";
+    }
+    return ret;
+}
+
+int columns_find(const Columns *columns, const char *name, size_t *ret_event, Error *error) {
+    CLEANUP(buffer_done) Buffer all = {0};
+    Nearest nearest = nearest_start(name);
+
+    for (size_t event = 0; event < columns_event_count(columns); event++) {
+        if (strcmp(columns_event_name(columns, event), name) == 0) {
+            *ret_event = event;
+            return 0;
+        }
+        nearest_offer(&nearest, columns_event_name(columns, event));
+        buffer_printf(&all, "%s%s", event > 0 ? ", " : "", columns_event_name(columns, event));
+    }
+    return error_set(error, EINVAL, "unknown-event", "profile '%s' has no event '%.100s'%s; it has %s",
+                     columns->spec->name, name, nearest_hint(&nearest), buffer_text(&all));
+}
+
+void event_write_attr(uint32_t type, uint64_t config, JsonWriter *writer) {
+    char text[24];
+
+    snprintf(text, sizeof(text), "0x%" PRIx64, config);
+    jw_object_begin(writer, "attr");
+    jw_uint(writer, "type", type);
+    jw_string(writer, "config", text);
+    jw_object_end(writer);
+}
+
+void event_write(const ReportEvent *event, JsonWriter *writer) {
+    jw_object_begin(writer, NULL);
+    jw_string(writer, "name", event->name);
+    jw_string(writer, "unit", event->unit);
+    if (event->has_attr)
+        event_write_attr(event->type, event->config, writer);
+    jw_string(writer, "status", counter_status_name(event->status));
+    if (event->status != COUNTER_COUNTING)
+        jw_string(writer, "reason", event->reason);
+    if (!isnan(event->bias)) {
+        jw_double(writer, "bias", event->bias);
+        jw_double(writer, "bias_cold", event->bias_cold);
+        jw_double(writer, "bias_switch", event->bias_switch);
+    }
+    jw_object_end(writer);
+}
+
+void columns_write(const Columns *columns, JsonWriter *writer) {
+    jw_array_begin(writer, "events");
+    for (size_t event = 0; event < columns_event_count(columns); event++) {
+        const ReportEvent now = columns_describe(columns, event);
+        event_write(&now, writer);
+    }
+    jw_array_end(writer);
+}

@@ -1,0 +1,66 @@
+#pragma once
+
+/* A profile's events, their counters, and the columns in which the probe sums them. The two times come
+ * first, then the pairs that make a ratio, so that no pair is parted between two groups of columns. An
+ * event that the machine lacks has no column. */
+
+#include "daemon/profile/engine.h"
+#include "daemon/profile/report.h"
+
+#define COLUMN_CPU_TIME 0
+#define COLUMN_WALL_TIME 1
+#define COLUMN_NONE (-1)
+#define RATIOS_MAX (COUNTERS_MAX / 2)
+
+typedef struct Ratio {
+    const char *name;
+    unsigned numerator; /* columns */
+    unsigned denominator;
+} Ratio;
+
+typedef struct Ratios {
+    Ratio items[RATIOS_MAX];
+    size_t count;
+} Ratios;
+
+typedef struct EventState {
+    Counter *counter;
+    int column;
+    char *trouble; /* why it last failed to count in full */
+    bool is_troubled;
+} EventState;
+
+typedef struct Columns {
+    Engine *engine;
+    const ProfileSpec *spec;
+    EventList events;
+    EventState states[REPORT_EVENTS_MAX];
+    unsigned count;
+    uint8_t partners[SOURCES_MAX]; /* the column that each makes a ratio with, or its own */
+    Ratios ratios;
+} Columns;
+
+/* The spec must outlive the columns. After a failure they still need columns_done(). */
+int columns_init(Columns *columns, Engine *engine, const ProfileSpec *spec, Error *error);
+void columns_done(Columns *columns);
+/* Opens or shares the counters. Releasing and acquiring again keeps each event in its column. */
+int columns_acquire(Columns *columns, Error *error);
+void columns_release(Columns *columns);
+/* Tells the probe which source goes into each column. */
+void columns_configure(const Columns *columns, ProfileConfig *config);
+/* Remembers, and with `announce` logs, each event that has stopped counting or begun to. */
+void columns_watch(Columns *columns, bool announce);
+
+/* Events are numbered as reports list them: those of the spec, cpu-time, wall-time. */
+size_t columns_event_count(const Columns *columns);
+int columns_of_event(const Columns *columns, size_t event);
+const char *columns_event_name(const Columns *columns, size_t event);
+/* Its state now. The reason holds until the next call. */
+ReportEvent columns_describe(const Columns *columns, size_t event);
+/* Fails with "unknown-event". */
+int columns_find(const Columns *columns, const char *name, size_t *ret_event, Error *error);
+
+void event_write(const ReportEvent *event, JsonWriter *writer);
+void event_write_attr(uint32_t type, uint64_t config, JsonWriter *writer);
+/* The member "events", with each one's state now. */
+void columns_write(const Columns *columns, JsonWriter *writer);

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "daemon/probe/calibration.h"
+#include "daemon/profile/cgroups.h"
+#include "daemon/profile/host.h"
+
+/* What all profiles share. */
+typedef struct Engine {
+    Probe *probe;
+    CounterPool *pool;
+    Calibration calibration;
+    Cgroups *cgroups;
+    Host host;
+    NoticeHandler notice;
+    unsigned other_tracers;
+    uint32_t serial; /* of the newest profile */
+} Engine;
+
+/* After a failure the engine still needs engine_done(). */
+int engine_init(Engine *engine, NoticeHandler notice, Error *error);
+void engine_done(Engine *engine);
+
+PRINTF_LIKE(3, 4) void engine_notice(const Engine *engine, int priority, const char *format, ...);
+/* Adds what a reader of any profile should know. */
+int engine_add_warnings(const Engine *engine, StringList *warnings);
+
+PRINTF_LIKE(2, 3) int string_list_printf(StringList *list, const char *format, ...);
+void write_strings(JsonWriter *writer, const char *key, const StringList *list);

@@ -1,0 +1,100 @@
+#include "daemon/profile/estimate.h"
+
+#include <math.h>
+
+#include "common/macros.h"
+
+/* Scaled weights that should cancel leave a trace behind. */
+#define WEIGHT_DUST 1e-3
+#define NORMAL_95 1.959964
+#define EXACT_BUCKETS 16
+#define BUCKETS_PER_OCTAVE 8
+
+double row_finished(const Row *row) {
+    return MAX(row->count.calls - row->count.in_flight - row->count.lost, 0);
+}
+
+bool row_is_thinned(const Row *row) {
+    return row->sum.thinning > 0 || row->count.unchosen > 0;
+}
+
+double row_factor(const Row *row) {
+    if (!row_is_thinned(row) || row->sum.weight <= 0)
+        return 1;
+    if (row->key.slot == SLOT_QUANTUM)
+        return row->sum.bytes > 0 ? row->count.runtime / row->sum.bytes : 1;
+    return row_finished(row) / row->sum.weight;
+}
+
+Value row_value(const Row *row, unsigned column) {
+    const Column *own = &row->columns[column];
+
+    if (own->weight > WEIGHT_DUST) {
+        const double spread = MAX(row->sum.weight / own->weight, 1);
+        return (Value){
+            .present = true,
+            .total = (own->raw - own->bias) * spread,
+            .mean = (own->raw - own->bias) / own->weight,
+            .raw_total = own->raw * spread,
+            .coverage = 1 / spread,
+        };
+    }
+    /* Nothing is the true total of no calls. Of calls that nobody measured, it is not. */
+    if (row->measured <= 0 && row->count.calls - row->count.in_flight <= WEIGHT_DUST)
+        return (Value){.present = true, .mean = NAN, .coverage = NAN};
+    return (Value){.total = NAN, .mean = NAN, .raw_total = NAN, .coverage = NAN};
+}
+
+static double paired_net(const Column *column) {
+    return column->weight > WEIGHT_DUST ? column->raw - column->bias - column->lone : NAN;
+}
+
+double row_ratio(const Row *row, unsigned numerator, unsigned denominator) {
+    const double above = paired_net(&row->columns[numerator]);
+    const double below = paired_net(&row->columns[denominator]);
+    /* `lone` is a sum of rounded values, so two counters that were never valid together leave a remainder. */
+    const bool overlap =
+        row->columns[numerator].weight + row->columns[denominator].weight > row->sum.weight + WEIGHT_DUST ||
+        row->columns[numerator].lone == 0 || row->columns[denominator].lone == 0;
+    return overlap && above >= 0 && below > 0 ? above / below : NAN;
+}
+
+double row_sampling_error(const Row *row, unsigned column) {
+    const Column *own = &row->columns[column];
+    const double weight = row->sum.weight;
+    if (row->sum.thinning <= 0 || own->weight <= 0)
+        return NAN;
+
+    /* Kish's effective size: a few samples of great weight are few, however many light ones go with them. */
+    const double coverage = MIN(own->weight / weight, 1);
+    if (coverage * weight * weight / (row->sum.thinning + weight) < SAMPLES_FOR_INTERVAL)
+        return NAN;
+
+    const double mean = own->raw / own->weight;
+    const double variance = MAX(own->squares / own->weight - mean * mean, 0);
+    return NORMAL_95 * sqrt(variance * row->sum.thinning / coverage) / weight;
+}
+
+double bucket_low(unsigned bucket) {
+    if (bucket < EXACT_BUCKETS)
+        return bucket;
+    const unsigned octave = bucket / BUCKETS_PER_OCTAVE - 1;
+    return ldexp(BUCKETS_PER_OCTAVE + bucket % BUCKETS_PER_OCTAVE, (int)octave);
+}
+
+double histogram_quantile(const double weights[HISTOGRAM_BUCKETS], double share, double min, double max) {
+    double total = 0;
+    for (unsigned bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
+        total += weights[bucket];
+
+    double wanted = total * share;
+    for (unsigned bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
+        if (weights[bucket] > 0 && weights[bucket] >= wanted) {
+            const double low = MAX(bucket_low(bucket), min);
+            const double high = MIN(bucket_low(bucket + 1) - 1, max);
+            return low + MAX(high - low, 0) * wanted / weights[bucket];
+        }
+        wanted -= weights[bucket];
+    }
+    return NAN;
+}

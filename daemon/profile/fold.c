@@ -1,0 +1,120 @@
+#include "daemon/profile/fold.h"
+
+#include "common/macros.h"
+
+typedef enum Stage {
+    STAGE_THREAD = 1 << 0,
+    STAGE_PROCESS = 1 << 1,
+    STAGE_NAMED = 1 << 2,
+    STAGE_OTHER = 1 << 3,
+} Stage;
+
+#define STAGES_RECENT (STAGE_THREAD | STAGE_PROCESS)
+
+typedef struct Folding {
+    RowSet *rows;
+    RowSet *const *copies;
+    size_t n_copies;
+} Folding;
+
+static Stage stage_of(const RowKey *key) {
+    if (key->kind & ROW_OTHER)
+        return STAGE_OTHER;
+    if (key->thread != 0)
+        return STAGE_THREAD;
+    return key->pid != 0 || key->process_start != 0 ? STAGE_PROCESS : STAGE_NAMED;
+}
+
+bool key_is_folded_process(const RowKey *key) {
+    return stage_of(key) == STAGE_PROCESS;
+}
+
+static RowKey folded_key(const RowKey *key) {
+    const Stage stage = stage_of(key);
+    if (stage == STAGE_NAMED)
+        return (RowKey){.slot = key->slot, .kind = ROW_OTHER};
+
+    RowKey folded = *key;
+    folded.kind = ROW_EXITED;
+    folded.thread = 0;
+    folded.tid = 0;
+    /* A process goes by its leader's last name. */
+    if (key->tid != key->pid)
+        folded.renames = 0;
+    if (stage == STAGE_PROCESS) {
+        folded.pid = 0;
+        folded.process_start = 0;
+        folded.renames = 0;
+    }
+    return folded;
+}
+
+static Row *move_row(RowSet *set, Row *row, const RowKey *key) {
+    Row *target = row_set_add(set, key, row, SCALE_PLUS);
+    if (target)
+        row_set_remove(set, row);
+    return target;
+}
+
+static int fold_row(const Folding *folding, Row *row, uint64_t tag) {
+    const RowKey key = folded_key(&row->key);
+
+    for (size_t i = 0; i < folding->n_copies; i++) {
+        Row *copy = row_set_find(folding->copies[i], &row->key);
+        if (copy && !move_row(folding->copies[i], copy, &key))
+            return -ENOMEM;
+    }
+    Row *target = move_row(folding->rows, row, &key);
+    if (!target)
+        return -ENOMEM;
+    target->tag = MAX(target->tag, tag);
+    return 0;
+}
+
+static bool may_fold(const Row *row, unsigned stages) {
+    return (stage_of(&row->key) & stages) && row->tag != FOLD_NEVER;
+}
+
+/* Of rows that are equally old, those of the thread that came first. */
+static int compare_ages(const void *a, const void *b) {
+    const Row *one = *(Row *const *)a;
+    const Row *other = *(Row *const *)b;
+    return one->tag != other->tag ? ORDER(one->tag, other->tag)
+                                  : ORDER(one->key.process_start, other->key.process_start);
+}
+
+/* Folds the oldest by one step at a time. A process's row takes the place of its only thread's, so one step
+ * may free nothing. */
+static int fold_excess(const Folding *folding, unsigned stages, size_t limit) {
+    for (;;) {
+        AUTO_FREE Row **candidates = calloc(row_set_count(folding->rows) + 1, sizeof(Row *));
+        size_t count = 0;
+        if (!candidates)
+            return -ENOMEM;
+        FOR_EACH_ROW(row, folding->rows)
+            if (may_fold(row, stages))
+                candidates[count++] = row;
+        if (count <= limit)
+            return 0;
+
+        qsort(candidates, count, sizeof(Row *), compare_ages);
+        for (size_t i = 0; i < count - limit; i++) {
+            const int r = fold_row(folding, candidates[i], candidates[i]->tag);
+            if (r < 0)
+                return r;
+        }
+    }
+}
+
+int rows_fold(RowSet *rows, RowSet *const *copies, size_t n_copies, const FoldLimits *limits) {
+    const Folding folding = {rows, copies, n_copies};
+
+    FOR_EACH_ROW(row, rows)
+        if (may_fold(row, STAGES_RECENT) && row->tag < limits->stale_ns) {
+            const int r = fold_row(&folding, row, limits->now_ns);
+            if (r < 0)
+                return r;
+        }
+    const int r = fold_excess(&folding, STAGES_RECENT, limits->recent);
+    return r < 0 ? r : fold_excess(&folding, STAGE_NAMED, limits->named);
+}

@@ -1,0 +1,60 @@
+#include "daemon/profile/host.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "common/file.h"
+#include "common/text.h"
+
+/* arm64 has no model name, only the numbers of its maker and part. */
+static bool read_arm_cpu(Host *host) {
+    AUTO_FREE char *text = NULL;
+    if (file_read_line("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1", &text) < 0)
+        return false;
+
+    const unsigned long long midr = strtoull(text, NULL, 16);
+    snprintf(host->cpu, sizeof(host->cpu), "implementer 0x%02llx part 0x%03llx", midr >> 24 & 0xff,
+             midr >> 4 & 0xfff);
+    return true;
+}
+
+/* Reads no further than the first CPU: on a large machine the whole file is slow. */
+static void read_cpu(Host *host) {
+    AUTO_FCLOSE FILE *file = read_arm_cpu(host) ? NULL : fopen("/proc/cpuinfo", "re");
+    char line[256];
+
+    while (file && fgets(line, sizeof(line), file))
+        if (text_after_prefix(line, "model name") && strchr(line, ':')) {
+            snprintf(host->cpu, sizeof(host->cpu), "%s", text_trim(strchr(line, ':') + 1));
+            return;
+        }
+}
+
+void host_read(Host *ret) {
+    *ret = (Host){.cpu = "unknown", .cpus = 1};
+    snprintf(ret->arch, sizeof(ret->arch), "%s", abi_name(host_abi(0)));
+    read_cpu(ret);
+    host_update(ret);
+}
+
+void host_update(Host *host) {
+    struct utsname names;
+    const long cpus = sysconf(_SC_NPROCESSORS_ONLN);
+
+    if (cpus > 0)
+        host->cpus = (unsigned)cpus;
+    if (uname(&names) == 0) {
+        snprintf(host->name, sizeof(host->name), "%s", names.nodename);
+        snprintf(host->kernel, sizeof(host->kernel), "%s", names.release);
+    }
+}
+
+void host_write(const Host *host, JsonWriter *writer) {
+    jw_object_begin(writer, "host");
+    jw_string(writer, "name", host->name);
+    jw_string(writer, "kernel", host->kernel);
+    jw_string(writer, "arch", host->arch);
+    jw_string(writer, "cpu", host->cpu);
+    jw_uint(writer, "cpus", host->cpus);
+    jw_object_end(writer);
+}

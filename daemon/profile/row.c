@@ -1,0 +1,72 @@
+#include "daemon/profile/row.h"
+
+#include "common/macros.h"
+
+static void add_doubles(double *sum, const double *more, size_t bytes, double factor) {
+    for (size_t i = 0; i < bytes / sizeof(double); i++)
+        sum[i] += more[i] * factor;
+}
+
+void row_add(Row *row, const Row *more, unsigned columns, Scale scale) {
+    row->measured += more->measured * scale.measured;
+    add_doubles((double *)&row->count, (const double *)&more->count, sizeof(Calls), scale.count);
+    add_doubles((double *)&row->sum, (const double *)&more->sum, sizeof(Weighted), scale.sum);
+    add_doubles((double *)row->columns, (const double *)more->columns, columns * sizeof(Column), scale.sum);
+}
+
+void row_set_done(RowSet *set) {
+    Row *row = set->first;
+
+    HASH_CLEAR(hh, set->first);
+    while (row) {
+        Row *next = row_next(row);
+        free(row);
+        row = next;
+    }
+}
+
+size_t row_set_count(const RowSet *set) {
+    return HASH_COUNT(set->first);
+}
+
+Row *row_set_find(const RowSet *set, const RowKey *key) {
+    Row *row;
+    HASH_FIND(hh, set->first, key, sizeof(RowKey), row);
+    return row;
+}
+
+Row *row_set_ensure(RowSet *set, const RowKey *key) {
+    Row *row = row_set_find(set, key);
+    if (row)
+        return row;
+
+    row = calloc(1, offsetof(Row, columns) + set->columns * sizeof(Column));
+    if (!row)
+        return NULL;
+    row->key = *key;
+    HASH_ADD(hh, set->first, key, sizeof(RowKey), row);
+    if (!row->hh.tbl) {
+        free(row);
+        return NULL;
+    }
+    return row;
+}
+
+void row_set_remove(RowSet *set, Row *row) {
+    HASH_DEL(set->first, row);
+    free(row);
+}
+
+Row *row_set_add(RowSet *set, const RowKey *key, const Row *more, Scale scale) {
+    Row *row = row_set_ensure(set, key);
+    if (row)
+        row_add(row, more, set->columns, scale);
+    return row;
+}
+
+int row_set_add_all(RowSet *set, const RowSet *more, Scale scale) {
+    FOR_EACH_ROW(row, more)
+        if (!row_set_add(set, &row->key, row, scale))
+            return -ENOMEM;
+    return 0;
+}

@@ -1,0 +1,95 @@
+#include "daemon/profile/trace-json.h"
+
+#include <math.h>
+
+#include "daemon/profile/sheet.h"
+
+#define MICROSECOND_DIGITS 6
+
+static const char *const ending_names[] = {
+    [ENDED_BLOCKED] = "blocked",
+    [ENDED_PREEMPTED] = "preempted",
+    [ENDED_EXITED] = "exited",
+    [ENDED_CUT] = "running",
+};
+
+/* printf would take more than all the rest of a line. */
+static void write_time(TraceFormat *format, uint64_t probe_ns, JsonWriter *writer) {
+    const uint64_t ns = probe_ns + format->clock_offset;
+
+    if (ns / NS_PER_SECOND != format->second) {
+        format->second = ns / NS_PER_SECOND;
+        iso_time(ns, &format->time);
+    }
+    char *fraction = strchr(format->time.text, '.') + 1;
+    uint64_t rest = ns % NS_PER_SECOND / NS_PER_US;
+    for (int digit = MICROSECOND_DIGITS - 1; digit >= 0; digit--, rest /= 10)
+        fraction[digit] = (char)('0' + rest % 10);
+    memcpy(fraction + MICROSECOND_DIGITS, "Z", 2);
+    jw_string(writer, "time", format->time.text);
+}
+
+static void write_hex(uint64_t value, JsonWriter *writer) {
+    char text[sizeof("0x") + 16];
+    char *start = text + sizeof(text);
+
+    *--start = '\0';
+    do
+        *--start = "0123456789abcdef"[value % 16];
+    while ((value /= 16) > 0);
+    *--start = 'x';
+    *--start = '0';
+    jw_string(writer, NULL, start);
+}
+
+static void write_call(const TraceFormat *format, const TraceRecord *record, JsonWriter *writer) {
+    ErrnoLabel label;
+
+    call_write(format->spares, record->slot, writer);
+    jw_array_begin(writer, "args");
+    for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
+        write_hex(record->arguments[i], writer);
+    jw_array_end(writer);
+    if (record->path_size > 0)
+        jw_string(writer, "path", (const char *)(record + 1));
+
+    if (record->ending == ENDED_RETURNED)
+        jw_int(writer, "return", record->returned);
+    else
+        jw_null(writer, "return");
+    jw_string(writer, "result",
+              record->ending == ENDED_RETURNED ? result_name(record->result, &label) : "no-return");
+    jw_uint(writer, "switches", record->switches);
+}
+
+void trace_write_record(TraceFormat *format, const TraceRecord *record, uint32_t tid, uint32_t pid,
+                        Buffer *buffer) {
+    const bool is_quantum = record->slot == SLOT_QUANTUM;
+    JsonWriter writer = {.buffer = buffer};
+    char comm[COMM_SIZE + 1] = "";
+
+    memcpy(comm, record->comm, COMM_SIZE);
+    jw_object_begin(&writer, NULL);
+    jw_string(&writer, "type", is_quantum ? "quantum" : "call");
+    write_time(format, record->time, &writer);
+    id_write("tid", tid, &writer);
+    id_write("pid", pid, &writer);
+    jw_string(&writer, "comm", comm);
+    jw_uint(&writer, "cpu", record->cpu);
+    if (is_quantum)
+        jw_string(&writer, "ended", ending_names[record->ending]);
+    else
+        write_call(format, record, &writer);
+    jw_uint(&writer, "weight", record->weight);
+
+    jw_object_begin(&writer, "values");
+    for (size_t event = 0; event < format->names.count; event++) {
+        const int column = format->columns[event];
+        const bool is_valid = column != COLUMN_NONE && record->valid >> column & 1;
+        jw_whole(&writer, format->names.items[event],
+                 is_valid ? (double)record->net[column] / (1 << BIAS_SHIFT) : NAN);
+    }
+    jw_object_end(&writer);
+    jw_object_end(&writer);
+    buffer_add(buffer, "\n");
+}

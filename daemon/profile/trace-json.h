@@ -1,0 +1,19 @@
+#pragma once
+
+/* A trace's records as lines of JSON. It needs nothing of the profile, which a trace may outlive. */
+
+#include "daemon/profile/profile.h"
+
+typedef struct TraceFormat {
+    StringList names; /* of the events */
+    int columns[REPORT_EVENTS_MAX];
+    __u64 spares[SPARE_SLOTS];
+    uint64_t clock_offset; /* from the probe's clock to real time */
+    /* The last second that was written, which most lines share. */
+    uint64_t second;
+    IsoTime time;
+} TraceFormat;
+
+/* `tid` and `pid` are those that the reader knows. */
+void trace_write_record(TraceFormat *format, const TraceRecord *record, uint32_t tid, uint32_t pid,
+                        Buffer *buffer);

@@ -1,0 +1,249 @@
+#include "common/parse.h"
+#include "daemon/probe/tasks.h"
+#include "daemon/probe/trace-ring.h"
+#include "daemon/profile/trace-json.h"
+
+#define RING_BYTES (16U << 20)
+#define RING_BYTES_FOR_USERS (4U << 20)
+#define PIECE_BYTES 49152
+/* For a reader in another PID namespace, the tasks are listed no more often than this. */
+#define RELIST_NS (100 * NS_PER_MS)
+
+struct Trace {
+    Profile *profile; /* NULL once it is gone */
+    TraceRing *ring;
+    TraceFormat format;
+    Buffer start;
+    Buffer *output;
+    size_t enough;
+    uint64_t records;
+    uint64_t lost_at_start;
+    uint64_t lost;
+    uint64_t lost_told;
+
+    uint32_t over_columns;
+    int64_t over[SOURCES_MAX];
+    /* Reading the sums cuts a running quantum in two. Its first part waits here, by CPU, for the rest. */
+    TraceRecord *parts;
+    unsigned n_parts;
+
+    bool translates;
+    uint32_t pid_namespace;
+    TaskList tasks;
+    uint64_t listed_ns;
+};
+
+static const TaskEntry *find_task(Trace *trace, uint32_t tid) {
+    const Profile *profile = trace->profile;
+    const uint64_t now = monotonic_ns();
+
+    if (profile && now - trace->listed_ns >= RELIST_NS && !task_list_find(&trace->tasks, tid)) {
+        task_list_done(&trace->tasks);
+        task_list_read(profile->engine->probe, profile->scope.pid_namespace, trace->pid_namespace,
+                       &trace->tasks, NULL);
+        trace->listed_ns = now;
+    }
+    return task_list_find(&trace->tasks, tid);
+}
+
+static void emit(Trace *trace, const TraceRecord *record) {
+    const TaskEntry own = {.tid = record->tid, .pid = record->pid};
+    const TaskEntry *task = trace->translates ? find_task(trace, record->tid) : &own;
+
+    trace_write_record(&trace->format, record, task ? task->tid : 0, task ? task->pid : 0, trace->output);
+    trace->records++;
+}
+
+/* The kernel sees only a quantum's parts, so this filter is the daemon's. */
+static void emit_quantum(Trace *trace, TraceRecord *quantum) {
+    bool passes = trace->over_columns == 0;
+
+    for (unsigned column = 0; column < SOURCES_MAX; column++)
+        passes |= (trace->over_columns & quantum->valid) >> column & 1 &&
+                  quantum->net[column] > trace->over[column];
+    if (passes)
+        emit(trace, quantum);
+    quantum->weight = 0;
+}
+
+static void add_quantum(Trace *trace, const TraceRecord *record) {
+    TraceRecord *held = &trace->parts[record->cpu % trace->n_parts];
+
+    if (held->weight != 0 && (held->tid != record->tid || held->weight != record->weight))
+        emit_quantum(trace, held);
+    if (held->weight == 0)
+        *held = *record;
+    else {
+        for (unsigned column = 0; column < SOURCES_MAX; column++)
+            held->net[column] += (held->valid & record->valid) >> column & 1 ? record->net[column] : 0;
+        held->valid &= record->valid;
+        held->ending = record->ending;
+        memcpy(held->comm, record->comm, COMM_SIZE);
+    }
+    if (held->ending != ENDED_CUT)
+        emit_quantum(trace, held);
+}
+
+static bool on_record(void *userdata, const TraceRecord *record) {
+    Trace *trace = userdata;
+
+    if (record->slot >= SLOT_SPARE && record->slot < SLOT_OTHER && trace->profile)
+        memcpy(trace->format.spares, probe_config(trace->profile->engine->probe)->spares,
+               sizeof(trace->format.spares));
+    if (record->slot == SLOT_QUANTUM)
+        add_quantum(trace, record);
+    else
+        emit(trace, record);
+    return trace->output->length < trace->enough && !trace->output->failed;
+}
+
+static int add_threshold(Trace *trace, const Columns *columns, const char *text, Error *error) {
+    AUTO_FREE char *name = NULL;
+    uint64_t amount;
+    size_t event;
+
+    int r = parse_threshold(text, &name, &amount, error);
+    if (r == 0)
+        r = columns_find(columns, name, &event, error);
+    if (r < 0)
+        return r;
+    const ReportEvent state = columns_describe(columns, event);
+    if (state.status > COUNTER_PARTIAL)
+        return error_set(error, EOPNOTSUPP, "not-counted", "no call can be over %.300s: %s", text,
+                         state.reason);
+
+    const int column = columns_of_event(columns, event);
+    const int64_t over = (int64_t)MIN(amount, INT64_MAX >> BIAS_SHIFT) << BIAS_SHIFT;
+    trace->over[column] = trace->over_columns >> column & 1 ? MIN(trace->over[column], over) : over;
+    trace->over_columns |= 1U << column;
+    return 0;
+}
+
+static int describe(Trace *trace, const Profile *profile) {
+    const Columns *columns = &profile->columns;
+    JsonWriter writer = {.buffer = &trace->start};
+
+    for (size_t event = 0; event < columns_event_count(columns); event++) {
+        trace->format.columns[event] = columns_of_event(columns, event);
+        if (string_list_add(&trace->format.names, columns_event_name(columns, event)) < 0)
+            return -ENOMEM;
+    }
+    memcpy(trace->format.spares, probe_config(profile->engine->probe)->spares, sizeof(trace->format.spares));
+
+    jw_object_begin(&writer, NULL);
+    jw_string(&writer, "type", "start");
+    jw_string(&writer, "profile", profile->spec.name);
+    columns_write(columns, &writer);
+    jw_object_end(&writer);
+    buffer_add(&trace->start, "\n");
+    return trace->start.failed ? -ENOMEM : 0;
+}
+
+static void set_mode(const Profile *profile, TraceMode mode) {
+    Config *config = probe_config(profile->engine->probe);
+
+    mask_set(&config->wants_calls_traced, profile->bit, mode == TRACE_CALLS);
+    __atomic_store_n(&config->profiles[profile->bit].trace, mode, __ATOMIC_RELEASE);
+}
+
+int trace_open(Profile *profile, const TraceQuery *query, Trace **ret, Error *error) {
+    Probe *probe = profile->engine->probe;
+    ProfileConfig *config = &probe_config(probe)->profiles[profile->bit];
+
+    if (profile->trace)
+        return error_set(
+            error, EBUSY, "trace-busy",
+            "profile '%s' is being traced, and has room for one reader. Make a profile of your own",
+            profile->spec.name);
+    CLEANUP(trace_closep) Trace *trace = calloc(1, sizeof(Trace));
+    if (!trace)
+        return error_no_memory(error);
+    trace->translates = !profile_shares_pids(profile, &query->viewer);
+    trace->pid_namespace = pid_namespace_from_inode(query->viewer.pid_namespace);
+    trace->n_parts = query->quanta ? probe_cpu_limit(probe) : 1;
+    trace->parts = calloc(trace->n_parts, sizeof(TraceRecord));
+    if (!trace->parts || describe(trace, profile) < 0)
+        return error_no_memory(error);
+
+    int r = 0;
+    for (size_t i = 0; r == 0 && i < query->over.count; i++)
+        r = add_threshold(trace, &profile->columns, query->over.items[i], error);
+    if (r == 0)
+        r = trace_ring_new(probe, profile->bit, profile->spec.restricted ? RING_BYTES_FOR_USERS : RING_BYTES,
+                           on_record, trace, &trace->ring, error);
+    if (r < 0)
+        return r;
+
+    config->over_columns = query->quanta ? 0 : trace->over_columns;
+    memcpy(config->over, trace->over, sizeof(config->over));
+    trace->lost_at_start = arena_header(profile->arena)->trace_lost;
+    trace->profile = profile;
+    profile->trace = trace;
+    set_mode(profile, query->quanta ? TRACE_QUANTA : TRACE_CALLS);
+    *ret = TAKE_PTR(trace);
+    return 0;
+}
+
+static void count_lost(Trace *trace) {
+    if (trace->profile)
+        trace->lost = arena_header(trace->profile->arena)->trace_lost - trace->lost_at_start;
+}
+
+void trace_detach(Trace *trace) {
+    Profile *profile = trace->profile;
+
+    probe_flush(profile->engine->probe, (ProfileMask)(1U << profile->bit), false);
+    set_mode(profile, TRACE_OFF);
+    trace_ring_detach(trace->ring);
+    count_lost(trace);
+    memcpy(trace->format.spares, probe_config(profile->engine->probe)->spares, sizeof(trace->format.spares));
+    profile->trace = NULL;
+    trace->profile = NULL;
+}
+
+void trace_close(Trace *trace) {
+    if (trace->profile)
+        trace_detach(trace);
+    if (trace->ring)
+        trace_ring_free(trace->ring);
+    task_list_done(&trace->tasks);
+    string_list_done(&trace->format.names);
+    buffer_done(&trace->start);
+    free(trace->parts);
+    free(trace);
+}
+
+static void write_count(Buffer *buffer, const char *type, uint64_t records, const uint64_t *lost) {
+    JsonWriter writer = {.buffer = buffer};
+
+    jw_object_begin(&writer, NULL);
+    jw_string(&writer, "type", type);
+    jw_uint(&writer, "records", records);
+    if (lost)
+        jw_uint(&writer, "lost", *lost);
+    jw_object_end(&writer);
+    buffer_add(buffer, "\n");
+}
+
+TraceState trace_read(Trace *trace, Buffer *buffer) {
+    buffer_add(buffer, buffer_text(&trace->start));
+    buffer_clear(&trace->start);
+
+    trace->output = buffer;
+    trace->enough = buffer->length + PIECE_BYTES;
+    trace->format.clock_offset = realtime_ns() - monotonic_ns();
+    const bool has_more = trace_ring_read(trace->ring);
+
+    count_lost(trace);
+    if (trace->lost > trace->lost_told)
+        write_count(buffer, "lost", trace->lost - trace->lost_told, NULL);
+    trace->lost_told = trace->lost;
+    if (has_more || trace->profile)
+        return has_more ? TRACE_MORE : TRACE_EMPTY;
+
+    for (unsigned cpu = 0; cpu < trace->n_parts; cpu++)
+        if (trace->parts[cpu].weight != 0)
+            emit_quantum(trace, &trace->parts[cpu]);
+    write_count(buffer, "end", trace->records, &trace->lost);
+    return TRACE_ENDED;
+}
