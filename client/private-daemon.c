@@ -38,7 +38,7 @@ int daemon_program_find(char **ret, Error *error) {
         path = PMUSYSD_PATH;
 
     if (access(path, X_OK) < 0)
-        return error_set(error, errno, "no-daemon",
+        return error_set(error, ENOENT, "no-daemon",
                          "cannot run %s: %s. Install pmusysd, or set PMUSYSD to its path.", path,
                          strerror(errno));
     *ret = strdup(path);

@@ -78,7 +78,7 @@ static int print_csv(const Table *table, Output *output, Error *error) {
     output->has_header = true;
 
     const char *cell = table->cells.data;
-    for (size_t i = 0; i < table->n_cells; i++, cell += strlen(cell) + 1) {
+    for (size_t i = 0; table->n_columns > 0 && i < table->n_cells; i++, cell += strlen(cell) + 1) {
         csv_add_field(&text, cell, table->columns[i % table->n_columns].kind == COLUMN_NUMBER,
                       output->separator);
         buffer_add(&text, (i + 1) % table->n_columns ? output->separator : "\n");
