@@ -118,7 +118,7 @@ size_t text_columns(const char *text) {
         uint32_t character = 0;
         const size_t length = MAX(utf8_decode(text, &character), 1);
         const int width = wcwidth((wchar_t)character);
-        /* What the locale does not know is measured by its bytes, as libsmartcols does. */
+        /* What the locale does not know is measured by its bytes, which is never too little. */
         columns += width < 0 ? length : (size_t)width;
         text += length;
     }

@@ -1,4 +1,4 @@
-client_dependencies = [common, dependency('ncursesw'), dependency('smartcols')]
+client_dependencies = [common, dependency('ncursesw')]
 
 # Everything but main(), so that the tests and fuzzers can link it.
 client_sources = files(

@@ -1,6 +1,6 @@
+/* Laid out by hand: libsmartcols 2.38 never returns from a cell that is not ASCII in the C locale. */
 #include "client/table.h"
 
-#include <libsmartcols.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -14,9 +14,6 @@
 #define TEXT_WIDTH_MIN 8U
 /* One long path must not push the figures out: text beyond this yields before any column is dropped. */
 #define TEXT_WIDTH_FAIR 40U
-
-typedef struct libscols_table Layout;
-DEFINE_CLEANUP(Layout, scols_unref_table)
 
 void table_done(Table *table) {
     for (size_t i = 0; i < table->n_columns; i++)
@@ -162,61 +159,50 @@ static void cut_short(const char *text, size_t width, Buffer *result) {
     buffer_add(result, CUT_MARK);
 }
 
-static int fill_layout(const Table *table, Layout *layout) {
+static void add_cell(Buffer *line, const Column *column, const char *text) {
     CLEANUP(buffer_done) Buffer cut = {0};
 
-    for (size_t i = 0; i < table->n_columns; i++) {
-        const Column *column = &table->columns[i];
-        if (!column->dropped && !scols_table_new_column(layout, column->title, 0,
-                                                        column->kind == COLUMN_NUMBER ? SCOLS_FL_RIGHT : 0))
-            return -ENOMEM;
+    if (column->dropped)
+        return;
+    if (text_columns(text) > column->width) {
+        cut_short(text, column->width, &cut);
+        text = buffer_text(&cut);
     }
-
-    const char *cell = table->cells.data;
-    for (size_t row = 0; row < table->n_cells / table->n_columns; row++) {
-        struct libscols_line *line = scols_table_new_line(layout, NULL);
-        for (size_t i = 0, shown = 0; i < table->n_columns; i++, cell += strlen(cell) + 1) {
-            const Column *column = &table->columns[i];
-            if (column->dropped)
-                continue;
-
-            const bool too_wide = column->kind == COLUMN_TEXT && text_columns(cell) > column->width;
-            if (too_wide)
-                cut_short(cell, column->width, &cut);
-            if (!line || scols_line_set_data(line, shown++, too_wide ? buffer_text(&cut) : cell) < 0)
-                return -ENOMEM;
-        }
-    }
-    return 0;
+    const int padding = (int)(column->width - MIN(text_columns(text), column->width));
+    const int before = column->kind == COLUMN_NUMBER ? padding : 0;
+    buffer_printf(line, "%*s%s%*s" GAP, before, "", text, padding - before, "");
 }
 
-static void print_lines(char *text, const Output *output) {
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        int length = (int)strlen(line);
-        while (length > 0 && line[length - 1] == ' ')
-            length--;
-        fprintf(output->file, output->color && line == text ? "\033[1m%.*s\033[0m\n" : "%.*s\n", length,
-                line);
-    }
+static void print_line(Buffer *line, bool bold, const Output *output) {
+    int length = (int)line->length;
+
+    while (length > 0 && line->data[length - 1] == ' ')
+        length--;
+    fprintf(output->file, bold && output->color ? "\033[1m%.*s\033[0m\n" : "%.*s\n", length,
+            buffer_text(line));
 }
 
 int table_print(Table *table, Output *output, Error *error) {
+    CLEANUP(buffer_done) Buffer line = {0};
+
     if (table->cells.failed)
         return error_no_memory(error);
     if (output->format == OUTPUT_CSV)
         return print_csv(table, output, error);
-    if (table->n_cells == 0)
+    if (table->n_cells == 0 || table->n_columns == 0)
         return 0;
 
     fit(table, output_width(output));
+    for (size_t i = 0; i < table->n_columns; i++)
+        add_cell(&line, &table->columns[i], table->columns[i].title);
+    print_line(&line, true, output);
 
-    AUTO_FREE char *text = NULL;
-    CLEANUP(scols_unref_tablep) Layout *layout = scols_new_table();
-    if (!layout || scols_table_set_termforce(layout, SCOLS_TERMFORCE_NEVER) < 0 ||
-        scols_table_enable_noencoding(layout, true) < 0 ||
-        scols_table_set_column_separator(layout, GAP) < 0 || fill_layout(table, layout) < 0 ||
-        scols_print_table_to_string(layout, &text) < 0)
-        return error_no_memory(error);
-    print_lines(text, output);
-    return 0;
+    const char *cell = table->cells.data;
+    for (size_t row = 0; !line.failed && row < table->n_cells / table->n_columns; row++) {
+        buffer_clear(&line);
+        for (size_t i = 0; i < table->n_columns; i++, cell += strlen(cell) + 1)
+            add_cell(&line, &table->columns[i], cell);
+        print_line(&line, false, output);
+    }
+    return line.failed ? error_no_memory(error) : 0;
 }

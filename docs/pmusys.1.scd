@@ -61,8 +61,13 @@ lists the options that a command takes.
 	readers see no change. A name has letters, digits, ".", "-" and "\_".
 
 *diff*
-	Compares two reports that were saved with *-j*. The runs of *stat -r* tell
-	change from noise; with one run the noise is unknown, and it says so.
+	Compares two reports that were saved with *-j*. It gives each row's change
+	in calls, mean and total; threads and processes are paired by their names.
+	An asterisk marks a change that the spread of the runs of *stat -r* does not
+	explain: Welch's test at 1%, with Holm's correction for the number of rows.
+	With one run the noise is unknown, and it says so. It warns when the hosts,
+	events or keys differ. A machine that was busier during one report reads as
+	a change. *-* is standard input.
 
 *status*
 	Shows the daemon's profiles, counters, losses and overhead.
@@ -73,7 +78,8 @@ lists the options that a command takes.
 
 *doctor*
 	Checks the kernel, privileges and the PMU, measures a process whose counts
-	are known, and gives the fix for what fails. It needs no daemon.
+	are known, and gives the fix for what fails. It needs no daemon. It exits
+	with 0 if *pmusys* can measure, 77 if that takes more privilege, or else 69.
 
 # TARGETS
 
@@ -172,8 +178,10 @@ These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
 	*watch* and *trace* exit after _K_ lines.
 
 *--fail-over* [_SYSCALL_:]_EVENT_[*.mean*|*.total*]=_PERCENT_
-	*diff* exits with 1 if the figure rose by more than this, and not by noise.
-	May be repeated.
+	*diff* exits with 1 if the figure rose by more than this, unless the runs show
+	that it may be noise. The default is *.total*, of all syscalls together.
+	_SYSCALL_ may be a set or a region, and _EVENT_ may be *calls*. A rule that
+	cannot be judged is an error. May be repeated.
 
 *--delete*
 	*mark* removes the mark.
@@ -240,7 +248,8 @@ paths are shown as escapes.
 	The mean for a call, net of the probe's own cost.
 
 *NOISE*
-	With *-r*, that mean's standard deviation between runs.
+	With *-r*, that mean's standard deviation between runs. In *diff*, the
+	standard error of its change.
 
 *DENIED*
 	Calls that seccomp refused, which are not in CALLS.
