@@ -49,7 +49,7 @@ static int try_config(Manager *manager, const Config *config, Error *error) {
 
     r = profile_set_configure(manager->profiles, config->profiles, config->n_profiles,
                               config->overhead_budget, error);
-    /* Such as a cgroup that does not exist. */
+    /* Such as a CPU that does not exist. */
     if (r < 0 && exit_status_for_code(error->code) == EX_USAGE)
         return error_set(error, -r, "bad-config", "%s", error->message);
     if (r < 0)

@@ -40,12 +40,10 @@ service_sources = files(
 
 cc.has_header('utlist.h', required: true)
 
-if is_variable('profile')
-  service_dependencies = [profile, web, libsystemd, dependency('libmicrohttpd', version: '>= 0.9.75')]
-  service = declare_dependency(
-    link_with: static_library('service', service_sources, inspect_sources, dependencies: service_dependencies),
-    dependencies: service_dependencies,
-  )
+service_dependencies = [profile, web, libsystemd, dependency('libmicrohttpd', version: '>= 0.9.75')]
+service = declare_dependency(
+  link_with: static_library('service', service_sources, inspect_sources, dependencies: service_dependencies),
+  dependencies: service_dependencies,
+)
 
-  pmusysd = executable('pmusysd', 'main.c', dependencies: service, install: true, install_dir: get_option('sbindir'))
-endif
+pmusysd = executable('pmusysd', 'main.c', dependencies: service, install: true, install_dir: get_option('sbindir'))

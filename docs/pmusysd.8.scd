@@ -42,8 +42,7 @@ is ready, and feeds the watchdog. An inherited TCP socket is served read-only.
 
 *--check*
 	Check the configuration, and exit. It needs no privilege. Whether the
-	processes, cgroups and CPUs exist shows only when the configuration is
-	applied.
+	processes and CPUs exist shows only when the configuration is applied.
 
 *--print-config*
 	The same, but print the configuration as it is understood: the files,

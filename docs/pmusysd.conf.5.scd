@@ -98,7 +98,8 @@ each of the others narrows the scope.
 	Up to 1024 running processes, with their descendants, present and future.
 
 *Cgroups=*
-	Up to 64 paths in the cgroup v2 tree, with the cgroups below them.
+	Up to 64 paths in the cgroup v2 tree, with the cgroups below them. One that
+	does not exist yet, or is made anew, is measured once it is there.
 
 *Comms=*
 	Up to 16 command names as the kernel keeps them, of at most 15 bytes.

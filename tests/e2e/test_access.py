@@ -112,9 +112,9 @@ def test_some_settings_are_for_root(root, member, calls):
         settings.append({"events": ["msr/tsc/"]})
 
     for setting in settings:
-        assert member.request("POST", "/v1/profiles", scope | setting).status in (400, 403), setting
+        refusal = (400, "limit") if "max_rows" in setting else (403, "not-permitted")
+        member.request("POST", "/v1/profiles", scope | setting).error(*refusal)
         root.create_profile(**scope, **setting)
-    assert "regions" in refused(member, "POST", "/v1/profiles", scope | settings[2])
     member.create_profile(**scope, events=["cycles", "r11", "page-faults"])
     assert "tsc" not in json.dumps(member.report(member.create_profile(**scope))["events"])
 
@@ -137,24 +137,25 @@ def test_a_member_measures_only_its_own_processes(root, member, calls, cgroup):
     assert {each["pid"] for each in member.report(by_cgroup, by="process")["rows"]} == {own.pid}
 
 
-@pytest.mark.parametrize("mode, seen", [(0o755, 50), (0o4755, 0), (0o2755, 0), (0o711, 0)],
-                         ids=["plain", "setuid", "setgid", "not-dumpable"])
-def test_a_thread_leaves_a_members_profile_when_it_gains_privilege(root, member, held, scratch, mode, seen):
-    if mode & 0o6000 and os.statvfs(scratch).f_flag & os.ST_NOSUID:
+def test_a_thread_leaves_a_members_profile_when_it_gains_privilege(root, member, held, scratch):
+    if os.statvfs(scratch).f_flag & os.ST_NOSUID:
         pytest.skip(f"{scratch} is mounted nosuid")
-    program = shutil.copy(WORKLOADS / "calls", scratch / "program")
-    os.chown(program, OUTSIDER.uid, OUTSIDER.uid)
-    os.chmod(program, mode)
 
-    work = held(program, "getppid", 50, "hold", **MEMBER.options)
-    mine, roots = (api.create_profile(pids=[work.pid], measure="all") for api in (member, root))
-    with member.open("GET", f"/v1/profiles/{mine}/trace") as trace:
-        work.go()
-        assert (getppids(member, mine), getppids(root, roots)) == (seen, 50)
-        member.request("DELETE", f"/v1/profiles/{mine}").check(204)
-        assert sum(json.loads(line).get("syscall") == "getppid" for line in trace) == seen
+    # Plain, setuid, setgid, and unreadable, which makes the process not dumpable.
+    for mode, seen in ((0o755, 50), (0o4755, 0), (0o2755, 0), (0o711, 0)):
+        program = shutil.copy(WORKLOADS / "calls", scratch / f"mode-{mode:o}")
+        os.chown(program, OUTSIDER.uid, OUTSIDER.uid)
+        os.chmod(program, mode)
 
-    member.request("POST", "/v1/profiles", {"pids": [work.pid]}).check(201 if seen else 403)
+        work = held(program, "getppid", 50, "hold", **MEMBER.options)
+        mine, roots = (api.create_profile(pids=[work.pid], measure="all") for api in (member, root))
+        with member.open("GET", f"/v1/profiles/{mine}/trace") as trace:
+            work.go()
+            assert (getppids(member, mine), getppids(root, roots)) == (seen, 50), program
+            member.request("DELETE", f"/v1/profiles/{mine}").check(204)
+            assert sum(json.loads(line).get("syscall") == "getppid" for line in trace) == seen, program
+
+        member.request("POST", "/v1/profiles", {"pids": [work.pid]}).check(201 if seen else 403)
 
 
 def test_tcp_is_read_only_and_names_no_process(calls, daemon):

@@ -73,8 +73,8 @@ def test_a_bad_reload_leaves_the_old_configuration_running(calls, daemon):
         for text, cause in [
             ("[Profile default]\nSyscalls=opnat\n", f"{pmusysd.config_path}:2: Syscalls: unknown syscall"),
             (f"[Daemon]\nListen=127.0.0.1:{taken.getsockname()[1]}\n", "Address already in use"),
-            (f"[Daemon]\nGroup={GROUP}\n[Profile default]\nMeasure=7\n[Profile x]\nCgroups=/pmusys-missing\n",
-             "/pmusys-missing"),
+            (f"[Daemon]\nGroup={GROUP}\n[Profile default]\nMeasure=7\n[Profile x]\nPids={work.pid}\nCPUs=8191\n",
+             "8191"),
         ]:
             assert cause in reload(pmusysd, text)
             assert re.search(f"old configuration keeps running: .*{re.escape(cause)}", pmusysd.log)
@@ -231,5 +231,5 @@ def test_without_privilege_it_says_what_it_needs(spawn, public, command, scratch
 
 
 def test_a_scope_that_does_not_exist_is_a_bad_configuration(spawn, command, scratch):
-    result = spawn(*command("--socket", scratch / "socket", "--set", "Cgroups=/pmusys-missing")).finish()
-    assert "/pmusys-missing" in result.check(78).stderr
+    result = spawn(*command("--socket", scratch / "socket", "--set", "CPUs=8191")).finish()
+    assert "8191" in result.check(78).stderr
