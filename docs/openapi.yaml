@@ -400,7 +400,10 @@ components:
         measured: {$ref: "#/components/schemas/Count"}
         switches: {$ref: "#/components/schemas/Count"}
         bytes: {$ref: "#/components/schemas/Count"}
-        errnos: {type: object, additionalProperties: {$ref: "#/components/schemas/Count"}}
+        errnos:
+          type: [object, "null"]
+          description: Calls by the errno's name; null where they were not recorded.
+          additionalProperties: {$ref: "#/components/schemas/Count"}
         values: {type: object, additionalProperties: {$ref: "#/components/schemas/Value"}}
         ratios: {type: object, additionalProperties: {$ref: "#/components/schemas/Figure"}}
 

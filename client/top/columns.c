@@ -133,9 +133,14 @@ static Figure cost_text(double value, size_t event, const Data *data, const Usag
     return figure;
 }
 
-/* A rate's decimals would only flicker. */
-static double rounded(double rate) {
-    return rate >= 10 ? round(rate) : round(rate * 10) / 10;
+/* More decimals would only flicker. */
+static Figure rate_text(double rate) {
+    Figure figure;
+
+    if (!(rate >= 0.1 && rate < 9.95) || rate == round(rate))
+        return format_count(rate >= 1 ? round(rate) : rate);
+    snprintf(figure.text, sizeof(figure.text), "%.1f", rate);
+    return figure;
 }
 
 Figure column_text(ColumnId id, const Data *data, const View *view, const Usage *usage) {
@@ -157,7 +162,7 @@ Figure column_text(ColumnId id, const Data *data, const View *view, const Usage 
     case FIELD_BYTES:
         return format_bytes(rate);
     default:
-        return format_count(rounded(rate) > 0 ? rounded(rate) : rate);
+        return rate_text(rate);
     }
 }
 

@@ -8,13 +8,17 @@
 #include "client/output.h"
 
 #define TWO_PANES_WIDTH 150U
+#define NARROW_WIDTH 80U
 #define PANE_GAP 4U
 #define PANE_WIDTH_MAX 100U
 #define NAME_WIDTH 22U
 #define BARS_MAX 12U
-#define ERRNOS_MAX 6U
+#define ERRNOS_MAX 8U
 
 static void begin_section(Page *page, const char *name, const char *titles) {
+    /* A narrow screen is usually a short one too. */
+    if (page->line > 0 && page->width > NARROW_WIDTH)
+        page_end_line(page, STYLE_PLAIN);
     page_add_left(page, STYLE_HEADING, NAME_WIDTH, name);
     page_add(page, STYLE_HEADING, "%s", titles);
     page_end_line(page, STYLE_HEADING);
@@ -49,7 +53,6 @@ static void draw_events(Page *page, const Report *report, const ReportRow *row, 
             add_cost(page, &report->events[i], value, figures[j]);
         page_end_line(page, STYLE_PLAIN);
     }
-    page_end_line(page, STYLE_PLAIN);
 }
 
 /* 0 holds all that is below 1; then come 1, 2 to 3, 4 to 7 and so on. */
@@ -93,7 +96,6 @@ static void draw_histogram(Page *page, const ReportEvent *event, const ReportVal
                  format_count(round(calls[bar])).text, format_share(calls[bar] / sum).text);
         end_with_bar(page, calls[bar] / tallest);
     }
-    page_end_line(page, STYLE_PLAIN);
 }
 
 typedef struct Errno {
@@ -126,7 +128,6 @@ static void draw_errnos(Page *page, const ReportRow *row) {
                  format_share(errnos[i].calls / row->calls).text);
         end_with_bar(page, errnos[i].calls / row->calls);
     }
-    page_end_line(page, STYLE_PLAIN);
 }
 
 static void draw_parts(Page *page, const char *title, const Report *report, size_t event) {
@@ -166,9 +167,9 @@ static void draw_subject(Page *page, const Data *data, const View *view, const U
     page_add(page, STYLE_TITLE, "%s", usage->name);
     if (!isnan(usage->id))
         page_add(page, STYLE_TITLE, "[%.0f]", usage->id);
-    page_add(page, STYLE_PLAIN, "%s%s%s calls%s%s failed%sin all %s",
+    page_add(page, STYLE_PLAIN, "%s%s%s calls%s%s failed%sover %s",
              view->key == KEY_CGROUP ? " and below" : "", dot, format_exact(row->calls).text, dot,
-             format_exact(row->errors).text, dot, format_span(floor(data->syscalls->seconds)).text);
+             format_exact(row->errors).text, dot, format_span(data->syscalls->seconds).text);
     page_end_line(page, STYLE_PLAIN);
 }
 
@@ -188,7 +189,6 @@ void draw_detail(Page *page, const Data *data, const View *view) {
     Page *second = two_panes ? &right : &left;
 
     draw_subject(page, data, view, usage, row);
-    draw_events(&left, data->syscalls, row, by_syscall);
     draw_histogram(&left, &data->syscalls->events[view->event], &row->values[view->event]);
     draw_errnos(second, row);
     if (!by_syscall)
@@ -197,6 +197,7 @@ void draw_detail(Page *page, const Data *data, const View *view) {
         draw_parts(second, "TOP CALLERS", data->callers, view->event);
     else
         page_add_paragraph(second, STYLE_FAINT, "No callers: %s", data->callers_error.message);
+    draw_events(&left, data->syscalls, row, by_syscall);
 
     page_paste(page, &left, 0, SIZE_MAX, 0);
     page_paste(page, &right, 0, SIZE_MAX, width + PANE_GAP);

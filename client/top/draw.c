@@ -23,7 +23,7 @@ static void draw_title(Page *page, const Data *data, const View *view) {
     }
     page_add(page, STYLE_PLAIN, "%s%s%s%s", dot,
              data->private_daemon || !report->profile ? "private daemon" : report->profile, dot,
-             format_span(floor(report->seconds)).text);
+             format_span(report->seconds).text);
     if (report->scope)
         page_add(page, STYLE_PLAIN, "%s%s", dot, report->scope);
     page_end_line(page, STYLE_PLAIN);
@@ -73,7 +73,7 @@ static size_t count_other_warnings(const Report *report) {
     return count;
 }
 
-/* One line, since the help has room for the reasons. */
+/* The help has room for the reasons. */
 static void draw_warnings_in_brief(Page *page, const Report *report) {
     CLEANUP(buffer_done) Buffer text = {0};
     const char *status = "";
@@ -91,14 +91,8 @@ static void draw_warnings_in_brief(Page *page, const Report *report) {
     const size_t others = count_other_warnings(report);
     if (others > 0)
         buffer_printf(&text, "%s%zu warning%s", *status ? "; " : "", others, others == 1 ? "" : "s");
-    if (text.length == 0)
-        return;
-
-    static const char hint[] = " (? why)";
-    const size_t room = page->width - MIN(page->width, strlen(hint));
-    page_add_left(page, STYLE_WARNING, MIN(page_text_width(text.data), room), text.data);
-    page_add(page, STYLE_FAINT, hint);
-    page_end_line(page, STYLE_PLAIN);
+    if (text.length > 0)
+        page_add_paragraph(page, STYLE_WARNING, "%s (see ?)", text.data);
 }
 
 static void draw_notices(Page *page, const Data *data) {

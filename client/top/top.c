@@ -111,7 +111,7 @@ static void poll_detail(Top *top) {
     };
     if (fetch_part(top, &question, &data->syscalls, &data->failure) < 0 || data->key != KEY_SYSCALL)
         return;
-    question.by = KEY_PROCESS;
+    question.by = KEY_COMM;
     question.histograms = false;
     fetch_part(top, &question, &data->callers, &data->callers_error);
 }

@@ -96,6 +96,7 @@ static void usage_add_row(Usage *usage, const Term *term, size_t n_events) {
 
     usage->calls += sign * row->calls;
     usage->finished += sign * (row->calls - row->in_flight - row->lost);
+    usage->measured += sign * row->measured;
     usage->errors += sign * row->errors;
     usage->switches += sign * row->switches;
     if (!isnan(row->bytes))
@@ -136,11 +137,16 @@ static int usage_start(Usage *usage, const Report *report, const Term *term, Key
 }
 
 /* What is idle keeps its line, unless it can never call again. */
-static void settle_and_sum(UsageList *list, const Report *report) {
+static void settle_and_sum(UsageList *list, const Report *report, Key key) {
     size_t kept = 0;
 
     for (size_t i = 0; i < list->count; i++) {
         Usage *usage = &list->items[i];
+        /* Estimates are scaled to add up to exact counts, so they drift even where nothing happens. */
+        if (key != KEY_SYSCALL && usage->measured == 0 && (!usage->row || usage->row->estimated)) {
+            usage->calls = usage->finished = usage->errors = usage->switches = 0;
+            usage->bytes = isnan(usage->bytes) ? NAN : 0;
+        }
         usage_settle(usage, report);
         if (usage->calls == 0 && usage->finished == 0 && (!usage->row || usage->row->exited)) {
             usage_done(usage);
@@ -190,6 +196,6 @@ int usage_list_build(const Report *earlier, const Report *later, Key key, UsageL
         }
         usage_add_row(usage, term, later->n_events);
     }
-    settle_and_sum(list, later);
+    settle_and_sum(list, later, key);
     return 0;
 }

@@ -10,6 +10,7 @@ typedef struct Usage {
     double id; /* its PID or TID */
     double calls;
     double finished; /* the calls that `totals` are of */
+    double measured;
     double errors;
     double bytes;
     double switches;

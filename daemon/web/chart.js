@@ -50,10 +50,10 @@ export class Chart {
 
   create() {
     const label = (value) => amount(value, this.unit);
+    // Even when it is hidden, its legend sets a style attribute, which the page's security policy forbids.
+    Dygraph.PLUGINS = Dygraph.PLUGINS.filter((plugin) => plugin !== Dygraph.Plugins.Legend);
     this.graph = new Dygraph(byId("chart"), [[new Date(), 0]], {
       labels: ["time", "0"],
-      legend: "never",
-      showLabelsOnHighlight: false,
       stackedGraph: true,
       stackedGraphNaNFill: "none",
       fillAlpha: 0.55,

@@ -73,13 +73,13 @@ function eventTable(report, row) {
 
 function errnoTable(row) {
   const errnos = Object.entries(row.errnos || {}).sort((a, b) => Number(b[1]) - Number(a[1])).slice(0, LIST_MAX);
-  return smallTable("errnos", ["Errno", row.estimated ? "Calls (estimated)" : "Calls", "Share"],
+  return smallTable("errnos", ["Errno", row.estimated ? "Calls (est.)" : "Calls", "Share"],
     errnos.map(([name, calls]) => [name, exact(calls), percent(ratio(calls, row.calls))]));
 }
 
 function cgroupTable(cgroups, event) {
   const rows = cgroups ? cgroups.rows : [];
-  return smallTable("cgroups", ["Cgroup", rows.some((row) => row.estimated) ? "Calls (estimated)" : "Calls", event.name],
+  return smallTable("cgroups", ["Cgroup", rows.some((row) => row.estimated) ? "Calls (est.)" : "Calls", event.name],
     rows.map((row) => [row.cgroup || "(unknown)", exact(row.calls), costText(row, event, "total")]));
 }
 

@@ -121,7 +121,7 @@ def test_trace_lines_fit(calls, daemon, quanta, kind):
 @pytest.mark.needs("uprobes")
 def test_the_report_of_repeated_runs_fits(daemon):
     program = WORKLOADS / "calls"
-    report = daemon().pmusys("stat", "-r", 2, "-j", "-o", "-", "--hist", "--per-thread", "--region",
+    report = daemon().pmusys("stat", "-r", 2, "-j", "-o", "-", "--hist", "--by", "comm,syscall", "--region",
                              f"opens={program}:step_open", "--", program, "open", 5, 1).json()
 
     assert report["regions"] and report["runs"] == 2

@@ -90,9 +90,9 @@ def test_sorts_filters_and_opens_a_row_at_80_columns(top, known):
     terminal.press("/", "o", "p", "x", "BSpace", "Enter")
     assert "pread64" not in terminal.wait_for(r"^openat .*filter: op ")
     terminal.press("Enter")
-    terminal.wait_for(r"^openat · 4000 calls · 1000 failed.*P99.* a call CALLS SHARE\n[^\n]* to < ")
+    terminal.wait_for(r"^openat · 4000 calls · 1000 failed.* a call CALLS SHARE\n[^\n]* to < ")
     terminal.press("End")
-    terminal.wait_for(rf"^ENOENT 1000 25%.*^TOP CALLERS[^\n]*\ncalls\[{known.work.pid}\] 4000 ")
+    terminal.wait_for(r"^ENOENT 1000 25%.*^TOP CALLERS[^\n]*\ncalls 4000 .*P99")
 
     terminal.press("Escape")
     terminal.wait_for("filter: op ")
@@ -131,7 +131,7 @@ def test_follows_the_size_of_the_window(top, known):
     terminal.tmux("resize-window", "-x", 12, "-y", 3)
     terminal.press("Down", "Enter")
     terminal.tmux("resize-window", "-x", 200, "-y", 50)
-    terminal.wait_for(r"^EVENT TOTAL PER CALL P50 P99 MAX (ERRNO|TOP CALLERS)")
+    terminal.wait_for(r"a call CALLS SHARE (ERRNO|TOP CALLERS)")
 
 
 def test_no_color_and_no_utf8(top, known):
@@ -142,7 +142,7 @@ def test_no_color_and_no_utf8(top, known):
 
     assert COLOR.search(colored.screen("-e"))
     assert not COLOR.search(plain.screen("-e"))
-    assert "\x1b[7m" in plain.screen("-e") and plain.screen().isascii()
+    assert re.search(r"[\[;]7m", plain.screen("-e")) and plain.screen().isascii()
 
 
 def test_pause_holds_the_figures(top, known):
@@ -177,7 +177,7 @@ def test_processes_and_cgroups_with_hostile_names(top, calls, daemon, cgroup):
         terminal.press("Enter")
         terminal.wait_for(r"^TOP SYSCALLS[^\n]*\ngetppid 777 ")
         terminal.press("Tab")
-        terminal.wait_for(re.escape(rf'{parent.path}/a"\x1b]0;x\x07<b> 777 '))
+        terminal.wait_for(re.escape(r'/a"\x1b]0;x\x07<b> 777 '))
         terminal.press("Enter")
         terminal.wait_for(r"and below · 777 calls")
     finally:

@@ -58,10 +58,23 @@ static void a_reused_pid_goes_by_its_new_name(UNUSED void **state) {
     assert_usage(&list, "new", 3, 50);
 }
 
+static void an_estimate_that_only_drifts_is_no_usage(UNUSED void **state) {
+    CLEANUP(report_freep)
+    Report *earlier = report_of(1, ROW("'pid':5,'exited':true,'estimated':true", 900, 7000));
+    CLEANUP(report_freep)
+    Report *later = report_of(2, ROW("'pid':5,'exited':true,'estimated':true", 903, 7020));
+    CLEANUP(usage_list_done) UsageList list = {0};
+
+    later->rows.items[0].measured = earlier->rows.items[0].measured;
+    assert_int_equal(usage_list_build(earlier, later, KEY_PROCESS, &list), 0);
+    assert_int_equal(list.count, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(usage_is_the_difference_of_running_totals),
         cmocka_unit_test(folding_an_exited_process_is_no_new_usage),
+        cmocka_unit_test(an_estimate_that_only_drifts_is_no_usage),
         cmocka_unit_test(a_reused_pid_goes_by_its_new_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
