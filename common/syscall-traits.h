@@ -17,7 +17,7 @@ typedef struct SyscallTraits {
     bool returns_bytes;   /* a result above 0 is a number of bytes moved */
     bool forks;           /* fork, vfork, clone, clone3 */
     bool execs;           /* execve, execveat */
-    bool sigreturns;      /* its result is a restored register, never an errno */
+    bool sigreturns;      /* it restores the registers: its result is no errno, and its number is gone */
     bool closes;          /* `fd_argument` is gone when it returns */
 } SyscallTraits;
 
