@@ -115,7 +115,7 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_DELETE] = {"delete", 0, NULL, "remove the mark", FLAG},
     [OPTION_BY] = {"by", 0, "KEYS", "rows by syscall (the default), thread, process, comm,\ncgroup, cpu, result, op or fdtype", INTO(add_keys, by)},
     [OPTION_PER_THREAD] = {"per-thread", 0, NULL, "--by thread,syscall, and each thread's totals", INTO(add_thread_keys, by)},
-    [OPTION_SORT] = {"sort", 0, "COLUMN", "calls, errors, syscall, bytes, or\nEVENT[.total|.mean|.p50|.p99|.max]", INTO(set_text, sort)},
+    [OPTION_SORT] = {"sort", 0, "COLUMN", "calls, errors, name, bytes, mean, p99, or\nEVENT[.total|.mean|.p50|.p99|.max]", INTO(set_text, sort)},
     [OPTION_LIMIT] = {"limit", 0, "ROWS", "only the first rows", INTO(set_count, limit)},
     [OPTION_HIST] = {"hist", 0, NULL, "histograms of the cost of a call", FLAG},
     [OPTION_INTERVAL] = {"interval-print", 'I', "MS", "show each interval of this many milliseconds", INTO(set_interval, interval_ms)},
@@ -123,7 +123,7 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_JSON] = {"json", 'j', NULL, "write JSON", FLAG},
     [OPTION_SEPARATOR] = {"field-separator", 'x', "SEP", "write CSV, with a header row", INTO(set_separator, separator)},
     [OPTION_OUTPUT] = {"output", 'o', "FILE", "write to this file; - is standard output", INTO(set_text, output)},
-    [OPTION_SOCKET] = {"socket", 0, "PATH", "the daemon's socket, or 'private'; also $PMUSYS_SOCKET", INTO(set_text, socket)},
+    [OPTION_SOCKET] = {"socket", 0, "PATH", "the daemon's socket, or 'private' ($PMUSYS_SOCKET)", INTO(set_text, socket)},
     [OPTION_HELP] = {"help", 'h', NULL, "show this help", FLAG},
 };
 /* clang-format on */

@@ -12,10 +12,13 @@ typedef struct Order {
 } Order;
 
 static Order order_of(const Report *report, const char *sort) {
+    static const char *const of_cost[] = {"total", "mean", "p50", "p99", "max"};
     const int cost = report_cost_event(report);
 
-    if (!sort)
-        return cost < 0 ? (Order){.member = "calls"} : (Order){report->events[cost].name, "total", false};
+    sort = sort ? sort : "total";
+    for (size_t i = 0; cost >= 0 && i < ARRAY_SIZE(of_cost); i++)
+        if (strcmp(sort, of_cost[i]) == 0)
+            return (Order){.event = report->events[cost].name, .member = sort};
     if (report_find_event(report, sort) >= 0)
         return (Order){.event = sort, .member = "total"};
     for (size_t i = 0; i < report->n_events; i++) {
@@ -23,7 +26,7 @@ static Order order_of(const Report *report, const char *sort) {
         if (rest && rest[0] == '.' && !strchr(rest + 1, '.'))
             return (Order){.event = report->events[i].name, .member = rest + 1};
     }
-    return (Order){.member = sort, .by_name = strcmp(sort, "name") == 0 || strcmp(sort, "syscall") == 0};
+    return (Order){.member = sort, .by_name = strcmp(sort, "name") == 0};
 }
 
 static double rank_of(const json_object *row, const Order *order) {

@@ -83,12 +83,15 @@ int session_prepare(Session *session, KeyMask keys, Error *error) {
     return r;
 }
 
+int session_open_output(Session *session, Error *error) {
+    const int fd = session->options->command ? STDERR_FILENO : STDOUT_FILENO;
+    return session->output.file ? 0 : output_open(&session->output, session->options, fd, error);
+}
+
 int session_start(Session *session, Error *error) {
     const Options *options = session->options;
 
-    int r = session->output.file ? 0
-                                 : output_open(&session->output, options,
-                                               options->command ? STDERR_FILENO : STDOUT_FILENO, error);
+    int r = session_open_output(session, error);
     if (r < 0)
         return r;
     session->started = monotonic_ns();

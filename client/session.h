@@ -39,7 +39,9 @@ void session_done(Session *session);
 
 /* Makes the profile, with the command held before its execve. */
 int session_prepare(Session *session, KeyMask keys, Error *error);
-/* Opens the output, which has been safe from earlier failures, and lets the command run. */
+/* Call it late, so that a file is not written over by a run that cannot start. */
+int session_open_output(Session *session, Error *error);
+/* Opens the output if need be, and lets the command run. */
 int session_start(Session *session, Error *error);
 /* Passes signals on to the command while it waits. `fd` may be -1. */
 SessionEvent session_wait(Session *session, int fd, uint64_t deadline);

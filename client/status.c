@@ -127,8 +127,8 @@ static int print_overhead(const json_object *status, Output *output, Error *erro
         const char *rate;
         const char *meaning;
     } parts[] = {
-        {"floor", "floor_ns", NULL, "the tracepoints, as with any tracer"},
-        {"counting", "counting_ns", "calls_per_second", "counting the calls"},
+        {"floor", "floor_ns", "calls_per_second", "the tracepoints, as with any tracer"},
+        {"counting", "counting_ns", NULL, "counting the calls"},
         {"measuring", "measuring_ns", "measured_per_second", "reading the counters"},
         {"total", NULL, NULL, NULL},
     };

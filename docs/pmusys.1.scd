@@ -58,7 +58,8 @@ lists the options that a command takes.
 
 *mark*
 	Sets or moves a zero point for *--since*. It resets nothing, so other
-	readers see no change. A name has letters, digits, ".", "-" and "\_".
+	readers see no change. A name has letters, digits, ".", "-" and "\_", and
+	must not read as a duration.
 
 *diff*
 	Compares two reports that were saved with *-j*. It gives each row's change
@@ -169,7 +170,7 @@ These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
 
 *--quanta*
 	*trace* prints a line for each scheduling quantum, with its CPU and why it
-	ended: blocked, preempted or exited.
+	ended: blocked, preempted or exited, or running if the trace ended first.
 
 *--every* _EVENT_=_N_
 	The step of *watch*. _EVENT_ may also be *calls*, *errors* or *bytes*.
@@ -201,7 +202,8 @@ These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
 *--sort* _COLUMN_
 	*calls*, *errors*, *name*, *bytes*, *measured*, *switches*, or an event with
 	*.total* (the default), *.mean*, *.p50*, *.p99* or *.max*. Without it, rows
-	are in the order of cycles, or of CPU time where cycles are not counted.
+	are in the order of cycles, or of CPU time where cycles are not counted; *mean*,
+	*p50*, *p99* and *max* alone are of that event too.
 
 *--limit* _ROWS_
 	Only the first rows.

@@ -157,7 +157,15 @@ static int open_stream(Tracer *tracer, Error *error) {
 static int follow(Tracer *tracer, Error *error) {
     Session *session = &tracer->session;
 
-    int r = take_lines(tracer, error);
+    /* The header comes before anything that the command prints. */
+    int r = session_open_output(session, error);
+    if (r == 0)
+        r = take_lines(tracer, error);
+    while (r == 0 && !tracer->started)
+        r = read_more(tracer, error);
+    if (r == 0)
+        r = session_start(session, error);
+
     while (r == 0 && !has_enough(tracer) && !tracer->ended &&
            session_wait(session, tracer->stream.fd, NO_DEADLINE) != SESSION_ENDED)
         r = read_more(tracer, error);
@@ -201,8 +209,6 @@ static int run(const Options *options, Error *error) {
         r = session_prepare(session, 0, error);
     if (r == 0)
         r = open_stream(&tracer, error);
-    if (r == 0)
-        r = session_start(session, error);
     if (r == 0)
         r = follow(&tracer, error);
     if (r < 0)

@@ -138,7 +138,9 @@ void legend_print(const Report *report, Output *output) {
         output_line(output, "NOISE is the standard deviation of the cost of a call between runs.");
     if (estimated && key_list_mask(&report->by) != KEY_BIT(KEY_SYSCALL))
         output_line(output, "Rows are estimated from the calls that were measured.");
-    losses_print(json_member(report->json, "lost"), "Lost", output);
+    /* The daemon warns of the other losses. */
+    if (report->lost.unpaired > 0)
+        output_line(output, "Lost: %s %s.", format_count(report->lost.unpaired).text, losses[0].meaning);
 }
 
 void losses_print(const json_object *lost, const char *lead, Output *output) {

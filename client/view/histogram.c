@@ -6,30 +6,42 @@
 #include "client/format.h"
 #include "client/view/rows.h"
 
-#define LINES_MAX 24U
+#define LINES_MAX 20U
+#define FINEST_LEVEL (-2)
+#define COARSEST_LEVEL 2
 #define LABEL_COLUMNS 38U
 #define BAR_MAX 60U
 
-/* Neighbouring buckets are joined, so that a histogram fits a screen. None is ever split. */
-static size_t gather(const ReportValue *value, ReportBucket lines[static LINES_MAX]) {
-    for (int doublings = 0;; doublings++) {
-        const double span = pow(2, pow(2, doublings) / 4);
-        size_t n = 0;
-        size_t i = 0;
+/* The line that holds an amount. Below level 0 a power of two is parted into several lines, and above it a
+ * line spans several powers. The daemon's buckets are finer than any of them, so none is split. */
+static ReportBucket line_around(double amount, int level) {
+    if (amount < 1)
+        return (ReportBucket){.low = MIN(amount, 0), .high = 1};
 
-        for (; i < value->n_buckets; i++) {
-            const ReportBucket *bucket = &value->buckets[i];
-            if (n > 0 && (isinf(span) || bucket->high <= MAX(lines[n - 1].low, 1) * span)) {
-                lines[n - 1].high = bucket->high;
-                lines[n - 1].calls += bucket->calls;
-            } else if (n < LINES_MAX)
-                lines[n++] = *bucket;
-            else
-                break;
+    const int powers = 1 << MAX(level, 0);
+    const double base = ldexp(1, ilogb(amount) / powers * powers);
+    if (level >= 0)
+        return (ReportBucket){.low = base, .high = ldexp(base, powers)};
+    const double step = MAX(ldexp(base, level), 1);
+    const double low = floor(amount / step) * step;
+    return (ReportBucket){.low = low, .high = low + step};
+}
+
+/* Returns the number of lines, empty ones too, or 0 if they do not fit. */
+static size_t gather(const ReportValue *value, int level, ReportBucket lines[static LINES_MAX]) {
+    size_t n = 1;
+
+    lines[0] = line_around(value->buckets[0].low, level);
+    for (size_t i = 0; i < value->n_buckets; i++) {
+        for (; value->buckets[i].low >= lines[n - 1].high; n++) {
+            if (n == LINES_MAX)
+                return 0;
+            lines[n] = line_around(lines[n - 1].high, level);
         }
-        if (i == value->n_buckets)
-            return n;
+        lines[n - 1].calls += value->buckets[i].calls;
+        lines[n - 1].high = MAX(lines[n - 1].high, value->buckets[i].high);
     }
+    return n;
 }
 
 /* A bucket with any calls shows something. */
@@ -46,19 +58,21 @@ static void print_bar(double columns, FILE *file) {
 
 static void print_histogram(const ReportEvent *event, const ReportValue *value, Output *output) {
     ReportBucket lines[LINES_MAX];
-    const size_t n_lines = gather(value, lines);
+    size_t n_lines = 0;
     const size_t width = MIN(MAX(output_width(output), LABEL_COLUMNS + 1) - LABEL_COLUMNS, BAR_MAX);
     double most = 0;
     double all = 0;
 
+    for (int level = FINEST_LEVEL; n_lines == 0 && level <= COARSEST_LEVEL; level++)
+        n_lines = gather(value, level, lines);
     for (size_t i = 0; i < n_lines; i++) {
         most = MAX(most, lines[i].calls);
         all += lines[i].calls;
     }
     for (size_t i = 0; most > 0 && i < n_lines; i++) {
-        fprintf(output->file, "%9s .. %-8s %7s %6s  ", format_amount(lines[i].low, event->is_time).text,
+        fprintf(output->file, "%9s .. %-8s %7s %6s%s", format_amount(lines[i].low, event->is_time).text,
                 format_amount(lines[i].high, event->is_time).text, format_count(lines[i].calls).text,
-                format_share(lines[i].calls / all).text);
+                format_share(lines[i].calls / all).text, lines[i].calls > 0 ? "  " : "");
         print_bar(lines[i].calls / most * (double)width, output->file);
         fputc('\n', output->file);
     }

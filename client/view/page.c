@@ -186,6 +186,9 @@ int page_show(const Connection *connection, const Buffer *path, const Options *o
         r = print_breakdowns(&page, report, error);
         fputc('\n', output->file);
         legend_print(report, output);
+        if (report->rows.count > 0 && report->rows.items[0].estimated)
+            output_line(output, "Calls and failures in all are exact. The rest is estimated from the calls "
+                                "that were measured.");
         for (size_t i = 0; i < report->notes.count; i++)
             output_line(output, "%s", report->notes.items[i]);
     }

@@ -175,8 +175,10 @@ static void add_statistic(Plan *plan, size_t event, Statistic statistic, unsigne
     };
     const char *name = plan->report->events[event].name;
     const bool per_pass = statistic == STATISTIC_MEAN && plan->kind == ROWS_REGIONS;
+    const bool is_cost = (int)event == rows_cost_event(plan->report);
 
-    if (sorts_by(plan, name, statistics[statistic].sort))
+    if (sorts_by(plan, name, statistics[statistic].sort) ||
+        (is_cost && sorts_by(plan, statistics[statistic].sort + 1, "")))
         rank = MIN(rank, RANK_ASKED);
     if (rank != ONLY_IF_SORTED)
         add_field(plan, rank, event_title(name, per_pass ? "/PASS" : statistics[statistic].title).text,
@@ -331,7 +333,7 @@ int rows_print(const Report *report, RowsKind kind, const Options *options, Outp
     return 0;
 }
 
-int thread_totals_print(const Report *report, Output *output, Error *error) {
+int thread_totals_print(const Report *report, size_t count, Output *output, Error *error) {
     CLEANUP(table_done) Table table = {0};
     const int cost = rows_cost_event(report);
     size_t events[REPORT_EVENTS_MAX];
@@ -346,7 +348,7 @@ int thread_totals_print(const Report *report, Output *output, Error *error) {
                              event_title(report->events[i].name, "").text);
         }
 
-    for (size_t i = 0; i < report->thread_totals.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const ReportRow *row = &report->thread_totals.items[i];
         table_add(&table, cell_id(row->tid).text);
         table_add(&table, row->comm);

@@ -11,6 +11,7 @@ typedef enum RowsKind {
 
 /* The table of a report's rows, for people. Of the options it heeds -e and --sort, whose columns stay. */
 int rows_print(const Report *report, RowsKind kind, const Options *options, Output *output, Error *error);
-int thread_totals_print(const Report *report, Output *output, Error *error);
+/* The first `count` of the threads' totals. */
+int thread_totals_print(const Report *report, size_t count, Output *output, Error *error);
 /* The event that SHARE is of, or -1 when none is counted. */
 int rows_cost_event(const Report *report);

@@ -45,6 +45,11 @@ static void print_histograms(const View *view, const Report *report) {
                     "These rows have no histograms. Those by syscall alone do, with no filter.");
 }
 
+static void print_omitted(double count, Output *output) {
+    if (count > 0)
+        output_line(output, "... and %.0f more row%s.", count, count == 1 ? "" : "s");
+}
+
 static int print_text(View *view, const Report *report, Error *error) {
     const Options *options = view->options;
     Output *output = view->output;
@@ -52,9 +57,7 @@ static int print_text(View *view, const Report *report, Error *error) {
     int r = rows_print(report, ROWS_SYSCALLS, options, output, error);
     if (report->rows.count == 0)
         output_line(output, "No calls.");
-    if (report->rows_omitted > 0)
-        output_line(output, "... and %.0f more row%s.", report->rows_omitted,
-                    report->rows_omitted == 1 ? "" : "s");
+    print_omitted(report->rows_omitted, output);
     print_share(view, report);
     if (view->n_shown == 0)
         legend_print(report, output);
@@ -68,7 +71,10 @@ static int print_text(View *view, const Report *report, Error *error) {
     if (r == 0 && report->thread_totals.count > 0) {
         fputc('\n', output->file);
         output_line(output, "All that each thread spent, in and out of syscalls:");
-        r = thread_totals_print(report, output, error);
+        const size_t all = report->thread_totals.count;
+        const size_t shown = options->limit > 0 ? MIN(options->limit, all) : all;
+        r = thread_totals_print(report, shown, output, error);
+        print_omitted((double)(all - shown), output);
     }
     if (option_given(options, OPTION_HIST))
         print_histograms(view, report);
