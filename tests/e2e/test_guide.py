@@ -1,0 +1,39 @@
+"""Runs the guide's commands as they are written, and checks what it says that they show."""
+
+import os
+import re
+import shutil
+import socket
+
+import pytest
+
+from harness import PMUSYS, SOURCE, guide
+
+# For each section: what it needs, and lines that it must print.
+EXPECTED: dict[str, tuple[list[str], list[str]]] = {
+    "A parallel build": (
+        ["make", "cc"], [r"^execve +\d+", r"^Syscalls are [\d.]+% of all", r"^cc1 +ENOENT +\d+", r"^cc1 +ok +\d+"]),
+    "Redis under load": (
+        ["redis-server", "redis-benchmark"], [r"^write +tcp +10\.0k", r"^write +file ", "/BYTE", "each thread spent"]),
+    "Before and after a change": ([], [r"^read .*\*", "^read got dearer$"]),
+    "The paths behind failed calls": (["make", "cc", "jq"], [r"^ +\d+ /\S+$", r'execve\(".*/cc1", .* = 0$']),
+    "Counters between two source lines": (["make", "cc", "uprobes"], [r"^touch +100 .* 80\d +8\b"]),
+}
+
+
+def test_every_section_is_run():
+    assert list(guide.scripts()) == [*EXPECTED, guide.SECCOMP]
+
+
+@pytest.mark.parametrize("title", [
+    pytest.param(title, marks=pytest.mark.needs("root", "btf", *needs)) for title, (needs, _) in EXPECTED.items()])
+def test_section(title, spawn, scratch):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    environment = os.environ | {
+        "PATH": f"{PMUSYS.parent}:{os.environ['PATH']}", "PMUSYS_SOCKET": "private", "PORT": str(port)}
+    folder = shutil.copytree(SOURCE / "docs/example", scratch / "example")
+
+    result = spawn("bash", "-c", guide.scripts()[title], cwd=folder, env=environment).finish().check()
+    for pattern in EXPECTED[title][1]:
+        assert re.search(pattern, result.stdout + result.stderr, re.M), (pattern, result.stdout, result.stderr)

@@ -1,0 +1,15 @@
+"""The commands of docs/guide.md."""
+
+import re
+
+from harness import SOURCE
+
+# The one section that needs systemd and kprobes, and so runs in the test machine.
+SECCOMP = "What a seccomp filter costs"
+
+
+def scripts():
+    """For each section's title, its commands as one bash script that stops at a failure."""
+    sections = re.split(r"^## (.*)\n", (SOURCE / "docs/guide.md").read_text(), flags=re.M)[1:]
+    return {title: "set -eo pipefail\n" + "".join(re.findall(r"^```sh\n(.*?)^```", text, re.M | re.S))
+            for title, text in zip(sections[::2], sections[1::2])}
