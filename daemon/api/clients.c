@@ -1,7 +1,5 @@
 #include "daemon/api/clients.h"
 
-#include <utlist.h>
-
 static const size_t total_limits[] = {
     [ROLE_STRANGER] = CONNECTIONS_MAX_FOR_TCP,
     [ROLE_REMOTE] = CONNECTIONS_MAX_FOR_TCP,
@@ -10,9 +8,11 @@ static const size_t total_limits[] = {
 };
 
 int client_list_admit(ClientList *list, const Peer *peer, Role role, Client **ret, Error *error) {
+    const pid_t pid = role == ROLE_ADMIN ? peer->pid : 0;
     Client *client = list->first;
 
-    while (client && (client->uid != peer->uid || !IN6_ARE_ADDR_EQUAL(&client->address, &peer->address)))
+    while (client && (client->uid != peer->uid || client->pid != pid ||
+                      !IN6_ARE_ADDR_EQUAL(&client->address, &peer->address)))
         client = client->next;
 
     if (list->connections >= total_limits[role])
@@ -28,7 +28,7 @@ int client_list_admit(ClientList *list, const Peer *peer, Role role, Client **re
         client = malloc(sizeof(Client));
         if (!client)
             return error_no_memory(error);
-        *client = (Client){.uid = peer->uid, .address = peer->address, .next = list->first};
+        *client = (Client){.uid = peer->uid, .pid = pid, .address = peer->address, .next = list->first};
         list->first = client;
     }
     client->connections++;
@@ -39,8 +39,22 @@ int client_list_admit(ClientList *list, const Peer *peer, Role role, Client **re
 
 void client_list_release(ClientList *list, Client *client) {
     list->connections--;
-    if (--client->connections > 0)
-        return;
-    LL_DELETE(list->first, client);
-    free(client);
+    client->connections--;
+}
+
+void client_list_sweep(ClientList *list) {
+    for (Client **link = &list->first, *client; (client = *link);)
+        if (client->connections == 0 && client->rest_until_usec == 0) {
+            *link = client->next;
+            free(client);
+        } else {
+            link = &client->next;
+        }
+}
+
+void client_list_done(ClientList *list) {
+    for (Client *client; (client = list->first);) {
+        list->first = client->next;
+        free(client);
+    }
 }

@@ -48,7 +48,7 @@ void connection_resume(Connection *connection) {
     }
     MHD_resume_connection(connection->handle);
     /* With no listening socket of its own, libmicrohttpd 0.9.75 does not wake its epoll descriptor. */
-    timer_start(connection->turn_timer, 0);
+    timer_start(connection->turns->timer, 0);
 }
 
 static int on_poll(UNUSED sd_event_source *source, UNUSED uint64_t usec, void *userdata) {
@@ -92,6 +92,7 @@ static ssize_t read_stream(void *userdata, UNUSED uint64_t position, char *out, 
     const size_t length = MIN(room, buffer->length - connection->sent);
     memcpy(out, buffer->data + connection->sent, length);
     connection->sent += length;
+    connection->turns->streamed = true;
     return (ssize_t)length;
 }
 
@@ -170,7 +171,8 @@ static enum MHD_Result serve(Connection *connection, const char *method) {
     Request *request = &connection->request;
     Client *client = connection->client;
 
-    if (connection->state != CONNECTION_CALLED && (client->waiting || client->spent_usec >= TURN_USEC)) {
+    if (connection->state != CONNECTION_CALLED &&
+        (client->waiting || client->rest_until_usec > 0 || client->spent_usec >= TURN_USEC)) {
         DL_APPEND2(client->waiting, connection, prev_waiting, next_waiting);
         suspend(connection, CONNECTION_QUEUED);
         return MHD_YES;

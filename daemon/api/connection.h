@@ -11,6 +11,12 @@ typedef enum ConnectionState {
     CONNECTION_STARVED, /* suspended because its stream has nothing to send */
 } ConnectionState;
 
+/* What connections share with the server that runs them. */
+typedef struct Turns {
+    sd_event_source *timer; /* starts a turn */
+    bool streamed;          /* some stream has sent a block in this one */
+} Turns;
+
 /* One client connection and the request that it is serving. */
 typedef struct Connection {
     Api *api;
@@ -19,7 +25,7 @@ typedef struct Connection {
     struct MHD_Connection *handle; /* NULL until libmicrohttpd has taken the socket */
     ConnectionState state;
     unsigned timeout_seconds;
-    sd_event_source *turn_timer; /* the server's; runs the library */
+    Turns *turns;
     sd_event_source *poll_timer; /* made for a stream that starves */
 
     Request request;

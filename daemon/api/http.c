@@ -1,7 +1,10 @@
 /* One call of MHD_run() is a turn. In a turn each connection that is ready sends at most one block, and each
  * client's requests run until they have taken TURN_USEC; the rest wait in its queue, and get one turn each.
  * The loop's other sources run between turns. So a client with many costly requests delays another by one
- * of them, not by all. */
+ * of them, not by all.
+ *
+ * A long reply needs many turns, and would pay that delay for each block. So after a costly turn a client
+ * rests for as long again, but only while some stream is moving. */
 
 #include "daemon/api/http.h"
 
@@ -12,11 +15,15 @@
 #include "daemon/config/config.h"
 #include "daemon/timer.h"
 
+/* How long a stream's reader may take to make room again before the stream counts as stalled. */
+#define STREAM_GRACE_USEC 3000
+
 struct Http {
     Api *api;
     struct MHD_Daemon *daemon;
     sd_event_source *ready;
-    sd_event_source *timer;
+    Turns turns;
+    uint64_t streams_quiet_usec;
     ClientList clients;
     Connection *connections;
     unsigned timeout_seconds;
@@ -86,20 +93,41 @@ static void on_completed(UNUSED void *userdata, struct MHD_Connection *handle, v
     MHD_set_connection_option(handle, MHD_CONNECTION_OPTION_TIMEOUT, connection->timeout_seconds);
 }
 
+static void end_client_turn(const Http *http, Client *client, uint64_t now) {
+    if (client->spent_usec >= TURN_USEC)
+        client->rest_until_usec = now + client->spent_usec;
+    client->spent_usec = 0;
+
+    if (now >= MIN(client->rest_until_usec, http->streams_quiet_usec))
+        client->rest_until_usec = 0;
+}
+
 static void run_turn(Http *http) {
     MHD_UNSIGNED_LONG_LONG milliseconds;
 
+    http->turns.streamed = false;
     MHD_run(http->daemon);
-    if (MHD_get_timeout(http->daemon, &milliseconds))
-        timer_start(http->timer, milliseconds * 1000);
-    else
-        timer_stop(http->timer);
+
+    const uint64_t now = now_usec();
+    if (http->turns.streamed)
+        http->streams_quiet_usec = now + STREAM_GRACE_USEC;
+    uint64_t wait = MHD_get_timeout(http->daemon, &milliseconds) ? milliseconds * 1000 : UINT64_MAX;
 
     for (Client *client = http->clients.first; client; client = client->next) {
-        client->spent_usec = 0;
-        if (client->waiting)
+        end_client_turn(http, client, now);
+        if (client->rest_until_usec > 0) {
+            wait = MIN(wait, MIN(client->rest_until_usec, http->streams_quiet_usec) - now);
+        } else if (client->waiting) {
             connection_resume(client->waiting);
+            wait = 0;
+        }
     }
+    client_list_sweep(&http->clients);
+
+    if (wait == UINT64_MAX)
+        timer_stop(http->turns.timer);
+    else
+        timer_start(http->turns.timer, wait);
 }
 
 static int on_ready(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32_t events, void *userdata) {
@@ -141,7 +169,7 @@ int http_new(Api *api, Http **ret, Error *error) {
     const int fd = MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     int r = sd_event_add_io(api->loop, &http->ready, fd, EPOLLIN, on_ready, http);
     if (r >= 0)
-        r = timer_new(api->loop, TIMER_EXACT_USEC, on_timer, http, &http->timer);
+        r = timer_new(api->loop, TIMER_EXACT_USEC, on_timer, http, &http->turns.timer);
     if (r < 0)
         return error_set(error, -r, "no-resources", "cannot watch the HTTP server: %s", strerror(-r));
     *ret = TAKE_PTR(http);
@@ -158,7 +186,8 @@ void http_free(Http *http) {
         MHD_stop_daemon(http->daemon);
     while (http->connections)
         connection_free(http, http->connections);
-    sd_event_source_disable_unref(http->timer);
+    sd_event_source_disable_unref(http->turns.timer);
+    client_list_done(&http->clients);
     free(http);
 }
 
@@ -167,7 +196,7 @@ int http_adopt(Http *http, int fd, const struct sockaddr_storage *address, sockl
     if (!connection)
         return error_no_memory(error);
     connection->api = http->api;
-    connection->turn_timer = http->timer;
+    connection->turns = &http->turns;
     connection->timeout_seconds = http->timeout_seconds;
 
     Peer *peer = &connection->peer;
