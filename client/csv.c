@@ -5,6 +5,11 @@
 #include "common/text.h"
 
 void csv_add_field(Buffer *line, const char *field, bool is_number, const char *separator) {
+    if (!*field || (is_number && !strpbrk(field, separator))) {
+        buffer_add(line, field);
+        return;
+    }
+
     AUTO_FREE char *escaped = NULL;
     if (!is_number && !text_is_inert(field)) {
         escaped = text_inert(field);

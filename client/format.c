@@ -1,5 +1,6 @@
 #include "client/format.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
@@ -16,24 +17,42 @@ PRINTF_LIKE(1, 2) static Figure figure(const char *format, ...) {
     return result;
 }
 
+/* As "%.*f%s", for a value that is small. A trace writes millions, and printf took a third of its time. */
+static Figure fixed(double value, int decimals, const char *unit) {
+    static const double scales[] = {1, 10, 100, 1000};
+    char digits[24];
+    char *start = digits + sizeof(digits);
+    Figure result;
+
+    *--start = '\0';
+    uint64_t rest = (uint64_t)llround(fabs(value) * scales[decimals]);
+    for (int place = 0; rest > 0 || place <= decimals; place++, rest /= 10) {
+        if (place > 0 && place == decimals)
+            *--start = '.';
+        *--start = (char)('0' + rest % 10);
+    }
+    if (value < 0)
+        *--start = '-';
+    stpcpy(stpcpy(result.text, start), unit);
+    return result;
+}
+
 /* `value` is in units[0]. Picks the unit in which it rounds to less than 1000. */
 static Figure scaled(double value, double step, const char *const *units, size_t n_units) {
     size_t unit = 0;
     for (; fabs(value) >= 999.95 && unit + 1 < n_units; unit++)
         value /= step;
-    return figure(fabs(value) < 1e9 ? "%.1f%s" : "%.1e%s", value, units[unit]);
+    return fabs(value) < 1e9 ? fixed(value, 1, units[unit]) : figure("%.1e%s", value, units[unit]);
 }
 
 /* Below 1000: as many decimals as three digits need, and none for a whole number. */
 static Figure small(double value, const char *unit) {
     const double size = fabs(value);
-    if (size == 0)
-        return figure("0%s", unit);
-    if (size < 0.0005)
+    if (size > 0 && size < 0.0005)
         return figure("%s0.001%s", value < 0 ? ">-" : "<", unit);
     if (value == round(value) || size >= 99.95)
-        return figure("%.0f%s", value, unit);
-    return figure("%.*f%s", 1 + (size < 9.995) + (size < 0.0995), value, unit);
+        return fixed(value, 0, unit);
+    return fixed(value, 1 + (size < 9.995) + (size < 0.0995), unit);
 }
 
 Figure format_count(double value) {
@@ -115,6 +134,11 @@ size_t text_columns(const char *text) {
     size_t columns = 0;
 
     while (*text) {
+        if (isascii(*text)) {
+            columns++;
+            text++;
+            continue;
+        }
         uint32_t character = 0;
         const size_t length = MAX(utf8_decode(text, &character), 1);
         const int width = wcwidth((wchar_t)character);

@@ -115,6 +115,12 @@ static void add_time(const TraceLines *lines, const char *time, Buffer *text) {
     text_add_inert(text, clock);
 }
 
+static double number_of(const char *text) {
+    char *end;
+    const long long whole = strtoll(text, &end, 10);
+    return *end ? strtod(text, NULL) : (double)whole;
+}
+
 void trace_lines_add(const TraceLines *lines, const Record *record, Buffer *text) {
     if (lines->output->format == OUTPUT_CSV) {
         add_csv(lines, record, text);
@@ -128,8 +134,7 @@ void trace_lines_add(const TraceLines *lines, const Record *record, Buffer *text
         add_right(text, record->cpu, strlen("CPU"));
     for (size_t i = 0; i < lines->n_columns; i++) {
         const char *value = record->values[lines->columns[i].event];
-        add_right(text,
-                  value ? format_amount(strtod(value, NULL), lines->columns[i].is_time).text : NOT_COUNTED,
+        add_right(text, value ? format_amount(number_of(value), lines->columns[i].is_time).text : NOT_COUNTED,
                   lines->columns[i].width);
     }
     buffer_add(text, "  ");

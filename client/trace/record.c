@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define DEPTH_MAX 8
-
 #define MEMBER(name) \
     { #name, offsetof(Record, name) }
 
@@ -57,8 +55,8 @@ static bool read_character(char **at, char **out) {
 static const char *read_string(char **at) {
     static const char escapes[] = "b\bf\fn\nr\rt\t\"\"\\\\//";
     char *start = *at + 1;
-    char *in = start + strcspn(start, "\"\\");
-    char *out = in;
+    char *in = start;
+    char *out = start;
 
     while (*in != '"') {
         if (!*in)
@@ -93,51 +91,71 @@ static const char *read_bare(char **at) {
     return start;
 }
 
-/* Where a value belongs, or NULL. `index` is its place in the member `outer`, which is NULL at the top. */
-static const char **place_of(Record *record, const StringList *events, const char *outer, const char *key,
-                             size_t index) {
-    if (outer && strcmp(outer, "args") == 0)
-        return index < RECORD_ARGUMENTS ? &record->arguments[index] : NULL;
-    if (!key)
-        return NULL;
+typedef enum Section {
+    SECTION_TOP,
+    SECTION_ARGUMENTS,
+    SECTION_VALUES,
+    SECTION_UNKNOWN,
+} Section;
 
-    if (outer) {
-        const size_t count = strcmp(outer, "values") == 0 ? MIN(events->count, REPORT_EVENTS_MAX) : 0;
-        for (size_t i = 0; i < count; i++)
-            if (strcmp(events->items[(index + i) % count], key) == 0)
-                return &record->values[(index + i) % count];
-        return NULL;
+typedef struct Reader {
+    Record *record;
+    const StringList *events;
+    int depth;
+    Section section;
+    size_t index;       /* of the next value in the section */
+    size_t next_member; /* they come in the order of `members`, so a search starts here */
+} Reader;
+
+static void enter_or_leave(Reader *reader, char bracket, const char *key) {
+    reader->depth += bracket == '{' || bracket == '[' ? 1 : -1;
+    reader->index = 0;
+    reader->section = reader->depth == 1 ? SECTION_TOP : SECTION_UNKNOWN;
+    if (reader->depth == 2 && key && strcmp(key, "args") == 0)
+        reader->section = SECTION_ARGUMENTS;
+    else if (reader->depth == 2 && key && strcmp(key, "values") == 0)
+        reader->section = SECTION_VALUES;
+}
+
+/* Where a value belongs, or NULL. */
+static const char **place_of(Reader *reader, const char *key) {
+    const size_t index = reader->index++;
+    const size_t n_events = MIN(reader->events->count, REPORT_EVENTS_MAX);
+
+    if (reader->section == SECTION_ARGUMENTS)
+        return index < RECORD_ARGUMENTS ? &reader->record->arguments[index] : NULL;
+
+    for (size_t i = 0; key && reader->section == SECTION_VALUES && i < n_events; i++) {
+        const size_t event = index + i < n_events ? index + i : (index + i) % n_events;
+        if (strcmp(reader->events->items[event], key) == 0)
+            return &reader->record->values[event];
     }
-    for (size_t i = 0; i < ARRAY_SIZE(members); i++)
-        if (members[i].key[0] == key[0] && strcmp(members[i].key, key) == 0)
-            return (const char **)((char *)record + members[i].offset);
+    for (size_t i = 0; key && reader->section == SECTION_TOP && i < ARRAY_SIZE(members); i++) {
+        const size_t member = reader->next_member++ % ARRAY_SIZE(members);
+        if (members[member].key[0] == key[0] && strcmp(members[member].key, key) == 0)
+            return (const char **)((char *)reader->record + members[member].offset);
+    }
     return NULL;
 }
 
 bool record_parse(char *line, const StringList *events, Record *ret) {
-    const char *outer = NULL;
+    Reader reader = {.record = ret, .events = events, .depth = 1};
     const char *key = NULL;
-    size_t index = 0;
-    int depth = 1;
 
     *ret = (Record){0};
     if (*line != '{')
         return false;
 
-    for (char *at = line + 1; depth > 0;) {
+    for (char *at = line + 1; reader.depth > 0;) {
         const char c = *at;
-        if (!c || depth > DEPTH_MAX)
+        if (!c)
             return false;
         if (c == ',' || c == ' ' || c == ':') {
             at++;
             continue;
         }
         if (c == '{' || c == '[' || c == '}' || c == ']') {
-            depth += c == '{' || c == '[' ? 1 : -1;
-            outer = depth == 2 && key ? key : "";
-            key = NULL;
-            index = 0;
-            at++;
+            enter_or_leave(&reader, *at++, TAKE_PTR(key));
             continue;
         }
 
@@ -148,10 +166,9 @@ bool record_parse(char *line, const StringList *events, Record *ret) {
             key = text;
             continue;
         }
-        const char **place = place_of(ret, events, depth == 1 ? NULL : outer, key, index++);
+        const char **place = place_of(&reader, TAKE_PTR(key));
         if (place && c != 'n')
             *place = text;
-        key = NULL;
     }
     return ret->type != NULL;
 }

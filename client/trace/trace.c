@@ -65,6 +65,13 @@ static int take_line(Tracer *tracer, char *line, Error *error) {
 
     if (!tracer->started)
         return take_start(tracer, line, error);
+    /* Most lines of JSON can be passed on unread. */
+    if (format == OUTPUT_JSON && !*tracer->own_pids[0] && text_after_prefix(line, "{\"type\":\"call\",")) {
+        tracer->n_shown++;
+        buffer_add(text, line);
+        buffer_add(text, "\n");
+        return 0;
+    }
     if (format == OUTPUT_JSON) {
         buffer_clear(&tracer->copy);
         buffer_add(&tracer->copy, line);
@@ -217,7 +224,7 @@ static int run(const Options *options, Error *error) {
     /* JSON says so in its own lines, and a notice among them would not be JSON. */
     if (tracer.n_lost > 0 && !(session->output.format == OUTPUT_JSON && session->output.is_stderr))
         notice("lost %" PRIu64 " of %" PRIu64 " records: they came faster than they were read. "
-               "Name fewer syscalls, add --over, or write to a file with -o.",
+               "Name fewer syscalls, or add --over or --measure N.",
                tracer.n_lost, tracer.n_lost + tracer.n_shown);
     return session_finish(session);
 }

@@ -10,6 +10,7 @@
 #define FINEST_LEVEL (-2)
 #define COARSEST_LEVEL 2
 #define LABEL_COLUMNS 38U
+#define SMALL_COUNT 10000
 #define BAR_MAX 60U
 
 /* The line that holds an amount. Below level 0 a power of two is parted into several lines, and above it a
@@ -56,6 +57,17 @@ static void print_bar(double columns, FILE *file) {
     fputs(fine ? eighths[length % 8] : (length % 8 ? "." : ""), file);
 }
 
+/* Where single counts can be told apart, both ends are in the range. */
+static void print_range(const ReportBucket *line, bool is_time, FILE *file) {
+    const double last = line->high - (!is_time && line->high < SMALL_COUNT);
+
+    if (last == line->low)
+        fprintf(file, "%9s%12s", format_count(last).text, "");
+    else
+        fprintf(file, "%9s .. %-8s", format_amount(line->low, is_time).text,
+                format_amount(last, is_time).text);
+}
+
 static void print_histogram(const ReportEvent *event, const ReportValue *value, Output *output) {
     ReportBucket lines[LINES_MAX];
     size_t n_lines = 0;
@@ -70,8 +82,8 @@ static void print_histogram(const ReportEvent *event, const ReportValue *value, 
         all += lines[i].calls;
     }
     for (size_t i = 0; most > 0 && i < n_lines; i++) {
-        fprintf(output->file, "%9s .. %-8s %7s %6s%s", format_amount(lines[i].low, event->is_time).text,
-                format_amount(lines[i].high, event->is_time).text, format_count(lines[i].calls).text,
+        print_range(&lines[i], event->is_time, output->file);
+        fprintf(output->file, " %7s %6s%s", format_count(lines[i].calls).text,
                 format_share(lines[i].calls / all).text, lines[i].calls > 0 ? "  " : "");
         print_bar(lines[i].calls / most * (double)width, output->file);
         fputc('\n', output->file);
