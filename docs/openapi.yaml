@@ -301,6 +301,7 @@ components:
       required: [description]
       properties:
         description: {type: string}
+        syscalls: {type: string, description: Absent when it is all of them.}
     Host:
       type: object
       required: [name, kernel, arch, cpu, cpus]
@@ -593,7 +594,7 @@ components:
         pid: {$ref: "#/components/schemas/Id"}
         comm: {type: string}
         cpu: {type: integer}
-        ended: {enum: [blocked, preempted, exited]}
+        ended: {enum: [blocked, preempted, exited, running]}
         weight: {type: integer}
         values: {type: object, additionalProperties: {$ref: "#/components/schemas/Figure"}}
     TraceLost:

@@ -7,6 +7,8 @@
 #include "client/diff/statistics.h"
 
 #define OVERALL SIZE_MAX
+/* Reports keep nine digits, so runs with no spread can differ by this much and yet be equal. */
+#define ROUNDING 1e-7
 
 typedef struct Sample {
     double overall;
@@ -178,16 +180,24 @@ int change_measure(const Selection sides[static SIDE_COUNT], const char *event, 
     return 0;
 }
 
-int changes_correct(Change *const *changes, size_t count) {
-    AUTO_FREE double **tested = calloc(count + 1, sizeof(*tested));
+/* Half of the weight is shared out equally, and half by size. Otherwise the few rows that hold the cost would
+ * pay in full for dozens that were called once. */
+int changes_correct(Change *const *changes, const double *sizes, size_t count) {
+    AUTO_FREE Hypothesis *tested = calloc(count + 1, sizeof(*tested));
     if (!tested)
         return -ENOMEM;
 
-    /* What is the same in every run cannot raise an alarm, so the others need not pay for it. */
     size_t n_tested = 0;
-    for (size_t i = 0; i < count; i++)
-        if (changes[i]->p < 1)
-            tested[n_tested++] = &changes[i]->p;
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        /* What is the same in every run cannot raise an alarm, so the others need not pay for it. */
+        if (!(changes[i]->p < 1))
+            continue;
+        tested[n_tested] = (Hypothesis){&changes[i]->p, sizes && isfinite(sizes[i]) ? fmax(sizes[i], 0) : 0};
+        sum += tested[n_tested++].weight;
+    }
+    for (size_t i = 0; i < n_tested; i++)
+        tested[i].weight = 1 / (double)n_tested + (sum > 0 ? tested[i].weight / sum : 0);
     holm_adjust(tested, n_tested);
     return 0;
 }
@@ -197,5 +207,5 @@ double change_relative(const Change *change) {
 }
 
 bool change_is_real(const Change *change) {
-    return change->p < ALARM_LEVEL && !change->within_bias && change->after != change->before;
+    return change->p < ALARM_LEVEL && !change->within_bias && fabs(change_relative(change)) > ROUNDING;
 }

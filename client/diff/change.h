@@ -39,8 +39,9 @@ const char *quantity_name(Quantity quantity);
 /* `event` is ignored for calls. Returns 0 or -ENOMEM. */
 int change_measure(const Selection sides[static SIDE_COUNT], const char *event, Quantity quantity,
                    Change *ret);
-/* Corrects each p for the number of changes that were looked at together. Returns 0 or -ENOMEM. */
-int changes_correct(Change *const *changes, size_t count);
+/* Corrects each p for the number of changes that were looked at together. With `sizes`, the larger get the
+ * more sensitive test. Returns 0 or -ENOMEM. */
+int changes_correct(Change *const *changes, const double *sizes, size_t count);
 
 /* 0.05 for a rise of 5%. Infinite for a rise from nothing. */
 double change_relative(const Change *change);

@@ -270,18 +270,22 @@ static int pair_compare(const void *a, const void *b) {
 static int judge(Comparison *comparison) {
     const size_t count = comparison->n_pairs;
     AUTO_FREE Change **changes = calloc(count + 1, sizeof(Change *));
-    if (!changes)
+    AUTO_FREE double *sizes = calloc(count + 1, sizeof(double));
+    if (!changes || !sizes)
         return -ENOMEM;
 
     for (size_t column = 0; column <= 2 * comparison->n_events; column++) {
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
+            /* A mean is as large as its total. */
+            const Change *size = pair_column(&comparison->pairs[i], column + column % 2);
             changes[i] = pair_column(&comparison->pairs[i], column);
-        changes[count] = pair_column(&comparison->all, column);
-        if (changes_correct(changes, count + 1) < 0)
+            sizes[i] = size->before + size->after;
+        }
+        if (changes_correct(changes, sizes, count) < 0)
             return -ENOMEM;
         for (size_t i = 0; i < count; i++)
             comparison->pairs[i].changed |= change_is_real(changes[i]);
-        comparison->all.changed |= change_is_real(changes[count]);
+        comparison->all.changed |= change_is_real(pair_column(&comparison->all, column));
     }
 
     for (size_t i = 0; i < count; i++)

@@ -1,6 +1,7 @@
 #include "client/diff/print.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "client/format.h"
 #include "client/table.h"
@@ -59,12 +60,12 @@ static void add_columns(Table *table, const char *first) {
     table_add_column(table, COLUMN_NUMBER, 4, "CALLS WERE");
     table_add_column(table, COLUMN_NUMBER, 1, "CALLS");
     table_add_column(table, COLUMN_NUMBER, 1, "CHANGE ");
-    table_add_column(table, COLUMN_NUMBER, 2, "MEAN WAS");
+    table_add_column(table, COLUMN_NUMBER, 1, "MEAN WAS");
     table_add_column(table, COLUMN_NUMBER, COLUMN_KEEP, "MEAN");
     table_add_column(table, COLUMN_NUMBER, COLUMN_KEEP, "CHANGE ");
-    table_add_column(table, COLUMN_NUMBER, 3, "NOISE");
+    table_add_column(table, COLUMN_NUMBER, 2, "NOISE");
     table_add_column(table, COLUMN_NUMBER, 4, "TOTAL WAS");
-    table_add_column(table, COLUMN_NUMBER, 1, "TOTAL");
+    table_add_column(table, COLUMN_NUMBER, 3, "TOTAL");
     table_add_column(table, COLUMN_NUMBER, COLUMN_KEEP, "CHANGE ");
     table_add_column(table, COLUMN_TEXT, COLUMN_KEEP, "VERDICT");
 }
@@ -87,7 +88,9 @@ static void add_pair(Table *table, const Comparison *comparison, const Pair *pai
     add_change(table, &change->mean, is_time);
     table_add(table, format_share(change->mean.noise / fabs(change->mean.before)).text);
     add_change(table, &change->total, is_time);
-    table_add(table, pair_verdict(pair, event));
+    /* That noise could explain a change does not show that it did. */
+    const char *verdict = pair_verdict(pair, event);
+    table_printf(table, "%s%s", verdict, strcmp(verdict, "noise") == 0 ? "?" : "");
 }
 
 static int print_event(const Findings *findings, size_t event, Output *output, Error *error) {

@@ -178,7 +178,7 @@ int rules_apply(const Comparison *comparison, const StringList *texts, RuleList 
         }
     }
 
-    if (changes_correct(changes, rules->count) < 0)
+    if (changes_correct(changes, NULL, rules->count) < 0)
         return error_no_memory(error);
     for (size_t i = 0; i < rules->count; i++)
         rules->items[i].outcome = outcome_of(&rules->items[i]);

@@ -82,18 +82,24 @@ Welch welch_test(const double *a, size_t n_a, const double *b, size_t n_b) {
         .t = t, .degrees = degrees, .standard_error = sqrt(variance), .p = student_two_sided(t, degrees)};
 }
 
-static int compare_pointed(const void *a, const void *b) {
-    const double first = **(double *const *)a;
-    const double second = **(double *const *)b;
-    return (first > second) - (first < second);
+static double weighted_p(const Hypothesis *hypothesis) {
+    return *hypothesis->p / hypothesis->weight;
 }
 
-void holm_adjust(double **p, size_t count) {
-    qsort(p, count, sizeof(*p), compare_pointed);
+static int compare_hypotheses(const void *a, const void *b) {
+    return (weighted_p(a) > weighted_p(b)) - (weighted_p(a) < weighted_p(b));
+}
 
+void holm_adjust(Hypothesis *hypotheses, size_t count) {
+    double weight_left = 0;
     double highest = 0;
+
+    qsort(hypotheses, count, sizeof(*hypotheses), compare_hypotheses);
+    for (size_t i = 0; i < count; i++)
+        weight_left += hypotheses[i].weight;
     for (size_t i = 0; i < count; i++) {
-        highest = fmax(highest, fmin(1, *p[i] * (double)(count - i)));
-        *p[i] = highest;
+        highest = fmax(highest, fmin(1, weighted_p(&hypotheses[i]) * weight_left));
+        *hypotheses[i].p = highest;
+        weight_left -= hypotheses[i].weight;
     }
 }

@@ -16,6 +16,11 @@ Welch welch_test(const double *a, size_t n_a, const double *b, size_t n_b);
 /* The chance that Student's t with these degrees of freedom is further from 0 than `t`. */
 double student_two_sided(double t, double degrees);
 
-/* Holm's correction, in place: rejecting each p below a level then holds the chance of any false alarm
- * among them to that level. The pointers are reordered, and no p may be NAN. */
-void holm_adjust(double **p, size_t count);
+typedef struct Hypothesis {
+    double *p;     /* not NAN */
+    double weight; /* above 0: its claim on the chance of a false alarm, relative to the others' */
+} Hypothesis;
+
+/* Holm's correction with weights, in place: rejecting each p below a level then holds the chance of any
+ * false alarm among them to that level. The hypotheses are reordered. */
+void holm_adjust(Hypothesis *hypotheses, size_t count);

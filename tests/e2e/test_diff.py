@@ -77,7 +77,7 @@ def test_each_kind_of_change_has_its_verdict(diff):
         "fsync": "gone", "mmap": "new"}
 
 
-def test_p_is_that_of_the_logarithms_times_the_rows(diff):
+def test_p_is_that_of_the_logarithms_corrected_for_the_rows(diff):
     def p_of_read(n_others):
         def side(read, other):
             return report(line("read", 1, read), *(line(f"syscall_{n}", 1, other) for n in range(n_others)))
@@ -87,9 +87,9 @@ def test_p_is_that_of_the_logarithms_times_the_rows(diff):
     # In octaves the runs are 0 and 1, then 3 and 4: t has two degrees of freedom, and so a closed form.
     t = 3 / math.sqrt(0.5)
     single = 1 - t / math.sqrt(2 + t * t)
-    # The sum of all rows is one more test.
-    assert p_of_read(0) == pytest.approx(2 * single)
-    assert p_of_read(8) == pytest.approx(10 * single)
+    assert p_of_read(0) == pytest.approx(single)
+    # Of nine rows it gets a ninth of one half of the level, and its share of the cost of the other half.
+    assert p_of_read(8) == pytest.approx(single / (1 / 18 + 1350 / (1350 + 8 * 14) / 2))
 
 
 def test_skewed_noise_rarely_alarms_and_never_hides_a_doubling(diff):
@@ -238,4 +238,4 @@ def test_real_runs_of_the_same_and_of_doubled_reads(daemon, diff):
     doubled = stat(16)
     for before in same:
         result = diff(before, doubled, "-j", "--fail-over", "pread64:page-faults=5%", status=1).json()
-        assert row(result, "pread64")["values"]["page-faults"]["mean"]["change"] == 1
+        assert row(result, "pread64")["values"]["page-faults"]["mean"]["change"] == pytest.approx(1)

@@ -71,11 +71,21 @@ static void welch_copes_with_few_values_and_no_spread(UNUSED void **state) {
 static void holm_steps_down_and_never_falls(UNUSED void **state) {
     double p[] = {0.04, 0.005, 0.6, 0.03, 0.01};
     const double expected[] = {0.09, 0.025, 0.6, 0.09, 0.04};
-    double *pointers[] = {p, p + 1, p + 2, p + 3, p + 4};
+    Hypothesis tests[] = {{p, 1}, {p + 1, 1}, {p + 2, 1}, {p + 3, 1}, {p + 4, 1}};
 
-    holm_adjust(pointers, ARRAY_SIZE(pointers));
+    holm_adjust(tests, ARRAY_SIZE(tests));
     for (size_t i = 0; i < ARRAY_SIZE(p); i++)
         assert_near(p[i], expected[i], 1e-12);
+}
+
+static void holm_gives_the_heavier_the_milder_correction(UNUSED void **state) {
+    double p[] = {0.008, 0.002, 0.3};
+    Hypothesis tests[] = {{p, 8}, {p + 1, 1}, {p + 2, 1}};
+
+    holm_adjust(tests, ARRAY_SIZE(tests));
+    assert_near(p[0], 0.008 * 10 / 8, 1e-12);
+    assert_near(p[1], p[0], 1e-12);
+    assert_near(p[2], 0.3, 1e-12);
 }
 
 static double gaussian(unsigned short *seed) {
@@ -94,7 +104,7 @@ static void one_comparison_in_twenty_has_a_false_alarm_at_five_percent(UNUSED vo
 
     for (int i = 0; i < COMPARISONS; i++) {
         double p[ROWS];
-        double *pointers[ROWS];
+        Hypothesis tests[ROWS];
         for (int row = 0; row < ROWS; row++) {
             double a[RUNS];
             double b[RUNS];
@@ -103,10 +113,10 @@ static void one_comparison_in_twenty_has_a_false_alarm_at_five_percent(UNUSED vo
                 b[run] = 100 + 1.5 * gaussian(seed);
             }
             p[row] = welch_test(a, RUNS, b, RUNS).p;
-            pointers[row] = &p[row];
+            tests[row] = (Hypothesis){&p[row], 1 + row * row};
         }
-        holm_adjust(pointers, ROWS);
-        alarms += *pointers[0] < 0.05;
+        holm_adjust(tests, ROWS);
+        alarms += *tests[0].p < 0.05;
     }
     assert_in_range(alarms, COMPARISONS * 0.025, COMPARISONS * 0.06);
 }
@@ -118,6 +128,7 @@ int main(void) {
         cmocka_unit_test(welch_matches_a_case_worked_in_fractions),
         cmocka_unit_test(welch_copes_with_few_values_and_no_spread),
         cmocka_unit_test(holm_steps_down_and_never_falls),
+        cmocka_unit_test(holm_gives_the_heavier_the_milder_correction),
         cmocka_unit_test(one_comparison_in_twenty_has_a_false_alarm_at_five_percent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
