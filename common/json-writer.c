@@ -54,8 +54,9 @@ static char *put_special(char *out, const char **text) {
         *out++ = (char)character;
     } else if (character == '\n')
         out = stpcpy(out, "\\n");
-    else if (character < 0xa0)
-        out = put_escape(out, "\\u00", (unsigned char)character);
+    else if (!character_is_inert(character))
+        out =
+            put_escape(put_escape(out, "\\u", (unsigned char)(character >> 8)), "", (unsigned char)character);
     else
         out = mempcpy(out, *text, length);
     *text += length;

@@ -27,5 +27,6 @@ void jw_uint(JsonWriter *writer, const char *key, uint64_t value);
 void jw_double(JsonWriter *writer, const char *key, double value);
 /* Rounded to a whole number; NAN is null. */
 void jw_whole(JsonWriter *writer, const char *key, double value);
-/* NULL is null. Control characters are escaped, and a byte that is not UTF-8 becomes the text \xNN. */
+/* NULL is null. What is not inert on a terminal is escaped, and a byte that is not UTF-8 becomes the text
+ * \xNN. */
 void jw_string(JsonWriter *writer, const char *key, const char *value);

@@ -37,7 +37,7 @@ bool utf8_is_valid(const char *text) {
     return *text == '\0';
 }
 
-static bool character_is_inert(uint32_t character) {
+bool character_is_inert(uint32_t character) {
     static const struct {
         uint32_t first;
         uint32_t last;

@@ -19,6 +19,8 @@ void text_add_inert(Buffer *buffer, const char *text);
 /* The same as a new string; NULL when out of memory. */
 char *text_inert(const char *text);
 bool text_is_inert(const char *text);
+/* True of everything beyond U+FFFF. */
+bool character_is_inert(uint32_t character);
 
 /* Cuts white space off the end, in place, and returns the first character that is not white space. */
 char *text_trim(char *text);

@@ -27,7 +27,7 @@ UTF8 = {"LC_ALL": "C.UTF-8"}
 def output(shared_daemon):
     def run(command, *arguments):
         text = shared_daemon.pmusys(command, "-o", "-", *arguments, env=UTF8, status=None).stdout
-        assert is_inert(text.replace("\u202e", "") if "-j" in arguments else text), ascii(text)
+        assert is_inert(text), ascii(text)
         return text
 
     return run

@@ -89,9 +89,9 @@ static void test_any_bytes_make_a_valid_string(UNUSED void **state) {
     Random random = {4};
     for (int round = 0; round < 20000; round++) {
         char text[12];
-        random_text(&random, round % 2 ? NULL : "a\"\\\n\x01\x7f\xc2\x80\xa9", text, sizeof(text));
+        random_text(&random, round % 2 ? NULL : "a\"\\\n\x01\x7f\xc2\xe2\x80\xae", text, sizeof(text));
         jw_string(&(JsonWriter){.buffer = &buffer}, NULL, text);
-        assert_true(utf8_is_valid(buffer.data));
+        assert_true(text_is_inert(buffer.data));
 
         CLEANUP(json_object_putp) json_object *value = read_back(&buffer);
         if (utf8_is_valid(text))
