@@ -446,6 +446,7 @@ components:
               comm: {$ref: "#/components/schemas/Text"}
               exited: {type: boolean}
               other: {type: boolean}
+              estimated: {type: boolean}
               values:
                 type: object
                 additionalProperties:

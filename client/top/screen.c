@@ -88,8 +88,8 @@ int screen_open(Screen **ret, Error *error) {
         return error_no_memory(error);
 
     /* An exported LINES or COLUMNS would pin the size, whatever happens to the window. */
-    use_env(FALSE);
-    use_tioctl(TRUE);
+    unsetenv("LINES");
+    unsetenv("COLUMNS");
     screen->terminal = newterm(NULL, stdout, stdin);
     if (!screen->terminal)
         return unfit_terminal(error);
