@@ -154,7 +154,7 @@ int pmusys_seed(const struct bpf_iter__task *context) {
     if (!thread || !scratch || OUT_OF_RANGE(profile, PROFILE_SLOTS))
         return 0;
     hold_cpu();
-    if (find_lineage(task, scratch, 1U << profile))
+    if (find_lineage(task, scratch, 1U << profile, ANCESTORS_MAX))
         thread->seeds[profile] = config.profiles[profile].serial;
     release_cpu();
     return 0;
@@ -217,7 +217,9 @@ int pmusys_flush(const __u64 *context __attribute__((unused))) {
     /* A measured call that is under way here must close with the counters that it opened with. */
     if (!(cpu->call & CALL_MEASURED))
         cache_set_epoch(cpu, thread->scope);
+    quantum_deliver(cpu, thread);
     quantum_cut(cpu, thread);
+    quantum_deliver(cpu, thread);
     return 0;
 }
 

@@ -15,6 +15,21 @@ GLOBAL int quantum_count(const Cpu *cpu, __u32 profile, __u64 runtime) {
     return 0;
 }
 
+/* Records the quantum that quantum_end() has left, if any. It is apart so that the syscall programs, which
+ * now and then end a quantum, can leave this to the thread's next switch, and need not carry its code. */
+GLOBAL int quantum_deliver(Cpu *cpu, Thread *thread) {
+    if (!cpu || !thread || !cpu->quantum.ended.choice.profiles)
+        return 0;
+    EndedQuantum *ended = &cpu->quantum.ended;
+    const __u32 profiles = ended->choice.profiles & profiles_as_of(ended->serial);
+    ended->choice.profiles = 0;
+    if (ended->task == (__u64)bpf_get_current_task_btf()) {
+        deliver(&ended->sample, thread, &ended->choice, profiles);
+        note_spending(cpu, profiles, 1);
+    }
+    return 0;
+}
+
 /* Ends the current thread's quantum. `now` has been read if the quantum is being measured. */
 GLOBAL int quantum_end(Cpu *cpu, Thread *thread, const Reading *now, __u32 ending) {
     if (!cpu || !thread)
@@ -30,12 +45,15 @@ GLOBAL int quantum_end(Cpu *cpu, Thread *thread, const Reading *now, __u32 endin
     const __u64 runtime = task->se.sum_exec_runtime - quantum->runtime;
 
     const __u32 measuring = profiles & quantum->choice.profiles;
-    if (measuring && window_close(cpu, &quantum->window, now, &quantum->sample)) {
-        quantum->sample.slot = SLOT_QUANTUM;
-        quantum->sample.bytes = runtime;
-        quantum->sample.ending = ending;
-        deliver(&quantum->sample, thread, &quantum->choice, measuring);
-        note_spending(cpu, measuring, 1);
+    EndedQuantum *ended = &quantum->ended;
+    if (measuring && window_close(cpu, &quantum->window, now, &ended->sample)) {
+        ended->sample.slot = SLOT_QUANTUM;
+        ended->sample.bytes = runtime;
+        ended->sample.ending = ending;
+        ended->task = quantum->task;
+        ended->serial = quantum->serial;
+        ended->choice = quantum->choice;
+        ended->choice.profiles = measuring;
     }
     FOR_EACH_BIT(profile, profiles, PROFILE_SLOTS)
         quantum_count(cpu, profile, runtime);
@@ -93,7 +111,7 @@ static __always_inline void quantum_start(Cpu *cpu, const struct task_struct *ta
 /* Brings the sums up to date with a thread that is still running, or whose scope has changed. What
  * follows is always measured: a quantum that is found running is likely to be a long one. */
 GLOBAL int quantum_cut(Cpu *cpu, Thread *thread) {
-    if (!cpu || !thread)
+    if (!cpu || !thread || cpu->quantum.ended.choice.profiles)
         return 0;
     const Reading *now = NULL;
     if (cpu->quantum.choice.profiles) {

@@ -128,8 +128,22 @@ GLOBAL int record_rowless(const Sample *sample, __u64 profile) {
     return 0;
 }
 
+/* The sample that is being recorded for a slot. Linux 6.1 takes no key from a global function's argument,
+ * so it is looked up again where it lives. */
+static __always_inline const Sample *sample_in_map(__u32 slot) {
+    if (unlikely(slot >= SLOT_REGION && slot < SLOT_QUANTUM)) {
+        const Passes *passes = passes_find(bpf_get_current_task_btf());
+        return passes ? &passes->sample : NULL;
+    }
+    const Cpu *cpu = this_cpu();
+    if (!cpu)
+        return NULL;
+    return slot == SLOT_QUANTUM ? &cpu->quantum.ended.sample : &cpu->sample;
+}
+
 /* False when there is no room for the row. */
-GLOBAL int record_row(const Sample *sample, Thread *thread, __u32 profile) {
+GLOBAL int record_row(__u32 slot, Thread *thread, __u32 profile) {
+    const Sample *sample = sample_in_map(slot);
     struct RowTable *table = bpf_map_lookup_elem(&row_tables, &profile);
     if (!sample || !thread || !table)
         return false;
@@ -141,8 +155,9 @@ GLOBAL int record_row(const Sample *sample, Thread *thread, __u32 profile) {
     }
     if (!row) {
         if (sample->key.thread != 0 && !thread->has_rows) {
+            const __u64 id = thread->id;
             const __u8 yes = 1;
-            if (bpf_map_update_elem(&writers, &thread->id, &yes, BPF_ANY) != 0)
+            if (bpf_map_update_elem(&writers, &id, &yes, BPF_ANY) != 0)
                 return false;
             thread->has_rows = true;
         }
@@ -185,7 +200,7 @@ GLOBAL int record_group(Sample *sample, Thread *thread, __u64 profile, __u32 gro
     else
         sums_add(sums, &sample->sums);
 
-    if (own->records && !record_row(sample, thread, profile))
+    if (own->records && !record_row(sample->slot, thread, profile))
         record_rowless(sample, profile);
     return 0;
 }
@@ -242,8 +257,8 @@ GLOBAL int record_slot(Sample *sample, __u64 profile) {
 }
 
 /* `weight` and the members that window_close() leaves are the caller's to set. */
-GLOBAL int record_sample(Sample *sample, Thread *thread, __u64 profile) {
-    if (!sample || OUT_OF_RANGE(profile, PROFILE_SLOTS))
+static __always_inline int record_sample(Sample *sample, Thread *thread, __u64 profile) {
+    if (OUT_OF_RANGE(profile, PROFILE_SLOTS))
         return 0;
     record_slot(sample, profile);
     sample_set_key(sample, thread, profile);

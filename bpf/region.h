@@ -4,35 +4,6 @@
 
 #include "bpf/cache.h"
 
-typedef struct Pass {
-    Window window;
-    __u64 stack; /* where the outermost begin was */
-    __u64 address;
-    __u32 depth;
-    __u32 serial;
-    __u32 op;
-} Pass;
-
-/* Only threads that reach a region get one. It holds their scratch space too, because these programs can
- * interrupt the others, and because the kernel shares a uprobe program's stack between threads once it is
- * 64 bytes or more. */
-typedef struct Passes {
-    Pass passes[REGIONS_MAX];
-    Reading now;
-    Sample sample;
-} Passes;
-
-struct {
-    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, int);
-    __type(value, Passes);
-} region_passes SEC(".maps");
-
-static __always_inline Passes *passes_find(struct task_struct *task) {
-    return bpf_task_storage_get(&region_passes, task, NULL, 0);
-}
-
 /* Gives up a pass that will have no end. */
 GLOBAL int region_abandon(const Cpu *cpu, Thread *thread, const Passes *passes, __u64 region) {
     if (!thread || !passes || OUT_OF_RANGE(region, REGIONS_MAX))

@@ -8,8 +8,11 @@
 
 #include "bpf/state.h"
 
+/* Each step costs the verifier time in every program. The long walk is made once, when a profile starts; the
+ * short one is for tasks born during that, or hidden from it by a PID namespace. */
 #define ANCESTORS_MAX 128
-#define CGROUP_DEPTH_MAX 64
+#define ANCESTORS_LATE_MAX 16
+#define CGROUP_DEPTH_MAX 24
 #define PID_NAMESPACE_DEPTH_MAX 32
 
 /* The profiles that are running and are no newer than `serial`. */
@@ -79,13 +82,14 @@ GLOBAL int profiles_naming_cgroup(__u64 id, __u32 candidates) {
     return (int)found;
 }
 
-static __always_inline __u32 find_lineage(const struct task_struct *task, Thread *thread, __u32 candidates) {
+static __always_inline __u32 find_lineage(const struct task_struct *task, Thread *thread, __u32 candidates,
+                                          __u32 ancestors) {
     subject_set(thread, task, TARGET_THREAD);
     __u32 found = profiles_naming_subject(thread, candidates);
 
     const struct task_struct *process = task->group_leader;
 #pragma nounroll
-    for (__u32 i = 0; i < ANCESTORS_MAX && process->pid != 0; i++) {
+    for (__u32 i = 0; i < ancestors && process->pid != 0; i++) {
         subject_set(thread, process, TARGET_PROCESS);
         found |= profiles_naming_subject(thread, candidates);
         process = process->real_parent->group_leader;
@@ -147,7 +151,8 @@ static __attribute__((noinline)) void scope_refresh(const struct task_struct *ta
     thread->barred &= known;
     const __u32 fresh = active & ~known & config.by_lineage;
     if (fresh) {
-        const __u32 found = (find_lineage(task, thread, fresh) | seeded_lineage(thread)) & fresh;
+        const __u32 found =
+            (find_lineage(task, thread, fresh, ANCESTORS_LATE_MAX) | seeded_lineage(thread)) & fresh;
         thread->lineage |= found & ~config.from_exec;
         thread->armed |= found & config.from_exec;
     }

@@ -15,15 +15,18 @@
 #define WRITE_ONCE(place, value) (*(volatile __typeof__(place) *)&(place) = (value))
 
 /* The verifier checks a global function once, whatever calls it. With loop bodies inlined, 8 profiles by
- * 16 counters exceed its limit. The price is a NULL check on every pointer argument. */
+ * 16 counters exceed its limit. The price is a NULL check on every pointer argument. Calls may go
+ * no more than 8 deep. */
 #define GLOBAL __attribute__((noinline))
 
-/* True when `index` is out of range. Keeps the compiler from checking one copy and using another. */
-#define OUT_OF_RANGE(index, count) \
-    ({                             \
-        barrier_var(index);        \
-        (index) >= (count);        \
-    })
+/* True when `index` is out of range. The compiler may check one copy of a value and use another, which old
+ * verifiers cannot follow, so the copy that is used gets a check of its own. Where that is needless, the
+ * verifier removes it. */
+#define OUT_OF_RANGE(index, count)                                              \
+    ((index) >= (count) || ({                                                   \
+         asm volatile("if %0 < %1 goto +1; %0 = 0" : "+r"(index) : "i"(count)); \
+         false;                                                                 \
+     }))
 
 #define FOR_EACH_BIT(index, mask, count)                                                \
     _Pragma("nounroll") for (__u32 index = 0; (index) < (count) && ((mask) >> (index)); \
@@ -125,6 +128,14 @@ typedef struct Sample {
     Sums sums;
 } Sample;
 
+/* A quantum that has ended, on its way into the sums. */
+typedef struct EndedQuantum {
+    __u64 task;
+    __u32 serial;
+    Sample sample;
+    Choice choice;
+} EndedQuantum;
+
 typedef struct Quantum {
     __u64 task;
     __u64 runtime;
@@ -132,7 +143,7 @@ typedef struct Quantum {
     Choice choice;
     Window window;
     Reading now;
-    Sample sample;
+    EndedQuantum ended;
 } Quantum;
 
 typedef struct Cpu {
@@ -158,6 +169,24 @@ typedef struct Cpu {
     Quantum quantum;
 } Cpu;
 
+typedef struct Pass {
+    Window window;
+    __u64 stack; /* where the outermost begin was */
+    __u64 address;
+    __u32 depth;
+    __u32 serial;
+    __u32 op;
+} Pass;
+
+/* Only threads that reach a region get one. It holds their scratch space too, because these programs can
+ * interrupt the others, and because the kernel shares a uprobe program's stack between threads once it is
+ * 64 bytes or more. */
+typedef struct Passes {
+    Pass passes[REGIONS_MAX];
+    Reading now;
+    Sample sample;
+} Passes;
+
 const volatile bool can_disable_preemption = false;
 const volatile bool can_read_kernel = false; /* bpf_probe_read_kernel is off under lockdown */
 
@@ -177,6 +206,13 @@ struct {
     __type(key, int);
     __type(value, Thread);
 } threads SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, Passes);
+} region_passes SEC(".maps");
 
 /* Indexed by CPU * COUNTERS_MAX + counter; the daemon sets the size. */
 struct {
@@ -252,6 +288,10 @@ static __always_inline Thread *thread_find(struct task_struct *task) {
 /* Never from sched_switch, which holds the run queue's lock. */
 static __always_inline Thread *thread_create(struct task_struct *task) {
     return bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+static __always_inline Passes *passes_find(struct task_struct *task) {
+    return bpf_task_storage_get(&region_passes, task, NULL, 0);
 }
 
 static __always_inline struct Arena *arena_of(__u32 profile) {

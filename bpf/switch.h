@@ -7,11 +7,11 @@
 #include "bpf/region.h"
 
 /* `cpu->now` has been read if `was_read`. Returns whether it has been by the end. */
-GLOBAL int switch_out(Cpu *cpu, __u32 was_read, __u32 ending, __u32 is_rehearsal) {
+static __always_inline bool switch_out(Cpu *cpu, bool was_read, Ending ending, bool is_rehearsal) {
     struct task_struct *task = bpf_get_current_task_btf();
     Thread *thread = thread_find(task);
-    if (!cpu || !thread)
-        return (int)was_read;
+    if (!thread)
+        return was_read;
 
     const bool is_measured = was_read;
     if (!was_read && (thread->regions || cpu->quantum.choice.profiles)) {
@@ -23,13 +23,17 @@ GLOBAL int switch_out(Cpu *cpu, __u32 was_read, __u32 ending, __u32 is_rehearsal
     if (unlikely(thread->regions))
         regions_switch(cpu, thread, passes_find(task),
                        ending == ENDED_EXITED ? REGIONS_ABANDON : REGIONS_SUSPEND);
-    if (cpu->head.running && !is_rehearsal)
+    if (!is_rehearsal && unlikely(cpu->quantum.ended.choice.profiles))
+        quantum_deliver(cpu, thread);
+    if (!is_rehearsal && cpu->head.running) {
         quantum_end(cpu, thread, &cpu->now, ending);
+        quantum_deliver(cpu, thread);
+    }
 
-    if (likely(ending != ENDED_EXITED)) {
+    if (is_rehearsal || likely(ending != ENDED_EXITED)) {
         if (is_measured)
             window_suspend(&thread->window, &cpu->now);
-        return (int)was_read;
+        return was_read;
     }
 
     /* exit and exit_group never return: they end here. */
@@ -40,7 +44,7 @@ GLOBAL int switch_out(Cpu *cpu, __u32 was_read, __u32 ending, __u32 is_rehearsal
         call_abandon(cpu, thread);
     if (thread->has_rows)
         bpf_map_delete_elem(&writers, &thread->id);
-    return (int)was_read;
+    return was_read;
 }
 
 /* A rehearsal is the daemon switching to itself, by which it measures what a switch adds to a window. */
@@ -51,7 +55,8 @@ static __always_inline void switch_threads(Cpu *cpu, struct task_struct *prev, s
         counters_close(cpu, &cpu->now);
 
     const Ending ending = prev->__state & TASK_DEAD ? ENDED_EXITED : blocks ? ENDED_BLOCKED : ENDED_PREEMPTED;
-    if (cpu->tracked || ending == ENDED_EXITED || !cache_is_current(cpu, prev))
+    if (cpu->tracked || cpu->quantum.ended.choice.profiles || ending == ENDED_EXITED ||
+        !cache_is_current(cpu, prev))
         was_read = switch_out(cpu, was_read, ending, is_rehearsal);
 
     Thread *thread = next->pid != 0 ? thread_find(next) : NULL;
@@ -67,7 +72,7 @@ static __always_inline void switch_threads(Cpu *cpu, struct task_struct *prev, s
         return;
     }
 
-    if (unlikely(thread->generation != config.generation))
+    if (unlikely(thread->generation != config.generation) && !is_rehearsal)
         scope_refresh(next, thread);
     cache_load(cpu, thread);
     cpu->task = (__u64)next;

@@ -139,12 +139,9 @@ GLOBAL int deliver_sample(Sample *sample, Thread *thread, const Choice *choice, 
     return 0;
 }
 
-GLOBAL int deliver(Sample *sample, Thread *thread, const Choice *choice, __u32 profiles) {
-    if (!sample || !thread)
-        return 0;
+static __always_inline void deliver(Sample *sample, Thread *thread, const Choice *choice, __u32 profiles) {
     sample->valid &= config.epochs[sample->epoch & 1].calibrated;
     thread_identify(thread);
     FOR_EACH_BIT(profile, profiles, PROFILE_SLOTS)
         deliver_sample(sample, thread, choice, profile);
-    return 0;
 }
