@@ -365,7 +365,7 @@ components:
         per_byte: {$ref: "#/components/schemas/Figure"}
         histogram:
           type: [array, "null"]
-          description: With `hist`; the buckets that hold calls, in rising order.
+          description: With `hist`; the buckets that hold calls, in rising order. Each ends just below `high`.
           items:
             type: object
             required: [low, high, calls]
@@ -380,7 +380,7 @@ components:
       properties:
         syscall: {type: string, description: A number with no name is syscall_N.}
         abi: {$ref: "#/components/schemas/Abi"}
-        region: {type: string}
+        region: {type: string, description: "With `syscall`, the row is of that call inside the region."}
         tid: {$ref: "#/components/schemas/Id"}
         pid: {$ref: "#/components/schemas/Id"}
         comm: {$ref: "#/components/schemas/Text"}
@@ -399,8 +399,8 @@ components:
         in_flight: {$ref: "#/components/schemas/Count"}
         lost: {$ref: "#/components/schemas/Count"}
         measured: {$ref: "#/components/schemas/Count"}
-        switches: {$ref: "#/components/schemas/Count"}
-        bytes: {$ref: "#/components/schemas/Count"}
+        switches: {$ref: "#/components/schemas/Figure"}
+        bytes: {$ref: "#/components/schemas/Figure", description: For calls that read or write.}
         errnos:
           type: [object, "null"]
           description: Calls by the errno's name; null where they were not recorded.

@@ -38,6 +38,10 @@ void comparison_done(Comparison *comparison) {
     string_list_done(&comparison->warnings);
 }
 
+const char *comparison_syscalls(const Comparison *comparison, Side side) {
+    return json_text(json_member(comparison->reports[side]->json, "scope"), "syscalls");
+}
+
 bool comparison_knows_noise(const Comparison *comparison) {
     return comparison->reports[BEFORE]->runs > 1 && comparison->reports[AFTER]->runs > 1;
 }
@@ -125,7 +129,7 @@ static KeyMask lasting_keys(const Report *report) {
 
 static ReportRow keys_of(const Comparison *comparison, Side side, const ReportRow *row) {
     const KeyMask keys = comparison->keys;
-    const bool by_syscall = keys & KEY_BIT(KEY_SYSCALL);
+    const bool by_syscall = row->region || (keys & KEY_BIT(KEY_SYSCALL));
 
     return (ReportRow){
         .region = row->region,

@@ -46,6 +46,16 @@ static void compare_hosts(Search *search, const Report *before, const Report *af
                  traits[i].before, traits[i].after);
 }
 
+static void compare_syscalls(Search *search) {
+    const char *before = comparison_syscalls(search->comparison, BEFORE);
+    const char *after = comparison_syscalls(search->comparison, AFTER);
+
+    before = before ? before : "all";
+    after = after ? after : "all";
+    if (differ(before, after))
+        warn(search, "the reports are of different syscalls: %s before, %s after", before, after);
+}
+
 static void compare_event(Search *search, Side side, const ReportEvent *event) {
     const Report *other = search->comparison->reports[side == BEFORE ? AFTER : BEFORE];
     const char *name = search->comparison->names[side];
@@ -83,6 +93,7 @@ int mismatches_find(const Comparison *comparison, StringList *warnings) {
     const Report *after = comparison->reports[AFTER];
 
     compare_hosts(&search, before, after);
+    compare_syscalls(&search);
     check_report(&search, BEFORE);
     check_report(&search, AFTER);
     if (key_list_mask(&before->by) != key_list_mask(&after->by))

@@ -100,6 +100,9 @@ static size_t select_rows(const RowList *list, const char *name, const SyscallSe
     for (size_t i = 0; i < list->count; i++) {
         const ReportRow *row = &list->items[i];
         const char *own = row->region ? row->region : row->syscall;
+        /* A region's own row takes in those of the syscalls inside it. */
+        if (row->region && row->syscall)
+            continue;
         if (name ? own && strcmp(own, name) == 0 : set_has_row(set, row))
             rows[count++] = row;
     }
@@ -130,6 +133,9 @@ static int measure_rows(const Comparison *comparison, const Subject *subject, Ch
         size_t count = select_rows(&report->regions, name, set, next);
         if (count == 0)
             count = select_rows(&report->rows, name, set, next);
+        if (count == 0 && !name && comparison_syscalls(comparison, side))
+            return error_set(error, ENODATA, "bad-file", "%s is limited to %s, and has no row for that",
+                             comparison->names[side], comparison_syscalls(comparison, side));
         sides[side] = (Selection){report, next, count};
         next += count;
     }

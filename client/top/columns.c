@@ -124,7 +124,7 @@ double column_value(ColumnId id, const Data *data, const Usage *usage) {
 }
 
 static Figure cost_text(double value, size_t event, const Data *data, const Usage *usage) {
-    const bool near_bias = value > 0 && usage->row && usage->row->values[event].near_bias;
+    const bool near_bias = usage->finished > 0 && usage->row && usage->row->values[event].near_bias;
     Figure figure = {NOT_COUNTED};
 
     if (!isnan(usage->totals[event]))

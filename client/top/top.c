@@ -122,7 +122,8 @@ static int rebuild(Top *top) {
     usage_list_done(&data->usage);
     data->n_shown = 0;
     if (data->key == top->view.key && (top->view.totals || data->earlier) &&
-        usage_list_build(top->view.totals ? NULL : data->earlier, data->later, data->key, &data->usage) < 0)
+        usage_list_build(top->view.totals ? NULL : data->earlier, data->later, data->key, top->view.chosen,
+                         &data->usage) < 0)
         return -ENOMEM;
     return rows_arrange(data, &top->view);
 }

@@ -93,17 +93,18 @@ static int term_compare(const void *a, const void *b) {
 static void usage_add_row(Usage *usage, const Term *term, size_t n_events) {
     const ReportRow *row = term->row;
     const double sign = term->later ? 1 : -1;
+    const double finished = row->calls - row->in_flight - row->lost;
 
     usage->calls += sign * row->calls;
-    usage->finished += sign * (row->calls - row->in_flight - row->lost);
+    usage->finished += sign * finished;
     usage->measured += sign * row->measured;
     usage->errors += sign * row->errors;
     usage->switches += sign * row->switches;
     if (!isnan(row->bytes))
         usage->bytes = (isnan(usage->bytes) ? 0 : usage->bytes) + sign * row->bytes;
-    /* Where no call has been measured to its end, nothing has been spent yet. */
+    /* Where no call has ended, nothing has been spent yet. */
     for (size_t i = 0; i < n_events; i++)
-        if (row->measured > 0 || row->values[i].present)
+        if (finished > 0 || row->values[i].present)
             usage->totals[i] += sign * row->values[i].total;
 }
 
@@ -137,8 +138,8 @@ static int usage_start(Usage *usage, const Report *report, const Term *term, Key
 }
 
 /* What is idle keeps its line, unless it can never call again. */
-static void settle_and_sum(UsageList *list, const Report *report, Key key) {
-    size_t kept = 0;
+static void settle_and_sum(UsageList *list, const Report *report, Key key, const char *kept) {
+    size_t count = 0;
 
     for (size_t i = 0; i < list->count; i++) {
         Usage *usage = &list->items[i];
@@ -148,7 +149,8 @@ static void settle_and_sum(UsageList *list, const Report *report, Key key) {
             usage->bytes = isnan(usage->bytes) ? NAN : 0;
         }
         usage_settle(usage, report);
-        if (usage->calls == 0 && usage->finished == 0 && (!usage->row || usage->row->exited)) {
+        if (usage->calls == 0 && usage->finished == 0 && (!usage->row || usage->row->exited) &&
+            !(kept && strcmp(usage->identity, kept) == 0)) {
             usage_done(usage);
             continue;
         }
@@ -158,13 +160,13 @@ static void settle_and_sum(UsageList *list, const Report *report, Key key) {
         list->sum.errors += usage->errors;
         for (size_t event = 0; event < report->n_events; event++)
             list->sum.totals[event] += isnan(usage->totals[event]) ? 0 : usage->totals[event];
-        list->items[kept++] = *usage;
+        list->items[count++] = *usage;
     }
-    list->count = kept;
+    list->count = count;
     usage_settle(&list->sum, report);
 }
 
-int usage_list_build(const Report *earlier, const Report *later, Key key, UsageList *list) {
+int usage_list_build(const Report *earlier, const Report *later, Key key, const char *kept, UsageList *list) {
     const size_t n_terms = later->rows.count + (earlier ? earlier->rows.count : 0);
     CLEANUP(term_list_done) TermList terms = {.items = calloc(n_terms + 1, sizeof(Term))};
 
@@ -196,6 +198,6 @@ int usage_list_build(const Report *earlier, const Report *later, Key key, UsageL
         }
         usage_add_row(usage, term, later->n_events);
     }
-    settle_and_sum(list, later, key);
+    settle_and_sum(list, later, key, kept);
     return 0;
 }

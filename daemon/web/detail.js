@@ -43,7 +43,7 @@ function histogram(row, event) {
     }
     const bar = element("span");
     bar.style.height = `max(2px, ${(calls / tallest) * 100}%)`;
-    const range = low === high ? text(low) : `${text(low)} to ${text(high)}`;
+    const range = Number(high) - Number(low) <= 1 ? text(low) : `${text(low)} to ${text(high)}`;
     return element("div", { title: `${range}: ${exact(calls)} calls` }, bar);
   });
   const middle = bars[Math.floor(bars.length / 2)].low;

@@ -189,6 +189,25 @@ def test_threads_are_paired_by_name_and_added_up(diff):
     assert "--by" in result["warnings"][0]
 
 
+def test_a_region_is_apart_from_the_syscalls_inside_it(diff):
+    def side(region_mean):
+        return report(line("read", 10, [100]), regions=[line(None, 1, [region_mean], region="load"),
+                                                        line("read", 5, [region_mean / 10], region="load")])
+
+    result = diff(side(1000), side(3000), "-j", "--fail-over", "load:cpu-time=5%",
+                  "--fail-over", "%desc:cpu-time=5%", status=1).json()
+    assert [(each["before"], each["after"]) for each in result["rules"]] == [(1000, 3000), (1000, 1000)]
+    assert len(result["rows"]) == 3
+
+
+def test_a_syscall_that_was_out_of_scope_is_not_taken_for_unused(diff):
+    every = report(line("read", 10, [100]))
+    some = every | {"scope": {"syscalls": "read"}}
+
+    assert "different syscalls: all before, read after" in diff(every, some).stdout
+    assert "limited to read" in diff(every, some, "--fail-over", "fsync:calls=0%", status=65).stderr
+
+
 def test_what_was_not_saved_or_measured_is_not_zero(diff):
     before = report(line("read", 10, [100]), line("exit", 1, [5], values={"cpu-time": None}), rows_omitted=3)
     after = report(line("read", 10, [100]), line("exit", 1, [5]), line("write", 10, [100]))

@@ -11,6 +11,7 @@ import urllib.request
 import pytest
 
 from harness import SOURCE, event, row, wait_until
+from harness.cgroup import Cgroup
 
 CONF = SOURCE / "conf/prometheus"
 LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -63,27 +64,24 @@ def test_metrics_say_what_the_report_says(calls, daemon, spawn):
 
 
 @pytest.mark.needs("promtool")
-def test_hostile_names_are_inert_labels(calls, daemon, cgroup, spawn):
+def test_hostile_names_are_inert_labels(calls, daemon, cgroup, spawn, request):
     parent = cgroup()
     # The first two read the same once they are inert, and a series may stand only once.
-    groups = [type(parent)(parent.folder / name) for name in ("a\udcff", "a\\xff", '"} 1 #\x1b[2J\\')]
+    groups = [Cgroup(parent.folder / name) for name in ("a\udcff", "a\\xff", '"} 1 #\x1b[2J\\')]
     workloads = [calls("pread-fresh", 10, 16, "hold") for _ in groups]
-    try:
-        for group, work in zip(groups, workloads):
-            group.folder.mkdir()
-            group.add(work)
-        pmusysd = daemon(parent, Measure="all", CgroupLabels="yes", Events="page-faults", Syscalls="pread64")
-        for work in workloads:
-            work.go()
+    for group, work in zip(groups, workloads):
+        group.folder.mkdir()
+        request.addfinalizer(group.remove)
+        group.add(work)
+    pmusysd = daemon(parent, Measure="all", CgroupLabels="yes", Events="page-faults", Syscalls="pread64")
+    for work in workloads:
+        work.go()
 
-        faults = {labels["cgroup"].removeprefix(parent.path): value
-                  for labels, value in samples(pmusysd, "pmusys_syscall_events_total")}
-        assert faults == {"/a\\xff": 320, '/"} 1 #\\x1b[2J\\': 160}
-        assert event(pmusysd.report(), "page-faults")["status"] == "counting"
-        check_with_promtool(spawn, pmusysd)
-    finally:
-        for group in groups:
-            group.remove()
+    faults = {labels["cgroup"].removeprefix(parent.path): value
+              for labels, value in samples(pmusysd, "pmusys_syscall_events_total")}
+    assert faults == {"/a\\xff": 320, '/"} 1 #\\x1b[2J\\': 160}
+    assert event(pmusysd.report(), "page-faults")["status"] == "counting"
+    check_with_promtool(spawn, pmusysd)
 
 
 @pytest.mark.needs("promtool")

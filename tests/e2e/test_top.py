@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import PMUSYS, PMUSYSD, wait_until
+from harness.cgroup import Cgroup
 
 pytestmark = pytest.mark.needs("tmux")
 
@@ -161,27 +162,25 @@ def test_pause_holds_the_figures(top, known):
     paused.wait_for("^pread64 500 ")
 
 
-def test_processes_and_cgroups_with_hostile_names(top, calls, daemon, cgroup):
+def test_processes_and_cgroups_with_hostile_names(top, calls, daemon, cgroup, request):
     parent = cgroup()
-    group = type(parent)(parent.folder / 'a"\x1b]0;x\a<b>')
+    group = Cgroup(parent.folder / 'a"\x1b]0;x\a<b>')
     group.folder.mkdir()
+    request.addfinalizer(group.remove)
     work = calls("name", b"\x1b[2J\n\xff=%s", "hold", "getppid", 777, "hold")
-    try:
-        group.add(work)
-        work.go()
-        terminal = top(daemon(parent, Measure="all", Syscalls="getppid").socket, "--by", "process", columns=120)
-        work.go()
+    group.add(work)
+    work.go()
+    terminal = top(daemon(parent, Measure="all", Syscalls="getppid").socket, "--by", "process", columns=120)
+    work.go()
 
-        terminal.press("t")
-        terminal.wait_for(re.escape(rf"\x1b[2J\x0a\xff=%s {work.pid} 777 "))
-        terminal.press("Enter")
-        terminal.wait_for(r"^TOP SYSCALLS[^\n]*\ngetppid 777 ")
-        terminal.press("Tab")
-        terminal.wait_for(re.escape(r'/a"\x1b]0;x\x07<b> 777 '))
-        terminal.press("Enter")
-        terminal.wait_for(r"and below · 777 calls")
-    finally:
-        group.remove()
+    terminal.press("t")
+    terminal.wait_for(re.escape(rf"\x1b[2J\x0a\xff=%s {work.pid} 777 "))
+    terminal.press("Enter")
+    terminal.wait_for(r"^TOP SYSCALLS[^\n]*\ngetppid 777 ")
+    terminal.press("Tab")
+    terminal.wait_for(re.escape(r'/a"\x1b]0;x\x07<b> 777 '))
+    terminal.press("Enter")
+    terminal.wait_for(r"and below · 777 calls")
 
 
 def test_outlives_a_restart_of_the_daemon(top, known):

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from harness import machine, row, wait_until
+from harness.cgroup import Cgroup
 
 webdriver = pytest.importorskip("selenium.webdriver")
 
@@ -130,18 +131,16 @@ def test_says_when_the_daemon_is_gone_and_follows_a_restart(page, calls, daemon)
     assert [message for message in page.errors() if "net::ERR_" not in message] == []
 
 
-def test_a_hostile_name_stays_text(page, calls, daemon, cgroup):
+def test_a_hostile_name_stays_text(page, calls, daemon, cgroup, request):
     parent = cgroup()
-    group = type(parent)(parent.folder / "<img src=x onerror=alert(1)>\u202e\x1b\udcff")
+    group = Cgroup(parent.folder / "<img src=x onerror=alert(1)>\u202e\x1b\udcff")
     work = calls("getppid", 5, "hold")
-    try:
-        group.folder.mkdir()
-        group.add(work)
-        pmusysd = daemon(parent, Measure="all", Listen="127.0.0.1:0")
-        work.go()
-        page.open(pmusysd, "#syscall=getppid&event=<img src=x>&profile=<img src=x>")
+    group.folder.mkdir()
+    request.addfinalizer(group.remove)
+    group.add(work)
+    pmusysd = daemon(parent, Measure="all", Listen="127.0.0.1:0")
+    work.go()
+    page.open(pmusysd, "#syscall=getppid&event=<img src=x>&profile=<img src=x>")
 
-        page.wait_for("#cgroups", re.escape(r"<img src=x onerror=alert(1)>\u{202e}\u{1b}\xff"))
-        assert page.texts("img") == [] and page.errors() == []
-    finally:
-        group.remove()
+    page.wait_for("#cgroups", re.escape(r"<img src=x onerror=alert(1)>\u{202e}\u{1b}\xff"))
+    assert page.texts("img") == [] and page.errors() == []

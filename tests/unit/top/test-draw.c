@@ -23,7 +23,7 @@ static Data two_seconds(void) {
                           "'instructions':{'total':200}}}"),
         .later = report_of(12, ROW("'syscall':'read'", 130, 1600) "," ODD_ROW),
     };
-    assert_int_equal(usage_list_build(data.earlier, data.later, KEY_SYSCALL, &data.usage), 0);
+    assert_int_equal(usage_list_build(data.earlier, data.later, KEY_SYSCALL, NULL, &data.usage), 0);
     return data;
 }
 

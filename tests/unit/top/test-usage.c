@@ -22,7 +22,7 @@ static void usage_is_the_difference_of_running_totals(UNUSED void **state) {
                                       "'syscall':'read'", 130, 5600));
     CLEANUP(usage_list_done) UsageList list = {0};
 
-    assert_int_equal(usage_list_build(earlier, later, KEY_SYSCALL, &list), 0);
+    assert_int_equal(usage_list_build(earlier, later, KEY_SYSCALL, NULL, &list), 0);
     assert_int_equal(list.count, 3);
     assert_true(list.seconds == 2);
     assert_usage(&list, "read", 30, 600);
@@ -40,7 +40,7 @@ static void folding_an_exited_process_is_no_new_usage(UNUSED void **state) {
         2, ROW("'pid':null,'comm':'cc','exited':true", 1004, 90300) "," ROW("'pid':6,'comm':'make'", 3, 50));
     CLEANUP(usage_list_done) UsageList list = {0};
 
-    assert_int_equal(usage_list_build(earlier, later, KEY_PROCESS, &list), 0);
+    assert_int_equal(usage_list_build(earlier, later, KEY_PROCESS, NULL, &list), 0);
     assert_int_equal(list.count, 2);
     assert_usage(&list, "(exited or other)", 4, 300);
     assert_usage(&list, "make", 2, 40);
@@ -53,7 +53,7 @@ static void a_reused_pid_goes_by_its_new_name(UNUSED void **state) {
         2, ROW("'pid':5,'comm':'old','exited':true", 10, 100) "," ROW("'pid':5,'comm':'new'", 3, 50));
     CLEANUP(usage_list_done) UsageList list = {0};
 
-    assert_int_equal(usage_list_build(earlier, later, KEY_PROCESS, &list), 0);
+    assert_int_equal(usage_list_build(earlier, later, KEY_PROCESS, NULL, &list), 0);
     assert_int_equal(list.count, 1);
     assert_usage(&list, "new", 3, 50);
 }
@@ -66,8 +66,12 @@ static void an_estimate_that_only_drifts_is_no_usage(UNUSED void **state) {
     CLEANUP(usage_list_done) UsageList list = {0};
 
     later->rows.items[0].measured = earlier->rows.items[0].measured;
-    assert_int_equal(usage_list_build(earlier, later, KEY_PROCESS, &list), 0);
+    assert_int_equal(usage_list_build(earlier, later, KEY_PROCESS, NULL, &list), 0);
     assert_int_equal(list.count, 0);
+
+    usage_list_done(&list);
+    assert_int_equal(usage_list_build(earlier, later, KEY_PROCESS, "5", &list), 0);
+    assert_usage(&list, "-", 0, 0);
 }
 
 int main(void) {
