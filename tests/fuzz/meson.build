@@ -10,13 +10,27 @@ fuzz_sample = custom_target(
 
 fuzz_paths = ['-DMACHINES="@0@"'.format(fuzz_machines.full_path()), '-DSAMPLE="@0@"'.format(fuzz_sample.full_path())]
 
+# The daemon's parsers alone: the rest of it, with the probe, would double the time of a short run.
+service_parsers = service
+if get_option('fuzzers')
+  parser_sources = []
+  foreach name : [
+    'api/body', 'api/field', 'api/parameters', 'api/target', 'config/address', 'config/build', 'config/config',
+    'config/draft', 'config/group', 'config/ini', 'config/settings', 'profile/spec',
+  ]
+    parser_sources += files('../../daemon' / name + '.c')
+  endforeach
+  parsers_lib = static_library('parsers', parser_sources, dependencies: counters)
+  service_parsers = declare_dependency(link_with: parsers_lib, dependencies: counters)
+endif
+
 # Each fuzzer's library, and what it needs besides fuzz-NAME.c.
 fuzzers = {
-  'body': [get_variable('service', disabler()), 'mutate-json.c'],
-  'config': [get_variable('service', disabler()), []],
+  'body': [service_parsers, 'mutate-json.c'],
+  'config': [service_parsers, []],
   'elf': [regions, []],
   'events': [counters, []],
-  'parameters': [get_variable('service', disabler()), []],
+  'parameters': [service_parsers, []],
   'record': [client, 'mutate-json.c'],
   'regions': [regions, []],
   'report': [client, 'mutate-json.c'],
