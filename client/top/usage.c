@@ -137,7 +137,7 @@ static int usage_start(Usage *usage, const Report *report, const Term *term, Key
     return usage->identity && usage->name && usage->totals ? 0 : -ENOMEM;
 }
 
-/* What is idle keeps its line, unless it can never call again. */
+/* An idle syscall or cgroup keeps its line, but there is no end to idle processes. */
 static void settle_and_sum(UsageList *list, const Report *report, Key key, const char *kept) {
     size_t count = 0;
 
@@ -149,8 +149,8 @@ static void settle_and_sum(UsageList *list, const Report *report, Key key, const
             usage->bytes = isnan(usage->bytes) ? NAN : 0;
         }
         usage_settle(usage, report);
-        if (usage->calls == 0 && usage->finished == 0 && (!usage->row || usage->row->exited) &&
-            !(kept && strcmp(usage->identity, kept) == 0)) {
+        const bool stays = (usage->row && isnan(usage->id)) || (kept && strcmp(usage->identity, kept) == 0);
+        if (usage->calls == 0 && usage->finished == 0 && !stays) {
             usage_done(usage);
             continue;
         }

@@ -25,7 +25,7 @@ typedef struct UsageList {
 } UsageList;
 
 /* Both reports are of one instance and by `key` alone. With no `earlier`, it is all since the profile's
- * start. What has exited and is idle is left out, but for the identity `kept`, which may be NULL. The list
+ * start. Idle processes and threads are left out, but for the identity `kept`, which may be NULL. The list
  * borrows from `later`. Returns 0 or -ENOMEM. */
 int usage_list_build(const Report *earlier, const Report *later, Key key, const char *kept, UsageList *list);
 void usage_list_done(UsageList *list);
