@@ -28,13 +28,13 @@ _pmusys_units() {
 
 _pmusys() {
     local program=$words[1] command=$words[2] line name text value
-    local -a commands specs match mbegin mend
+    local -a verbs specs match mbegin mend
 
     if ((CURRENT == 2)) || [[ $command == help ]]; then
         for line in ${(f)"$(_call_program commands $program --help)"}; do
-            [[ $line == (#b)'  '([a-z]##)' '##(*) ]] && commands+=("$match[1]:$match[2]")
+            [[ $line == (#b)'  '([a-z]##)' '##(*) ]] && verbs+=("$match[1]:$match[2]")
         done
-        _describe command commands
+        _describe command verbs
         return
     fi
 

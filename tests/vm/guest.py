@@ -18,6 +18,7 @@ from qemu import PATIENCE, Qemu, Verb
 
 SOCKET = "/run/pmusys/pmusysd.sock"
 DROP_IN = "/etc/pmusys/pmusysd.conf.d/test.conf"
+UNIT_DROP_IN = "/run/systemd/system/pmusysd.service.d/test.conf"
 MAX_JOBS = 256
 
 
@@ -113,6 +114,11 @@ class Guest:
         self.write(DROP_IN, config)
         self.run("systemctl restart pmusysd || { journalctl -u pmusysd -n 30 >&2; exit 1; }")
 
+    def override_unit(self, settings):
+        """Changes keys of the service's [Service] until the end of the test."""
+        self.write(UNIT_DROP_IN, f"[Service]\n{settings}\n")
+        self.run("systemctl daemon-reload")
+
     def request(self, method, path, body=None, user=None, **parameters):
         """Asks the service with curl, and returns the status and the JSON (None if there is no body)."""
         url = f"http://localhost{path}" + (f"?{urllib.parse.urlencode(parameters)}" if parameters else "")
@@ -138,6 +144,10 @@ class Guest:
                 systemctl stop pmusysd.socket pmusysd.service
                 systemctl reset-failed
                 rm -rf /run/pmusys
+            fi
+            if [[ -e {UNIT_DROP_IN} ]]; then
+                rm {UNIT_DROP_IN}
+                systemctl daemon-reload
             fi
             rm -f {DROP_IN}""")
 
