@@ -177,7 +177,11 @@ static enum MHD_Result serve(Connection *connection, const char *method) {
         suspend(connection, CONNECTION_QUEUED);
         return MHD_YES;
     }
+    /* A poller that gives up and asks again must not queue behind its own abandoned requests. */
+    const bool abandoned = connection->state == CONNECTION_CALLED && peer_hung_up(&connection->peer);
     connection->state = CONNECTION_ACTIVE;
+    if (abandoned)
+        return MHD_NO;
 
     const uint64_t start = now_usec();
     request->method = method;

@@ -1,5 +1,6 @@
 """pmusysd as a service: starting, reloading, stopping, and faults that must lose no totals."""
 
+import contextlib
 import os
 import re
 import resource
@@ -121,7 +122,10 @@ def test_a_file_in_the_sockets_place_is_left_alone(spawn, command, scratch):
 
 
 def bpf_objects_of(pid):
-    text = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
+    text = ""
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # a connection that has just closed
+            text += path.read_text()
     return set(re.findall(r"^(prog|map|link)_id:\s+(\d+)", text, flags=re.M))
 
 
