@@ -57,6 +57,7 @@ client_sources = files(
   'unit.c',
   'view/cells.c',
   'view/context.c',
+  'view/fields.c',
   'view/histogram.c',
   'view/page.c',
   'view/report-csv.c',

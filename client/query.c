@@ -81,7 +81,8 @@ const Command command_query = {
     .summary = "Show what a running profile has gathered",
     .details = "One syscall gives a page about it; anything else gives a table. For example:\n"
                "  pmusys query openat\n"
-               "  pmusys query %file --by comm,syscall --since 5m\n",
+               "  pmusys query %file --by comm,syscall\n"
+               "  pmusys query --since 5m\n",
     .options = OPTIONS_SCOPE | OPTION_BIT(OPTION_PROFILE) | OPTION_BIT(OPTION_SINCE) | OPTIONS_ROWS |
                OPTIONS_INTERVAL | OPTIONS_OUTPUT | OPTION_BIT(OPTION_SOCKET),
     .run = run,

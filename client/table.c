@@ -110,6 +110,10 @@ static bool drop_one(Table *table) {
         victim->dropped = true;
         table->n_dropped++;
     }
+    if (victim && victim->tied && victim[-1].rank == victim->rank && !victim[-1].dropped) {
+        victim[-1].dropped = true;
+        table->n_dropped++;
+    }
     return victim;
 }
 

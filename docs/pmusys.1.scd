@@ -138,7 +138,8 @@ These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
 	The running profile to use, in place of *default*.
 
 *--since* _MARK_|_DURATION_
-	Only what came after a mark. *query* also takes a duration, such as *5m*.
+	Only what came after a mark. *query* also takes a duration, such as *5m*,
+	but then only gives rows by syscall, with no filter.
 
 ## Measuring
 
@@ -239,7 +240,8 @@ These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
 
 # TABLES
 
-A table drops columns rather than wrap. An event that cannot be counted is
+A table drops columns rather than wrap; events of *-e* that find no room follow
+in another table. An event that cannot be counted is
 explained once, above it. Control characters and invalid UTF-8 in names and
 paths are shown as escapes.
 
@@ -319,7 +321,8 @@ Otherwise:
 
 ```
 pmusys query openat
-pmusys query %file --by comm,syscall --since 5m
+pmusys query %file --by comm,syscall
+pmusys query --since 5m
 pmusys stat openat -e cycles,cache-misses -- make -j8
 pmusys stat -p 1234 --per-thread --duration 10s
 pmusys trace openat --over cpu-time=20us --unit nginx

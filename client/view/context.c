@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <time.h>
 
 #include "client/format.h"
 
@@ -36,12 +37,25 @@ static void add_command(Buffer *line, char *const *command) {
     }
 }
 
-void heading_print(const Report *report, char *const *command, Output *output) {
+/* As the local time of day. */
+static void add_start(Buffer *line, const char *start) {
+    struct tm fields = {0};
+
+    const char *fraction = strptime(start, "%Y-%m-%dT%H:%M:%S", &fields);
+    const time_t seconds = timegm(&fields);
+    if (fraction && localtime_r(&seconds, &fields))
+        buffer_printf(line, "%02d:%02d:%02d%.*s", fields.tm_hour, fields.tm_min, fields.tm_sec,
+                      (int)strcspn(fraction, "Z"), fraction);
+}
+
+void heading_print(const Report *report, char *const *command, bool with_start, Output *output) {
     CLEANUP(buffer_done) Buffer line = {0};
     const char *dot = output_dot();
     const ReportRow *all = &report->totals;
 
-    if (command)
+    if (with_start && report->start)
+        add_start(&line, report->start);
+    else if (command)
         add_command(&line, command);
     else
         buffer_add(&line, report->profile ? report->profile : "-");

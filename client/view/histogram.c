@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "client/format.h"
-#include "client/view/rows.h"
+#include "client/view/fields.h"
 
 #define LINES_MAX 20U
 #define FINEST_LEVEL (-2)

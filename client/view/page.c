@@ -62,18 +62,23 @@ static void print_summary(const Report *report, const ReportRow *row, Output *ou
 static int print_events(const Report *report, const ReportRow *row, Output *output, Error *error) {
     CLEANUP(table_done) Table table = {0};
     bool thinned = false;
+    bool has_spread = false;
 
-    for (size_t i = 0; i < report->n_events; i++)
+    for (size_t i = 0; i < report->n_events; i++) {
         thinned |= !isnan(row->values[i].sampling_error);
+        has_spread |= !isnan(row->values[i].p50);
+    }
 
     table_add_column(&table, COLUMN_TEXT, COLUMN_KEEP, "EVENT");
     table_add_column(&table, COLUMN_NUMBER, COLUMN_KEEP, "TOTAL");
     table_add_column(&table, COLUMN_NUMBER, COLUMN_KEEP, "MEAN");
     if (thinned)
         table_add_column(&table, COLUMN_NUMBER, 2, "+/-");
-    table_add_column(&table, COLUMN_NUMBER, 1, "P50");
-    table_add_column(&table, COLUMN_NUMBER, 1, "P99");
-    table_add_column(&table, COLUMN_NUMBER, 3, "MAX");
+    if (has_spread) {
+        table_add_column(&table, COLUMN_NUMBER, 1, "P50");
+        table_add_column(&table, COLUMN_NUMBER, 1, "P99");
+        table_add_column(&table, COLUMN_NUMBER, 3, "MAX");
+    }
     if (row->bytes > 0)
         table_add_column(&table, COLUMN_NUMBER, 3, "PER-BYTE");
     table_add_column(&table, COLUMN_NUMBER, 4, "BIAS");
@@ -90,9 +95,11 @@ static int print_events(const Report *report, const ReportRow *row, Output *outp
         table_add(&table, cell_per_call(row, event, value, value->mean).text);
         if (thinned)
             table_add(&table, format_amount(value->sampling_error, event->is_time).text);
-        table_add(&table, format_amount(value->p50, event->is_time).text);
-        table_add(&table, format_amount(value->p99, event->is_time).text);
-        table_add(&table, format_amount(value->max, event->is_time).text);
+        if (has_spread) {
+            table_add(&table, format_amount(value->p50, event->is_time).text);
+            table_add(&table, format_amount(value->p99, event->is_time).text);
+            table_add(&table, format_amount(value->max, event->is_time).text);
+        }
         if (row->bytes > 0)
             table_add(&table, format_amount(value->per_byte, event->is_time).text);
         table_add(&table, format_amount(event->bias, event->is_time).text);
@@ -109,7 +116,7 @@ static int print_events(const Report *report, const ReportRow *row, Output *outp
     return r;
 }
 
-/* Returns 0 when the profile does not record the key, and otherwise 1. */
+/* Returns 0 when the profile does not record the key, or its history does not, and otherwise 1. */
 static int print_breakdown(const Page *page, Key key, Error *error) {
     CLEANUP(buffer_done) Buffer path = {0};
     CLEANUP(report_freep) Report *report = NULL;
@@ -120,7 +127,8 @@ static int print_breakdown(const Page *page, Key key, Error *error) {
         path_add_parameter(&path, "limit", BREAKDOWN_ROWS);
     int r = report_fetch(page->connection, &path, &report, error);
     if (r < 0)
-        return strcmp(error->code, "key-not-recorded") == 0 ? 0 : r;
+        return strcmp(error->code, "key-not-recorded") == 0 || strcmp(error->code, "bad-parameter") == 0 ? 0
+                                                                                                         : r;
     if (report->rows.count == 0)
         return 1;
 
@@ -169,7 +177,7 @@ int page_show(const Connection *connection, const Buffer *path, const Options *o
     int r = report_fetch(connection, path, &report, error);
     if (r < 0)
         return r;
-    heading_print(report, NULL, output);
+    heading_print(report, NULL, false, output);
     caveats_print(json_member(report->json, "events"), json_member(report->json, "warnings"), &said, output);
     if (report->rows.count == 0)
         output_line(output, "No calls.");
@@ -180,7 +188,9 @@ int page_show(const Connection *connection, const Buffer *path, const Options *o
         print_summary(report, row, output);
         if (row_has_samples(row))
             r = print_events(report, row, output, error);
-        histograms_print(report, row, options, output);
+        if (histograms_print(report, row, options, output) == 0 && option_given(options, OPTION_HIST) &&
+            row->measured > 0)
+            output_line(output, NO_HISTOGRAMS);
     }
     if (r == 0 && report->totals.measured > 0) {
         r = print_breakdowns(&page, report, error);

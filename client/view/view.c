@@ -6,6 +6,7 @@
 #include "client/format.h"
 #include "client/json-write.h"
 #include "client/view/context.h"
+#include "client/view/fields.h"
 #include "client/view/histogram.h"
 #include "client/view/report-csv.h"
 #include "client/view/rows.h"
@@ -41,8 +42,7 @@ static void print_histograms(const View *view, const Report *report) {
     for (size_t i = 0; i < report->regions.count; i++)
         count += histograms_print(report, &report->regions.items[i], view->options, view->output);
     if (count == 0 && report->totals.measured > 0)
-        output_line(view->output,
-                    "These rows have no histograms. Those by syscall alone do, with no filter.");
+        output_line(view->output, NO_HISTOGRAMS);
 }
 
 static void print_omitted(double count, Output *output) {
@@ -95,7 +95,7 @@ int view_show(View *view, const Report *report, Error *error) {
         /* It stands apart from the last interval, and from what a command has printed. */
         if (view->n_shown > 0 || (output->is_stderr && output->terminal))
             fputc('\n', output->file);
-        heading_print(report, view->command, output);
+        heading_print(report, view->command, view->options->interval_ms > 0, output);
     }
     caveats_print(json_member(report->json, "events"), json_member(report->json, "warnings"), &view->said,
                   output);

@@ -100,6 +100,11 @@ def test_rows_separate_unlike_work(workload, daemon):
     assert "thread" in pmusysd.pmusys("query", "--by", "thread", status=64).stderr
 
 
+def test_the_page_does_without_what_history_lacks(opens):
+    wait_until(lambda: opens.status()["profiles"][0]["seconds"] > 0.02, "the profile to be older than 10 ms")
+    assert re.search(r"^openat: \d+ calls", opens.pmusys("query", "openat", "--since", "10ms").stdout, re.M)
+
+
 def test_filters(calls, daemon, cgroup):
     group = cgroup()
     first, second = calls("getppid", 30, "hold"), calls("name", "second", "getppid", 400, "hold")

@@ -214,6 +214,17 @@ def test_repeats_show_their_noise_and_their_failures(pmusysd):
     assert "mean of 2 runs" in text and "failed in 2 of 2 runs" in text
 
 
+def test_no_named_event_is_lost_to_a_narrow_terminal(pmusysd):
+    events = ["page-faults", "minor-faults", "major-faults", "context-switches", "cpu-migrations"]
+    text = pmusysd.pmusys("stat", "pread64", "-e", ",".join(events), "--", CALLS, "pread-fresh", 10, 7,
+                          env={"COLUMNS": "80"}).stderr
+    shown = {}
+    for part in text.split("\n\n"):
+        shown |= table(part, "SYSCALL")[0]
+    assert {each.upper() for each in events} <= set(shown) and shown["MINOR-FAULTS"] == "70"
+    assert max(map(len, text.splitlines())) <= 80
+
+
 def test_streams_and_the_environment_pass_through(pmusysd):
     script = 'cat; echo "$GREETING" >&2; ls /proc/$$/fd; grep "^Sig[BI]" /proc/self/status'
     command = ["sh", "-c", script]

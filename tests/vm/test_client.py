@@ -1,0 +1,25 @@
+"""What the client needs systemd, a PMU or the whole machine for."""
+
+import re
+
+from harness import guide, row
+from harness.output import table
+
+
+def test_the_guide_measures_a_units_seccomp_filter(guest):
+    text = guest.run(guide.scripts()[guide.SECCOMP]).stdout
+
+    assert re.search("^Warning: .*seccomp", text, re.M)
+    rows = table(text, "SYSCALL")
+    assert {each["SYSCALL"] for each in rows} == {"read", "write"} and {"CYCLES", "IPC"} <= set(rows[0])
+    assert {(each["REGION"], each["SYSCALL"]) for each in table(text, "REGION")} == {
+        ("filter", "read"), ("filter", "write")}
+
+
+def test_the_whole_machine_is_measured_without_pmusys_feeding_its_own_trace(guest):
+    guest.start_service()
+    report = guest.run("pmusys stat getppid -a --by comm -j -o - -- calls getppid 321").json()
+    assert row(report, comm="calls")["calls"] == 321
+
+    text = guest.run("pmusys trace -a read,write,sendto,sendmsg -o - -- calls write 40 1234").stdout
+    assert text.count(", 1234) = 1234") == 40 and " pmusysd " not in text
