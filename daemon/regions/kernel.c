@@ -21,7 +21,20 @@ static const char *function_in(char *line) {
     return text_after_prefix(name, "__pfx_") || text_after_prefix(name, "__cfi_") ? NULL : name;
 }
 
+static int give(const char *name, char **ret, Error *error) {
+    char *copy = strdup(name);
+    if (!copy)
+        return error_no_memory(error);
+    *ret = copy;
+    return 0;
+}
+
 int kernel_function_find_in(FILE *symbols, const char *name, char **ret, Error *error) {
+    /* A sandbox may hide the list, or put an empty file over it. The kernel then judges the name when the
+     * probe is attached. */
+    if (!symbols || ungetc(getc(symbols), symbols) == EOF)
+        return give(name, ret, error);
+
     CLEANUP(string_list_done) StringList copies = {0};
     Nearest nearest = nearest_start(name);
     size_t n_exact = 0;
@@ -53,11 +66,7 @@ int kernel_function_find_in(FILE *symbols, const char *name, char **ret, Error *
             "loaded; see " KERNEL_SYMBOLS ".",
             name, nearest_hints(&nearest));
 
-    char *found = strdup(n_exact > 0 ? name : copies.items[0]);
-    if (!found)
-        return error_no_memory(error);
-    *ret = found;
-    return 0;
+    return give(n_exact > 0 ? name : copies.items[0], ret, error);
 }
 
 int kernel_function_find(const char *name, char **ret, Error *error) {
@@ -68,13 +77,5 @@ int kernel_function_find(const char *name, char **ret, Error *error) {
                           name);
 
     AUTO_FCLOSE FILE *symbols = fopen(KERNEL_SYMBOLS, "re");
-    if (symbols)
-        return kernel_function_find_in(symbols, name, ret, error);
-
-    /* A sandbox may hide the list. The kernel then judges the name when the probe is attached. */
-    char *unchecked = strdup(name);
-    if (!unchecked)
-        return error_no_memory(error);
-    *ret = unchecked;
-    return 0;
+    return kernel_function_find_in(symbols, name, ret, error);
 }

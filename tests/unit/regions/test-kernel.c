@@ -51,7 +51,18 @@ static void test_refused(UNUSED void **state) {
     }
 }
 
+static void test_a_hidden_list_refuses_nothing(UNUSED void **state) {
+    AUTO_FCLOSE FILE *empty = tmpfile();
+    AUTO_FREE char *found = NULL;
+    assert_int_equal(kernel_function_find_in(empty, "vfs_read", &found, NULL), 0);
+    assert_string_equal(found, "vfs_read");
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_found), cmocka_unit_test(test_refused)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_found),
+        cmocka_unit_test(test_refused),
+        cmocka_unit_test(test_a_hidden_list_refuses_nothing),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
