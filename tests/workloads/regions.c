@@ -117,11 +117,12 @@ static void touch(long n_threads) {
         pthread_join(threads[i], NULL);
 }
 
+/* Without the nop, each turn would jump to the function's entry and count as a pass. */
 static APART void spin_in_function(long turns) {
 #if defined(__x86_64__)
-    __asm__ volatile("1: dec %0; jnz 1b" : "+r"(turns) : : "cc");
+    __asm__ volatile("nop; 1: dec %0; jnz 1b" : "+r"(turns) : : "cc");
 #else
-    __asm__ volatile("1: subs %0, %0, #1; b.ne 1b" : "+r"(turns) : : "cc");
+    __asm__ volatile("nop; 1: subs %0, %0, #1; b.ne 1b" : "+r"(turns) : : "cc");
 #endif
 }
 
