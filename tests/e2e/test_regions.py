@@ -5,14 +5,11 @@ import json
 import re
 import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import SOURCE, WORKLOADS, machine
-from harness.daemon import Daemon
-from harness.processes import Process
+from harness import SOURCE, WORKLOADS
 from harness.regions import PROBES, line_pair, region, three_regions
 
 pytestmark = pytest.mark.needs("root", "btf", "uprobes")
@@ -23,20 +20,6 @@ NAMES = ["function", "lines", "probes"]
 
 def faults(row):
     return row["values"]["page-faults"]["total"]
-
-
-@pytest.fixture(scope="module")
-def pmusysd():
-    """One daemon for all, since each test has a profile of its own."""
-    machine.require("root", "btf", "uprobes")
-    with contextlib.ExitStack() as stack:
-        idle = Process("sleep", "infinity")
-        stack.callback(idle.destroy)
-        daemon = Daemon(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pmusys-"))), None)
-        stack.callback(daemon.stop)
-        daemon.configure("")
-        daemon.start({"Pids": idle.pid, "Events": "page-faults"})
-        yield daemon
 
 
 class Profile:
@@ -52,13 +35,13 @@ class Profile:
 
 
 @pytest.fixture
-def measure(pmusysd):
+def measure(shared_daemon):
     """measure(work, *specs, by=…) starts a profile over a held process, and returns a reader of its report."""
     with contextlib.ExitStack() as stack:
         def start(work, *specs, **body):
-            name = pmusysd.create_profile(pids=[work.pid], regions=specs, events=["page-faults"], **body)
-            stack.callback(pmusysd.request, "DELETE", f"/v1/profiles/{name}")
-            return Profile(pmusysd, name)
+            name = shared_daemon.create_profile(pids=[work.pid], regions=specs, events=["page-faults"], **body)
+            stack.callback(shared_daemon.request, "DELETE", f"/v1/profiles/{name}")
+            return Profile(shared_daemon, name)
 
         yield start
 
@@ -97,9 +80,10 @@ def test_each_thread_has_its_own_row(workload, measure):
     assert {row["pid"] for row in rows} == {work.pid}
 
 
-def test_stat_gives_regions_beside_the_syscalls(pmusys):
+def test_stat_gives_regions_beside_the_syscalls(shared_daemon):
     options = [f"--region={spec}" for spec in three_regions("./regions", "touch")]
-    result = pmusys("stat", "-j", "-e", "page-faults", *options, "--", PROGRAM, "touch", 3, 200, 4, cwd=WORKLOADS)
+    result = shared_daemon.pmusys("stat", "-j", "-e", "page-faults", *options, "--", PROGRAM, "touch", 3, 200, 4,
+                                  cwd=WORKLOADS)
     report = json.loads(result.stderr)
     assert "madvise" in [row["syscall"] for row in report["rows"]]
     for name in NAMES:
@@ -107,8 +91,8 @@ def test_stat_gives_regions_beside_the_syscalls(pmusys):
         assert region(report, name)["values"]["page-faults"]["mean"] == pytest.approx(8, abs=0.02)
 
 
-def test_the_table_says_that_the_probes_cost_stays_in(pmusys):
-    text = pmusys("stat", "--region", f"nap={PROGRAM}:sleep_in_function", "--", PROGRAM, "sleep", 7).stderr
+def test_the_table_says_that_the_probes_cost_stays_in(shared_daemon):
+    text = shared_daemon.pmusys("stat", f"--region=nap={PROGRAM}:sleep_in_function", "--", PROGRAM, "sleep", 7).stderr
     assert ["nap", "7"] in [line.split()[:2] for line in text.splitlines()]
     assert "Regions hold the cost of their own probes" in text
 
@@ -157,7 +141,7 @@ def test_a_running_program_whose_file_is_gone(workload, measure, public):
     assert region(report(), "nap")["calls"] == 3
 
 
-def test_the_probes_go_with_the_profile(workload, pmusysd, public):
+def test_the_probes_go_with_the_profile(workload, shared_daemon, public):
     copy = public(PROGRAM)
     work = workload(copy, "hold", "sleep", 1)
     start, end, offset = next((int(low, 16), int(high, 16), int(offset, 16)) for low, high, offset in re.findall(
@@ -168,9 +152,9 @@ def test_the_probes_go_with_the_profile(workload, pmusysd, public):
             memory.seek(start)
             return memory.read(end - start) == copy.read_bytes()[offset:offset + end - start]
 
-    name = pmusysd.create_profile(pids=[work.pid], regions=[f"r={copy}:{PROBES}"], events=["page-faults"])
+    name = shared_daemon.create_profile(pids=[work.pid], regions=[f"r={copy}:{PROBES}"], events=["page-faults"])
     assert not code_is_intact()
-    pmusysd.request("DELETE", f"/v1/profiles/{name}")
+    shared_daemon.request("DELETE", f"/v1/profiles/{name}")
     assert code_is_intact()
 
 
@@ -262,12 +246,12 @@ def test_cplusplus_names(scratch, workload, measure):
 
 
 @pytest.fixture
-def refusal(pmusysd, calls):
+def refusal(shared_daemon, calls):
     work = calls()
 
     def ask(*specs):
-        reply = pmusysd.request("POST", "/v1/profiles", {"pids": [work.pid], "regions": specs})
-        assert len(pmusysd.status()["profiles"]) == 1
+        reply = shared_daemon.request("POST", "/v1/profiles", {"pids": [work.pid], "regions": specs})
+        assert len(shared_daemon.status()["profiles"]) == 1
         return reply.error(400, "bad-region")
 
     return ask
@@ -303,7 +287,7 @@ def test_a_kernel_without_kprobes(refusal):
     assert "this kernel has no kprobes" in refusal("r=kernel:vfs_read")
 
 
-def test_stat_does_not_run_the_command_after_a_mistake(pmusys, scratch):
-    result = pmusys("stat", "--region", f"r={PROGRAM}:mian", "--", "touch", scratch / "ran", status=125)
+def test_stat_does_not_run_the_command_after_a_mistake(shared_daemon, scratch):
+    result = shared_daemon.pmusys("stat", f"--region=r={PROGRAM}:mian", "--", "touch", scratch / "ran", status=125)
     assert "has no function 'mian' (did you mean 'main'" in result.stderr
     assert not (scratch / "ran").exists()
