@@ -1,6 +1,6 @@
 """Ends a run of tests/run: what was skipped and why, what failed, each part's time, and the totals.
 
-For each part the folder holds PART.status (exit status and seconds) and any JUnit files, PART*.xml.
+For each part the folder holds PART.status (real, user and system seconds, and the exit status) and any JUnit files, PART*.xml.
 A part with no such file counts as one test.
 """
 
@@ -8,6 +8,8 @@ import collections
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
+
+ROW = "{:<12}{:>7}{:>7}{:>8}{:>8}{:>6}"
 
 
 def outcome(case):
@@ -20,26 +22,26 @@ def outcome(case):
 
 
 def read_part(folder, part):
-    """Returns the part's seconds, and (name, outcome, reason) for each of its tests."""
-    status, seconds = map(int, (folder / f"{part}.status").read_text().split())
+    """Returns the part's real and CPU seconds, and (name, outcome, reason) for each of its tests."""
+    real, user, system, status = map(int, (folder / f"{part}.status").read_text().split())
     tests = [(f"{case.get('classname', '').rpartition('.')[2]}::{case.get('name')}", *outcome(case))
              for path in sorted(folder.glob(f"{part}*.xml"))
              for case in ElementTree.parse(path).iter("testcase")]
     if status != 0 and all(result != "failed" for _, result, _ in tests):
         tests.append((f"exit status {status}; see {folder / part}.log", "failed", None))
-    return seconds, tests or [(part, "passed", None)]
+    return real, user + system, tests or [(part, "passed", None)]
 
 
 def main(folder, parts):
     totals = collections.Counter()
     lines = collections.defaultdict(list)
-    table = [f"{'PART':<12}{'PASSED':>7}{'FAILED':>7}{'SKIPPED':>8}{'SECONDS':>8}"]
+    table = [ROW.format("PART", "PASSED", "FAILED", "SKIPPED", "SECONDS", "CPU")]
     for part in dict.fromkeys(parts):
-        seconds, tests = read_part(folder, part)
+        real, cpu, tests = read_part(folder, part)
         for name, result, reason in tests:
             lines[result].append(f"  {part}: {name}" + (f": {reason}" if reason else ""))
         counts = collections.Counter(result for _, result, _ in tests)
-        table.append(f"{part:<12}{counts['passed']:>7}{counts['failed']:>7}{counts['skipped']:>8}{seconds:>8}")
+        table.append(ROW.format(part, counts["passed"], counts["failed"], counts["skipped"], real, cpu))
         totals += counts
 
     for result in ("skipped", "failed"):
