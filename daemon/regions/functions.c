@@ -11,6 +11,7 @@ typedef struct Search {
     const Binary *binary;
     const char *name;
     Sites *sites;
+    bool may_throw;
     Nearest nearest;
     /* What else has the name. */
     bool is_indirect;
@@ -54,6 +55,7 @@ static void collect(Search *search, const char *name, const GElf_Sym *symbol) {
         search->is_entry_point = true;
     else if (binary_offset(search->binary, symbol->st_value, SHF_EXECINSTR, &offset))
         sites_add(search->sites, (RegionSite){.offset = offset});
+    search->may_throw |= offset != 0 && symbol_is_mangled(name);
 }
 
 static void suggest(Search *search, const char *name, const GElf_Sym *symbol) {
@@ -134,7 +136,7 @@ static int check_return_probe(const Binary *binary, const char *name, Error *err
     return 0;
 }
 
-int functions_find(const Binary *binary, const char *name, Sites *sites, Error *error) {
+int functions_find(const Binary *binary, const char *name, Sites *sites, bool *ret_may_throw, Error *error) {
     const int r = check_return_probe(binary, name, error);
     if (r < 0)
         return r;
@@ -149,7 +151,8 @@ int functions_find(const Binary *binary, const char *name, Sites *sites, Error *
     /* What a library exports is what its users mean, rather than a static function of the same name. */
     if (sites->count == 0)
         visit_symbols(debug, collect, &search);
-    if (sites->count > 0 && !search.is_indirect)
-        return 0;
-    return explain(&search, debug, lacks_symbols ? why.message : NULL, error);
+    if (sites->count == 0 || search.is_indirect)
+        return explain(&search, debug, lacks_symbols ? why.message : NULL, error);
+    *ret_may_throw = search.may_throw;
+    return 0;
 }

@@ -4,4 +4,4 @@
 #include "daemon/regions/sites.h"
 
 /* Adds the entry of every function of that name: overloads, instances and the compiler's copies. */
-int functions_find(const Binary *binary, const char *name, Sites *sites, Error *error);
+int functions_find(const Binary *binary, const char *name, Sites *sites, bool *ret_may_throw, Error *error);

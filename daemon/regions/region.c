@@ -48,8 +48,9 @@ static int resolve_in_binary(const RegionSyntax *syntax, Region *region, Error *
 
     Sites begin = {0};
     Sites end = {0};
-    r = syntax->kind == REGION_PAIR ? find_pair(binary, syntax, &begin, &end, error)
-                                    : functions_find(binary, syntax->function, &begin, error);
+    r = syntax->kind == REGION_PAIR
+            ? find_pair(binary, syntax, &begin, &end, error)
+            : functions_find(binary, syntax->function, &begin, &region->may_throw, error);
     if (r < 0)
         return r;
     if (begin.overflowed || end.overflowed)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -29,6 +30,7 @@ typedef struct Region {
     size_t n_begin;
     RegionSite end[REGION_SITES_MAX];
     size_t n_end;
+    bool may_throw; /* a function of C++ or Rust: unwinding past a return probe aborts the program */
 } Region;
 
 /* Parses "NAME=BINARY:FUNCTION" and the other forms, and finds the code. Fails with "bad-region". */

@@ -29,9 +29,13 @@ size_t symbol_base_length(const char *symbol) {
     return length;
 }
 
+bool symbol_is_mangled(const char *symbol) {
+    return text_after_prefix(symbol, "_Z") || text_after_prefix(symbol, "_R");
+}
+
 /* NULL for a name that is not mangled. */
 static char *demangle(const char *symbol, int style) {
-    if (!text_after_prefix(symbol, "_Z") && !text_after_prefix(symbol, "_R"))
+    if (!symbol_is_mangled(symbol))
         return NULL;
     AUTO_FREE char *base = strndup(symbol, symbol_base_length(symbol));
     return base ? cplus_demangle(base, style) : NULL;

@@ -10,6 +10,9 @@
  * symbol versions ("@@GLIBC_2.34"). A ".cold" part is no copy: it is jumped into, never called. */
 size_t symbol_base_length(const char *symbol);
 
+/* Whether it is a name of C++ or Rust. */
+bool symbol_is_mangled(const char *symbol);
+
 /* Whether the user means this symbol: by its own name, by its base name, or in C++ and Rust by its name in
  * the source, with or without parameters and template arguments. White space does not matter. */
 bool symbol_matches(const char *symbol, const char *typed);
