@@ -10,7 +10,7 @@ def own_profiles(guest):
 
 
 def test_a_member_measures_its_own_until_its_client_is_killed(guest):
-    guest.start_service("[Profile default]\nComms=nothing\n")
+    guest.start_service("[Profile default]\nComms=nothing\nEvents=instructions\n")
     own = guest.calls("getppid", 7, "hold", user="member")
     other = guest.calls("getppid", 100, "hold", user="member2")
 
@@ -18,7 +18,7 @@ def test_a_member_measures_its_own_until_its_client_is_killed(guest):
     assert (status, reply["error"]["code"]) == (403, "not-permitted")
     guest.run("pmusys status", user="outsider", status=77)
 
-    client = guest.start("pmusys stat -a getppid", user="member")
+    client = guest.start("pmusys stat -a getppid -e instructions --by process,comm", user="member")
     guest.wait_until(words("curl", "-s", "--unix-socket", SOCKET, "localhost/v1/profiles") + " | grep -q owner_exit")
     [profile] = own_profiles(guest)
     own.go()
