@@ -1,7 +1,7 @@
 """Ends a run of tests/run: what was skipped and why, what failed, each part's time, and the totals.
 
-For each part the folder holds PART.status (real, user and system seconds, and the exit status) and any JUnit files, PART*.xml.
-A part with no such file counts as one test.
+For each part the folder holds PART.status (real, user and system seconds, and the exit status) and any
+JUnit files, PART*.xml. A part with no such file counts as one test.
 """
 
 import collections

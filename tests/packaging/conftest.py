@@ -36,7 +36,8 @@ class System:
         self.holder.wait_for_hold()
 
     def in_namespace(self, *command):
-        return self.spawn("nsenter", "--mount", "--target", self.holder.pid, *command, env={"PATH": ":".join(self.path)})
+        environment = {"PATH": ":".join(self.path)}
+        return self.spawn("nsenter", "--mount", "--target", self.holder.pid, *command, env=environment)
 
     def run(self, script, status=0):
         command = ["chroot", self.folder / "root", "bash", "-eo", "pipefail", "-c", f"cd /mnt; {script}"]
