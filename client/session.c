@@ -174,17 +174,20 @@ int session_totals(const Session *session, Report **ret, Error *error) {
     return report_fetch(&session->connection, &path, ret, error);
 }
 
-int session_settle(const Session *session, Error *error) {
+int session_settle(const Session *session, Report **ret, Error *error) {
     const bool all_ended = session_measures_command(session->options) && !session->child.has_descendants;
 
-    for (int i = 0; all_ended && i < SETTLE_TRIES; i++) {
+    for (int tries = 1;; tries++) {
         CLEANUP(report_freep) Report *report = NULL;
         const int r = session_totals(session, &report, error);
-        if (r < 0 || report->totals.in_flight == 0)
+        if (r < 0)
             return r;
+        if (!all_ended || report->totals.in_flight == 0 || tries == SETTLE_TRIES) {
+            *ret = TAKE_PTR(report);
+            return 0;
+        }
         usleep(SETTLE_US);
     }
-    return 0;
 }
 
 static void await_command(Session *session) {

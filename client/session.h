@@ -47,8 +47,9 @@ int session_start(Session *session, Error *error);
 SessionEvent session_wait(Session *session, int fd, uint64_t deadline);
 /* A report with one row, for its `totals`. */
 int session_totals(const Session *session, Report **ret, Error *error);
-/* A process is reaped a moment before its last switch, which ends its exit_group. This waits for that. */
-int session_settle(const Session *session, Error *error);
+/* A process is reaped a moment before its last switch, which ends its exit_group. This waits for that,
+ * and then gives session_totals(). */
+int session_settle(const Session *session, Report **ret, Error *error);
 /* Ends the profile and a command that is still running. Returns the status to exit with. */
 int session_finish(Session *session);
 /* Takes the result of a failed run. A command is not lost with the measurement: the error is shown at once,

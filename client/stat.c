@@ -111,8 +111,9 @@ static int follow(Stat *stat, Error *error) {
             return r;
     }
     progress_clear();
-    if (r == 0)
-        r = session_settle(session, error);
+    CLEANUP(report_freep) Report *settled = NULL;
+    if (r == 0 && session_measures_command(options))
+        r = session_settle(session, &settled, error);
     return r < 0 ? r : take_report(stat, in_intervals ? &interval : NULL, error);
 }
 

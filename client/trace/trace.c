@@ -16,6 +16,8 @@ typedef struct Tracer {
     TraceLines lines;
     Buffer text;
     Buffer copy;
+    StringList said;
+    Report *totals; /* at the end */
     /* Tracing pmusys and its daemon would feed the trace with its own writes. Empty when they are out of
      * scope. */
     char own_pids[2][24];
@@ -26,6 +28,8 @@ typedef struct Tracer {
 } Tracer;
 
 static void tracer_done(Tracer *tracer) {
+    report_free(tracer->totals);
+    string_list_done(&tracer->said);
     buffer_done(&tracer->copy);
     buffer_done(&tracer->text);
     trace_lines_done(&tracer->lines);
@@ -39,14 +43,13 @@ static bool has_enough(const Tracer *tracer) {
 
 static int take_start(Tracer *tracer, const char *line, Error *error) {
     CLEANUP(json_object_putp) json_object *start = NULL;
-    CLEANUP(string_list_done) StringList said = {0};
     Output *output = &tracer->session.output;
 
     const int r = json_parse_object(line, strlen(line), "pmusysd's trace", &start, error);
     if (r < 0)
         return r;
     tracer->started = true;
-    caveats_print(json_member(start, "events"), json_member(start, "warnings"), &said, output);
+    caveats_print(json_member(start, "events"), json_member(start, "warnings"), &tracer->said, output);
     if (output->format == OUTPUT_JSON)
         buffer_printf(&tracer->text, "%s\n", line);
     return trace_lines_begin(&tracer->lines, json_member(start, "events"), tracer->options, output,
@@ -181,11 +184,32 @@ static int follow(Tracer *tracer, Error *error) {
 
     /* Deleting the profile makes the daemon send what it still holds, and then the last line. */
     if (r == 0)
-        r = session_settle(session, error);
+        r = session_settle(session, &tracer->totals, error);
     own_profile_done(&session->profile);
     while (r == 0 && !has_enough(tracer) && !tracer->ended)
         r = read_more(tracer, error);
     return r;
+}
+
+/* What the probe itself missed or was disturbed by never reaches the stream. */
+static void print_caveats(Tracer *tracer) {
+    const Report *totals = tracer->totals;
+    Output *output = &tracer->session.output;
+
+    caveats_print(json_member(totals->json, "events"), json_member(totals->json, "warnings"), &tracer->said,
+                  output);
+    output_flush(output, NULL);
+
+    /* A notice among lines of JSON would not be JSON. */
+    if (output->format == OUTPUT_JSON && output->is_stderr)
+        return;
+    if (totals->lost.unpaired > 0)
+        notice("%.0f calls could not be followed from entry to exit, and have no line.",
+               totals->lost.unpaired);
+    if (tracer->n_lost > 0)
+        notice("lost %" PRIu64 " of %" PRIu64 " records: they came faster than they were read. "
+               "Name fewer syscalls, or add --over or --measure N.",
+               tracer->n_lost, tracer->n_lost + tracer->n_shown);
 }
 
 static int check_options(const Options *options, Error *error) {
@@ -221,11 +245,7 @@ static int run(const Options *options, Error *error) {
     if (r < 0)
         return session_fail(session, r, error);
 
-    /* JSON says so in its own lines, and a notice among them would not be JSON. */
-    if (tracer.n_lost > 0 && !(session->output.format == OUTPUT_JSON && session->output.is_stderr))
-        notice("lost %" PRIu64 " of %" PRIu64 " records: they came faster than they were read. "
-               "Name fewer syscalls, or add --over or --measure N.",
-               tracer.n_lost, tracer.n_lost + tracer.n_shown);
+    print_caveats(&tracer);
     return session_finish(session);
 }
 

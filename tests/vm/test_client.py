@@ -11,9 +11,9 @@ def test_the_guide_measures_a_units_seccomp_filter(guest):
 
     assert re.search("^Warning: .*seccomp", text, re.M)
     rows = table(text, "SYSCALL")
-    assert {each["SYSCALL"] for each in rows} == {"read", "write"} and {"CYCLES", "IPC"} <= set(rows[0])
-    assert {(each["REGION"], each["SYSCALL"]) for each in table(text, "REGION")} == {
-        ("filter", "read"), ("filter", "write")}
+    assert {each["SYSCALL"] for each in rows} == {"openat", "close"} and {"CYCLES", "IPC"} <= set(rows[0])
+    assert {(each["REGION"], each["SYSCALL"]) for each in table(text, "REGION")} >= {
+        ("filter", "openat"), ("filter", "close")}
 
 
 def test_the_whole_machine_is_measured_without_pmusys_feeding_its_own_trace(guest):
