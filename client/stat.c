@@ -173,7 +173,7 @@ static int run(const Options *options, Error *error) {
     stat.view = (View){
         .options = options,
         .output = &stat.session.output,
-        .command = session_measures_command(options) ? options->command : NULL,
+        .heading = {.command = session_measures_command(options) ? options->command : NULL, .unnamed = true},
     };
 
     int r = check_options(options, error);

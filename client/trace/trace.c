@@ -20,7 +20,7 @@ typedef struct Tracer {
     Report *totals; /* at the end */
     /* Tracing pmusys and its daemon would feed the trace with its own writes. Empty when they are out of
      * scope. */
-    char own_pids[2][24];
+    char own_pids[3][24];
     uint64_t n_shown;
     uint64_t n_lost;
     bool started;
@@ -57,8 +57,10 @@ static int take_start(Tracer *tracer, const char *line, Error *error) {
 }
 
 static bool is_own(const Tracer *tracer, const Record *record) {
-    return record->pid &&
-           (strcmp(record->pid, tracer->own_pids[0]) == 0 || strcmp(record->pid, tracer->own_pids[1]) == 0);
+    for (size_t i = 0; record->pid && i < ARRAY_SIZE(tracer->own_pids); i++)
+        if (strcmp(record->pid, tracer->own_pids[i]) == 0)
+            return true;
+    return false;
 }
 
 static int take_line(Tracer *tracer, char *line, Error *error) {
@@ -144,6 +146,8 @@ static int find_own_pids(Tracer *tracer, Error *error) {
     const int r =
         connection_request_json(&tracer->session.connection, "GET", "/v1/status", NULL, &status, error);
     snprintf(tracer->own_pids[0], sizeof(tracer->own_pids[0]), "%d", getpid());
+    if (options->command)
+        snprintf(tracer->own_pids[2], sizeof(tracer->own_pids[2]), "%d", tracer->session.child.keeper);
     if (options->pids.count + options->tids.count == 0)
         snprintf(tracer->own_pids[1], sizeof(tracer->own_pids[1]), "%.0f", json_number(status, "pid"));
     return r;
@@ -204,7 +208,7 @@ static void print_caveats(Tracer *tracer) {
     if (output->format == OUTPUT_JSON && output->is_stderr)
         return;
     if (totals->lost.unpaired > 0)
-        notice("%.0f calls could not be followed from entry to exit, and have no line.",
+        notice("calls that could not be followed from entry to exit, and have no line: %.0f",
                totals->lost.unpaired);
     if (tracer->n_lost > 0)
         notice("lost %" PRIu64 " of %" PRIu64 " records: they came faster than they were read. "
@@ -235,9 +239,9 @@ static int run(const Options *options, Error *error) {
     if (r == 0)
         r = session_open(session, options, error);
     if (r == 0)
-        r = find_own_pids(&tracer, error);
-    if (r == 0)
         r = session_prepare(session, 0, error);
+    if (r == 0)
+        r = find_own_pids(&tracer, error);
     if (r == 0)
         r = open_stream(&tracer, error);
     if (r == 0)

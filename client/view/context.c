@@ -48,22 +48,22 @@ static void add_start(Buffer *line, const char *start) {
                       (int)strcspn(fraction, "Z"), fraction);
 }
 
-void heading_print(const Report *report, char *const *command, bool with_start, Output *output) {
+void heading_print(const Report *report, const Heading *heading, Output *output) {
     CLEANUP(buffer_done) Buffer line = {0};
     const char *dot = output_dot();
     const ReportRow *all = &report->totals;
 
-    if (with_start && report->start)
+    if (heading->of_interval && report->start)
         add_start(&line, report->start);
-    else if (command)
-        add_command(&line, command);
-    else
-        buffer_add(&line, report->profile ? report->profile : "-");
-    buffer_add(&line, dot);
+    else if (heading->command)
+        add_command(&line, heading->command);
+    else if (!heading->unnamed && report->profile)
+        buffer_add(&line, report->profile);
+    buffer_add(&line, line.length > 0 ? dot : "");
     if (report->runs > 1)
         buffer_printf(&line, "mean of %zu runs of ", report->runs);
     buffer_add(&line, format_span(report->seconds).text);
-    if (!command && report->scope)
+    if (!heading->command && report->scope)
         buffer_printf(&line, "%s%s", dot, report->scope);
 
     const double finished = all->calls - all->in_flight;

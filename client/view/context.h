@@ -5,9 +5,14 @@
 
 /* The words around a report's figures. */
 
-/* "default · 2h 14m · all processes · measured 38% · lost 0". `command` replaces the name and the
- * scope. For an interval, its start takes the first place. */
-void heading_print(const Report *report, char *const *command, bool with_start, Output *output);
+typedef struct Heading {
+    char *const *command; /* stands for the profile's name and its scope; may be NULL */
+    bool unnamed;         /* the profile is the client's own, and its name means nothing to a person */
+    bool of_interval;     /* it starts with the time */
+} Heading;
+
+/* "default · 2h 14m · all processes · measured 38% · lost 0" */
+void heading_print(const Report *report, const Heading *heading, Output *output);
 /* Why events are not counted, once for each cause, and the daemon's warnings. Both may be NULL. */
 void caveats_collect(const json_object *events, const json_object *warnings, StringList *lines);
 /* Shows those that are not in `said`, and adds them to it. Beside JSON or CSV they go to standard error,

@@ -177,7 +177,7 @@ int page_show(const Connection *connection, const Buffer *path, const Options *o
     int r = report_fetch(connection, path, &report, error);
     if (r < 0)
         return r;
-    heading_print(report, NULL, false, output);
+    heading_print(report, &(Heading){0}, output);
     caveats_print(json_member(report->json, "events"), json_member(report->json, "warnings"), &said, output);
     if (report->rows.count == 0)
         output_line(output, "No calls.");

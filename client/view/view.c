@@ -5,7 +5,6 @@
 
 #include "client/format.h"
 #include "client/json-write.h"
-#include "client/view/context.h"
 #include "client/view/fields.h"
 #include "client/view/histogram.h"
 #include "client/view/report-csv.h"
@@ -95,7 +94,8 @@ int view_show(View *view, const Report *report, Error *error) {
         /* It stands apart from the last interval, and from what a command has printed. */
         if (view->n_shown > 0 || (output->is_stderr && output->terminal))
             fputc('\n', output->file);
-        heading_print(report, view->command, view->options->interval_ms > 0, output);
+        view->heading.of_interval = view->options->interval_ms > 0;
+        heading_print(report, &view->heading, output);
     }
     caveats_print(json_member(report->json, "events"), json_member(report->json, "warnings"), &view->said,
                   output);

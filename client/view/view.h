@@ -1,14 +1,13 @@
 #pragma once
 
-#include "client/output.h"
-#include "client/report.h"
+#include "client/view/context.h"
 
 /* Shows one report, or one for each interval, in the output's format. */
 typedef struct View {
     const Options *options;
     Output *output;
-    char *const *command; /* what was measured, for the heading; may be NULL */
-    StringList said;      /* what need not be said again in the next interval */
+    Heading heading;
+    StringList said; /* what need not be said again in the next interval */
     size_t n_shown;
 } View;
 

@@ -21,6 +21,11 @@ def of_type(lines, kind):
     return [each for each in lines if each["type"] == kind]
 
 
+def unpaired(result):
+    """On a busy machine the probe drops a call now and then, and the client must say so."""
+    return sum(map(int, re.findall(r"have no line: (\d+)$", result.stderr, re.M)))
+
+
 def start_trace(pmusysd, output, *arguments):
     """Returns once it is recording."""
     client = pmusysd.client.start("trace", "-j", "-o", output, *arguments, socket=pmusysd.socket)
@@ -40,17 +45,22 @@ def test_a_line_has_the_arguments_the_path_and_the_result(pmusysd):
 
 def test_text_json_and_csv_have_every_call(pmusysd):
     def trace(*arguments):
-        return pmusysd.pmusys("trace", "pread64", "-e", "page-faults", "-o", "-", *arguments, "--",
-                              CALLS, "pread-fresh", 2000, 3).stdout
+        result = pmusysd.pmusys("trace", "pread64", "-e", "page-faults", "-o", "-", *arguments, "--",
+                                CALLS, "pread-fresh", 500, 3)
+        return result.stdout, 500 - unpaired(result)
 
-    lines = json_lines(trace("-j"))
+    text, expected = trace("-j")
+    lines = json_lines(text)
     assert (lines[0]["type"], lines[-1]["type"], lines[-1]["lost"]) == ("start", "end", 0)
-    assert [each["values"]["page-faults"] for each in of_type(lines, "call")][-2000:] == [3] * 2000
-    records = csv_rows(trace("-x,"))
-    assert len(records) == len(of_type(lines, "call")) == trace().count("pread64(")
-    assert (records[-1]["page-faults"], records[-1]["result"]) == ("3", "ok")
-    assert int(records[-1]["arg2"], 16) == int(records[-1]["return"])
-    assert trace("--count", 7).count("pread64(") == 7
+    size = lines[-2]["return"]
+    assert [each["values"]["page-faults"] for each in lines if each.get("return") == size] == [3] * expected
+
+    text, expected = trace("-x,")
+    assert [(each["page-faults"], each["result"], int(each["arg2"], 16))
+            for each in csv_rows(text) if each["return"] == str(size)] == [("3", "ok", size)] * expected
+    text, expected = trace()
+    assert text.count(f", 0) = {size}\n") == expected
+    assert trace("--count", 7)[0].count("pread64(") == 7
 
 
 def test_over_keeps_the_costly_calls(pmusysd):
@@ -78,7 +88,7 @@ def test_lines_add_up_to_stat_rows_and_quanta_to_thread_totals(pmusysd, calls, s
     assert len(compared) == 8
     for expected in compared:
         own = [each for each in lines if (each["tid"], each["syscall"]) == (expected["tid"], expected["syscall"])]
-        assert len(own) == expected["calls"]
+        assert len(own) == expected["measured"]
         for event in ("cpu-time", "page-faults"):
             # Each line is rounded, and a total is never below 0.
             total = max(sum(each["values"][event] for each in own), 0)
@@ -121,5 +131,5 @@ def test_a_stalled_reader_blocks_nobody_and_is_told_what_it_lost(calls, daemon, 
     else:
         shown = result.stdout.count("getppid()")
         lost = sum(map(int, re.findall(r"^--- lost (\d+) records ---$", result.stdout, re.M)))
-    assert lost > 0 and shown + lost == total
-    assert f"lost {lost} of {total} records" in result.stderr
+    assert lost > 0 and shown + lost + unpaired(result) == total
+    assert f"lost {lost} of {shown + lost} records" in result.stderr

@@ -6,7 +6,14 @@ from harness import guide, row
 from harness.output import table
 
 
-def test_the_guide_measures_a_units_seccomp_filter(guest):
+def test_a_unit_and_the_whole_machine(guest):
+    """One test, since most of the time goes on starting the daemon."""
+    guest.start_service()
+    check_the_guide_measures_a_units_seccomp_filter(guest)
+    check_all_processes_are_measured_without_pmusys_feeding_its_own_trace(guest)
+
+
+def check_the_guide_measures_a_units_seccomp_filter(guest):
     text = guest.run(guide.scripts()[guide.SECCOMP]).stdout
 
     assert re.search("^Warning: .*seccomp", text, re.M)
@@ -16,8 +23,7 @@ def test_the_guide_measures_a_units_seccomp_filter(guest):
         ("filter", "openat"), ("filter", "close")}
 
 
-def test_the_whole_machine_is_measured_without_pmusys_feeding_its_own_trace(guest):
-    guest.start_service()
+def check_all_processes_are_measured_without_pmusys_feeding_its_own_trace(guest):
     report = guest.run("pmusys stat getppid -a --by comm -j -o - -- calls getppid 321").json()
     assert row(report, comm="calls")["calls"] == 321
 
