@@ -1,0 +1,53 @@
+"""Measure=auto: how near its totals come to the truth, and how fast it answers a burst."""
+
+import statistics
+import threading
+import time
+
+import results
+import rig
+from harness import row
+
+
+def run(quick):
+    """A second profile measures every one of the same calls, and gives the truth."""
+    runs = 3 if quick else 20
+    errors, held, shares = [], [], []
+    with rig.load() as load, rig.daemon(load) as daemon:
+        truth = daemon.create_profile(cgroups=[load.cgroup.path], measure="all")
+        load("mix", 300_000)
+        for _ in range(runs):
+            for profile in ("default", truth):
+                daemon.request("PUT", f"/v1/profiles/{profile}/marks/run").check()
+            load("mix", 1_000_000)
+            thinned, whole = (row(daemon.report(profile, since="run"), "pread64") for profile in ("default", truth))
+            assert thinned["calls"] == whole["calls"] == whole["measured"] == 1_000_000
+            estimate, exact = thinned["values"]["cpu-time"], whole["values"]["cpu-time"]
+            errors.append(100 * abs(estimate["total"] / exact["total"] - 1))
+            held.append(abs(estimate["mean"] - exact["mean"]) <= (estimate["sampling_error"] or 0))
+            shares.append(100 * thinned["measured"] / thinned["calls"])
+        daemon.request("DELETE", f"/v1/profiles/{truth}")
+        reactions = [reaction_ms(load, daemon) for _ in range(1 if quick else 5)]
+
+    results.table("Thinning 1,000,000 reads, of which each hundredth is large",
+                  ["runs", "measured, %", "error of the total, %", "worst, %", "`sampling_error` held the truth"],
+                  [[runs, results.spread(shares), results.spread(errors), results.figure(max(errors)), sum(held)]])
+    results.target("thinned total, off the unthinned", statistics.median(errors), 5, "%")
+    results.target("runs in which `sampling_error` missed the truth", 100 * (1 - sum(held) / runs), 10, "%")
+    results.target("from the start of a burst until under 2% of it is measured", max(reactions), 200, " ms")
+
+
+def reaction_ms(load, daemon):
+    def counts():
+        found = row(daemon.get("/v1/syscalls/getppid"), "getppid")
+        return time.monotonic(), found["calls"], found["measured"]
+
+    time.sleep(1.2)
+    samples = [counts()]
+    burst = threading.Thread(target=load, args=("getppid", 1_000_000, 1))
+    burst.start()
+    while burst.is_alive():
+        time.sleep(0.005)
+        samples.append(counts())
+    thin = (b[0] for a, b in zip(samples, samples[1:]) if b[2] - a[2] < 0.02 * (b[1] - a[1]))
+    return 1000 * (next(thin, samples[-1][0]) - samples[0][0])

@@ -1,0 +1,3 @@
+foreach name : ['controller', 'estimate', 'fold', 'history', 'ledger', 'memory']
+  test(name, executable('test-' + name, 'test-' + name + '.c', dependencies: [profile, cmocka]), suite: 'profile')
+endforeach

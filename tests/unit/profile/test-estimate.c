@@ -1,0 +1,124 @@
+#include "daemon/profile/estimate.h"
+#include "tests/unit/profile/near.h"
+
+static void add_call(Row *row, double weight, double raw, double bias) {
+    row->measured++;
+    row->sum.weight += weight;
+    row->sum.thinning += weight * (weight - 1);
+    row->columns[0].weight += weight;
+    row->columns[0].raw += weight * raw;
+    row->columns[0].bias += weight * bias;
+    row->columns[0].squares += weight * raw * raw;
+}
+
+static Row scaled(const Row *row) {
+    Row ret = {0};
+    row_add(&ret, row, SOURCES_MAX, (Scale){1, 1, row_factor(row)});
+    return ret;
+}
+
+static void test_a_total_is_the_mean_times_the_finished_calls(void **state UNUSED) {
+    Row row = {.count = {.calls = 103, .in_flight = 2, .lost = 1, .unchosen = 98}};
+    add_call(&row, 10, 500, 100);
+    add_call(&row, 30, 900, 100);
+
+    const Row whole = scaled(&row);
+    const Value value = row_value(&whole, 0);
+    assert_near(value.mean, (10 * 400 + 30 * 800) / 40.0, 1e-9);
+    assert_near(value.total, 700 * 100, 1e-6);
+    assert_near(value.raw_total, 800 * 100, 1e-6);
+    assert_near(value.coverage, 1, 0);
+}
+
+static void test_what_was_not_counted_is_absent_and_not_zero(void **state UNUSED) {
+    Row row = {.count.calls = 2};
+    add_call(&row, 1, 5, 0);
+    add_call(&row, 1, 5, 0);
+    assert_false(row_value(&row, 1).present);
+    assert_false(row_value(&(Row){.count = {.calls = 9, .unchosen = 9}}, 0).present);
+    assert_false(row_value(&(Row){.count = {.calls = 1, .lost = 1}}, 0).present);
+
+    const Value waiting = row_value(&(Row){.count = {.calls = 1, .in_flight = 1}}, 0);
+    assert_true(waiting.present && waiting.total == 0 && isnan(waiting.mean));
+
+    row.columns[1] = (Column){.weight = 1, .raw = 8};
+    assert_near(row_value(&row, 1).coverage, 0.5, 0);
+    assert_near(row_value(&row, 1).total, 16, 0);
+}
+
+static void test_a_ratio_takes_only_calls_with_both(void **state UNUSED) {
+    /* Both counted 300 and 100; the first alone, 5000. */
+    Row row = {.sum.weight = 2,
+               .columns = {{.weight = 2, .raw = 5300, .lone = 5000}, {.weight = 1, .raw = 100}}};
+    assert_near(row_ratio(&row, 0, 1), 3, 0);
+
+    row.columns[0] = (Column){.weight = 1, .raw = 300.4, .lone = 300};
+    row.columns[1] = (Column){.weight = 1, .raw = 100.2, .lone = 100};
+    assert_true(isnan(row_ratio(&row, 0, 1)));
+    row.columns[1] = (Column){0};
+    assert_true(isnan(row_ratio(&row, 0, 1)));
+}
+
+/* One call in a hundred costs fifty times the others. */
+static bool interval_holds(Random *random, unsigned calls, unsigned period, double *ret_error) {
+    Row row = {0};
+    double truth = 0;
+
+    for (unsigned i = 0; i < calls; i++) {
+        const double cost = i % 100 == 0 ? 5000 : 100;
+        truth += cost / calls;
+        if (random_below(random, period) == 0)
+            add_call(&row, period, cost, 0);
+    }
+    *ret_error = row_sampling_error(&row, 0);
+    return fabs(row_value(&row, 0).mean - truth) <= *ret_error;
+}
+
+static void test_the_interval_holds_the_truth_about_95_times_in_100(void **state UNUSED) {
+    Random random = {1};
+    unsigned held = 0;
+    double error;
+
+    for (unsigned run = 0; run < 300; run++)
+        held += interval_holds(&random, 60000, 20, &error);
+    assert_in_range(held, 273, 296);
+
+    interval_holds(&random, 15000, 20, &error);
+    assert_true(isnan(error));
+    interval_holds(&random, 15000, 1, &error);
+    assert_true(isnan(error));
+}
+
+static void test_every_value_lies_in_its_bucket(void **state UNUSED) {
+    Random random = {2};
+
+    for (unsigned i = 0; i < 100000; i++) {
+        const uint64_t value = i < 5000 ? i : random_any_size(&random) >> 11;
+        const unsigned bucket = histogram_bucket(value);
+        assert_true(bucket_low(bucket) <= (double)value);
+        assert_true((double)value < bucket_low(bucket + 1) || bucket == HISTOGRAM_BUCKETS - 1);
+    }
+}
+
+static void test_quantiles(void **state UNUSED) {
+    double weights[HISTOGRAM_BUCKETS] = {0};
+
+    assert_true(isnan(histogram_quantile(weights, 0.5, 0, 0)));
+    for (uint64_t value = 1; value <= 10000; value++)
+        weights[histogram_bucket(value)]++;
+    assert_near(histogram_quantile(weights, 0.5, 1, 10000), 5000, 2);
+    assert_near(histogram_quantile(weights, 0.99, 1, 10000), 9900, 2);
+    assert_near(histogram_quantile(weights, 0.0007, 1, 10000), 7, 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_a_total_is_the_mean_times_the_finished_calls),
+        cmocka_unit_test(test_what_was_not_counted_is_absent_and_not_zero),
+        cmocka_unit_test(test_a_ratio_takes_only_calls_with_both),
+        cmocka_unit_test(test_the_interval_holds_the_truth_about_95_times_in_100),
+        cmocka_unit_test(test_every_value_lies_in_its_bucket),
+        cmocka_unit_test(test_quantiles),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
