@@ -4,7 +4,7 @@
 #include "daemon/profile/snapshot.h"
 
 #define HISTORY_NS (NS_PER_SECOND * 24 * 3600)
-/* Snapshots are at most a sixth of their age apart, so about 90 cover a day. */
+/* Snapshots are at most a sixth of their age apart, so about 110 cover a day. */
 #define HISTORY_SPACING 6
 #define HISTORY_MAX 160
 

@@ -207,7 +207,7 @@ def test_pid_namespaces_change_no_count(shared_daemon, pmusys, scratch):
 def test_a_reader_in_a_namespace_is_told_its_own_pids(spawn, cgroup, daemon):
     group = cgroup()
     pmusysd = daemon(group)
-    script = f"echo $$ >{group.folder}/cgroup.procs; exec {WORKLOADS}/calls getppid 12 hold"
+    script = f"echo $$ >{group.folder}/cgroup.procs; exec {WORKLOADS}/calls getppid 12 sleep 1000 100000"
     spawn(*NAMESPACE, "sh", "-c", script)
     pid = wait_until(lambda: [each["pid"] for each in pmusysd.report(by="process", syscalls="getppid")["rows"]
                               if each["calls"] >= 12 and each["comm"] == "calls"], "the calls")[0]

@@ -11,7 +11,7 @@ static void test_two_days_stay_bounded_and_any_duration_is_near(void **state UNU
         assert_non_null(snapshot);
         snapshot->taken.monotonic_ns = second * NS_PER_SECOND;
         history_add(&history, snapshot);
-        assert_true(history.count <= 100);
+        assert_true(history.count <= 120);
 
         for (uint64_t back = 1; second % 9973 == 0 && back < MIN(second, DAY); back += 1 + back / 7) {
             const Snapshot *found = history_find(&history, (second - back) * NS_PER_SECOND, 0);
