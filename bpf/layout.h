@@ -35,6 +35,8 @@ typedef struct Epoch {
     __u32 calibrated; /* the sources whose bias is known; the others are not valid yet */
     __u64 bias[SOURCES_MAX];
     __u64 switch_bias[SOURCES_MAX];
+    __u64
+        rare[SOURCES_MAX]; /* whole counts of the bias that most calls do not pay, so percentiles keep them */
 } Epoch;
 
 /* ---- Slots are what is summed: a syscall of one ABI, a region, or the scheduling quanta. ---- */

@@ -70,7 +70,8 @@ GLOBAL int record_column(Sample *sample, __u64 profile, __u64 column, __u64 plac
     if (own->thins)
         add_square(spread, raw, weight);
 
-    const __u64 floored = (__u64)(net & ~(net >> 63));
+    const __s64 single = net + (bias ? (__s64)config.epochs[sample->epoch & 1].rare[source] : 0);
+    const __u64 floored = (__u64)(single & ~(single >> 63));
     raise_to(&spread->max, floored + 1);
     raise_to(&spread->min, ~floored);
     if (sample->histogram < HISTOGRAMS_MAX)

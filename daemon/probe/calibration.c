@@ -66,8 +66,9 @@ static int measure_here(Calibration *calibration, uint32_t sources, Depth depth,
         if (!((sources & warm.valid) >> source & 1))
             continue;
         note_warm(bias, warm.means[source]);
+        bias->rare = MAX(warm.means[source] - warm.typical[source], 0);
         if (cold.valid >> source & 1)
-            bias->cold_gap = MAX(cold.means[source] - warm.means[source], 0);
+            bias->cold_gap = MAX(cold.typical[source] - warm.typical[source], 0);
         if ((cold.valid & signalled.valid & switched.valid) >> source & 1) {
             bias->switch_bias = MAX(switched.means[source] - signalled.means[source], 0);
             bias->warm_at_switch = bias->warm;
@@ -129,6 +130,7 @@ static void write_epoch(const Calibration *calibration, Epoch *epoch) {
     for (unsigned source = 0; source < SOURCES_MAX; source++)
         if (calibration->known >> source & 1) {
             epoch->bias[source] = (__u64)llround(calibration_bias(calibration, source) * scale);
+            epoch->rare[source] = (__u64)llround(calibration->biases[source].rare);
             epoch->switch_bias[source] = (__u64)llround(calibration_bias_switch(calibration, source) * scale);
         }
     epoch->calibrated = calibration->known;

@@ -7,6 +7,7 @@
 /* What the probe adds to one source. */
 typedef struct Bias {
     double warm;        /* to a window; the median of `recent` */
+    double rare;        /* the part of that which most calls do not pay */
     double cold_gap;    /* more, when the caches are cold */
     double switch_bias; /* to a window, at each switch */
     double recent[CALIBRATION_MEMORY];

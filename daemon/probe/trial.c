@@ -13,7 +13,11 @@
 #define EMPTY_CALL SYS_nfsservctl
 
 #define WARM_UP 16
-#define WARM_SAMPLES 160
+/* Every 48th call on arm64 also refills the kernel's random numbers, at the cost of two empty windows. That
+ * is part of the mean and no outlier, so what is left out as interrupted is a whole batch of that many. */
+#define BATCH 48
+#define BATCHES 5
+#define WARM_SAMPLES (BATCH * BATCHES)
 #define COLD_SAMPLES 11
 #define EVICTION_BYTES ((size_t)8 << 20)
 #define CACHE_LINE 64
@@ -24,7 +28,7 @@ static int compare_doubles(const void *a, const void *b) {
     return ORDER(*(const double *)a, *(const double *)b);
 }
 
-double trimmed_mean(double *values, size_t count) {
+static double trimmed_mean(double *values, size_t count) {
     const size_t cut = (count + 5) / 10;
     double sum = 0;
 
@@ -37,6 +41,15 @@ double trimmed_mean(double *values, size_t count) {
 double median(double *values, size_t count) {
     qsort(values, count, sizeof(double), compare_doubles);
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+static double median_of_batches(const double *values, size_t count) {
+    const size_t size = count < BATCH ? 1 : BATCH;
+    double means[BATCH] = {0};
+
+    for (size_t i = 0; i < count / size * size; i++)
+        means[i / size] += values[i] / (double)size;
+    return median(means, count / size);
 }
 
 /* For as long as this holds, the hidden profile has the daemon's own calls of that number to itself. */
@@ -90,8 +103,8 @@ int trial_attach(Probe *probe, BaseCost *ret, Error *error) {
 typedef struct Samples {
     double values[SOURCES_MAX][WARM_SAMPLES];
     size_t counts[SOURCES_MAX];
-    double durations[WARM_SAMPLES];
     size_t count;
+    uint64_t batch_ns; /* of the fastest */
 } Samples;
 
 static void evict_caches(volatile char *memory) {
@@ -103,22 +116,26 @@ static void take_samples(const Probe *probe, TrialKind kind, char *memory, Sampl
     const volatile Tally *tally = probe_tally(probe);
     const size_t wanted = kind == TRIAL_COLD ? COLD_SAMPLES : WARM_SAMPLES;
     const pid_t self = getpid();
+    uint64_t start = 0;
 
     for (size_t i = 0; i < WARM_UP + 2 * wanted && samples->count < wanted; i++) {
         if (memory && i >= WARM_UP)
             evict_caches(memory);
         const uint64_t count = tally->calibration_count;
-        const uint64_t start = monotonic_ns();
+        if (i % BATCH == 0) {
+            const uint64_t now = monotonic_ns();
+            samples->batch_ns = MIN(samples->batch_ns, now - start);
+            start = now;
+        }
         if (kind == TRIAL_WARM || kind == TRIAL_COLD)
             syscall(EMPTY_CALL);
         else
             syscall(SYS_kill, self, SIGURG);
-        const uint64_t end = monotonic_ns();
 
         if (i < WARM_UP || tally->calibration_count != count + 1 ||
             tally->calibration_switches != (kind == TRIAL_SWITCHED))
             continue;
-        samples->durations[samples->count++] = (double)(end - start);
+        samples->count++;
         for (unsigned source = 0; source < SOURCES_MAX; source++)
             if (tally->calibration_valid >> source & 1)
                 samples->values[source][samples->counts[source]++] = (double)tally->calibration_raw[source];
@@ -129,7 +146,7 @@ int trial_run(Probe *probe, TrialKind kind, Trial *ret, Error *error) {
     const long number = kind == TRIAL_WARM || kind == TRIAL_COLD ? EMPTY_CALL : SYS_kill;
     struct bpf_link *rehearsal = NULL;
     char *memory = NULL;
-    Samples samples = {0};
+    Samples samples = {.batch_ns = UINT64_MAX};
 
     if (kind == TRIAL_COLD) {
         memory = mmap(NULL, EVICTION_BYTES, PROT_READ | PROT_WRITE,
@@ -154,10 +171,11 @@ int trial_run(Probe *probe, TrialKind kind, Trial *ret, Error *error) {
             "cannot measure the probe's own cost: it saw none of pmusysd's calls of %s. A seccomp "
             "filter, such as SystemCallFilter=, must allow that call.",
             number == EMPTY_CALL ? "nfsservctl" : "kill");
-    *ret = (Trial){.call_ns = trimmed_mean(samples.durations, samples.count)};
+    *ret = (Trial){.call_ns = (double)samples.batch_ns / BATCH};
     for (unsigned source = 0; source < SOURCES_MAX; source++)
         if (samples.counts[source] * 2 > samples.count) {
-            ret->means[source] = trimmed_mean(samples.values[source], samples.counts[source]);
+            ret->means[source] = median_of_batches(samples.values[source], samples.counts[source]);
+            ret->typical[source] = trimmed_mean(samples.values[source], samples.counts[source]);
             ret->valid |= 1U << source;
         }
     return 0;

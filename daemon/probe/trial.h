@@ -11,11 +11,12 @@ typedef enum TrialKind {
     TRIAL_SWITCHED, /* the same, with a trip through the switch program inside */
 } TrialKind;
 
-/* The trimmed mean of the windows of many such calls. */
+/* The windows of many such calls. */
 typedef struct Trial {
-    double means[SOURCES_MAX];
-    uint32_t valid; /* sources */
-    double call_ns; /* of a whole call, the probe included */
+    double means[SOURCES_MAX];   /* the median of the means of batches */
+    double typical[SOURCES_MAX]; /* a trimmed mean of single calls */
+    uint32_t valid;              /* sources */
+    double call_ns;              /* of a whole call, the probe included */
 } Trial;
 
 /* Runs on the present CPU, with the counters of the calibration epoch. */
@@ -31,6 +32,5 @@ typedef struct BaseCost {
 /* Attaches the probe, timing calls before and after, and makes this thread the one that runs trials. */
 int trial_attach(Probe *probe, BaseCost *ret, Error *error);
 
-/* These reorder the values. */
-double trimmed_mean(double *values, size_t count);
+/* It reorders the values. */
 double median(double *values, size_t count);

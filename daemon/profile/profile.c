@@ -220,7 +220,10 @@ int profile_add_warnings(const Profile *profile, StringList *warnings) {
     bool may_throw = false;
     for (size_t i = 0; i < profile->spec.regions.count; i++)
         may_throw |= profile->regions[i].may_throw;
-    if (may_throw && string_list_add(warnings, "A region is a C++ or Rust function. An exception or a panic that leaves it aborts the program, in any process that runs the file. A pair of lines is safe.") < 0)
+    if (may_throw &&
+        string_list_add(warnings,
+                        "A region is a C++ or Rust function. An exception or a panic that leaves it aborts "
+                        "the program, in any process that runs the file. A pair of lines is safe.") < 0)
         return -ENOMEM;
     return scope_add_warnings(&profile->scope, warnings);
 }
