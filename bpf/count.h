@@ -4,16 +4,21 @@
 
 #include "bpf/state.h"
 
+GLOBAL int spare_claim(__u64 index, __u64 key) {
+    if (OUT_OF_RANGE(index, SPARE_SLOTS))
+        return false;
+    __u64 owner = READ_ONCE(config.spares[index]);
+    if (owner == 0)
+        owner = __sync_val_compare_and_swap(&config.spares[index], 0, key);
+    return owner == 0 || owner == key;
+}
+
 GLOBAL int spare_slot(__u64 key) {
+    __u32 i = 0;
 #pragma nounroll
-    for (__u32 i = 0; i < SPARE_SLOTS; i++) {
-        __u64 owner = READ_ONCE(config.spares[i]);
-        if (owner == 0)
-            owner = __sync_val_compare_and_swap(&config.spares[i], 0, key);
-        if (owner == 0 || owner == key)
-            return (int)(SLOT_SPARE + i);
-    }
-    return SLOT_OTHER;
+    while (i < SPARE_SLOTS && !spare_claim(i, key))
+        i++;
+    return (int)(SLOT_SPARE + i);
 }
 
 /* The caller checks the range, for the verifier. */
