@@ -3,7 +3,7 @@
 #include <curses.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
+#include <term.h>
 
 #include "common/clock.h"
 
@@ -61,12 +61,17 @@ static int unfit_terminal(Error *error) {
 }
 
 int screen_check(Error *error) {
-    const char *term = getenv("TERM");
+    int cause;
 
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return error_set(error, ENOTTY, "usage",
                          "top needs a terminal. For a file or a pipe, use 'pmusys query -I 1000'.");
-    return !term || !*term || strcmp(term, "dumb") == 0 ? unfit_terminal(error) : 0;
+    if (setupterm(NULL, STDOUT_FILENO, &cause) != OK)
+        return unfit_terminal(error);
+
+    const bool can_move = tigetstr("cup");
+    del_curterm(cur_term);
+    return can_move ? 0 : unfit_terminal(error);
 }
 
 static void choose_styles(Screen *screen) {

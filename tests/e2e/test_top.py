@@ -216,5 +216,6 @@ def test_says_what_it_cannot_do(top, known):
     assert "top needs a terminal" in known.pmusys("top", status=64).stderr
     assert "query -I 1000 --by" in known.pmusys("top", "--by", "result", status=64).stderr
     top(known.socket, "--sort", "colour").wait_for("cannot sort by 'colour'.*status 64")
-    top(known.socket, TERM="no-such-type").wait_for("type 'no-such-type'.*status 64")
+    for kind in ("no-such-type", "dumb"):
+        top(known.socket, TERM=kind).wait_for(f"type '{kind}'.*status 64")
     top(known.socket.with_name("missing")).wait_for("no pmusysd at .*status 69")
