@@ -11,11 +11,13 @@ from harness import attribution, event, row
 DIRECT = ["getppid", "lseek", "fcntl", "uname", "rt_sigprocmask", "sched_getaffinity", "fstat", "newfstatat",
           "faccessat", "write", "pread64", "read"]
 BLOCKING = ["nanosleep", "ppoll", "futex"]
-TURNS = {"read": 300} | dict.fromkeys(BLOCKING, 200)
+# QEMU's counters also count what the other CPU runs meanwhile.
+ONE_CPU = "echo 0 >/sys/devices/system/cpu/cpu1/online"
+TURNS = {"read": 288} | dict.fromkeys(BLOCKING, 480)
 
 
 def turns(call):
-    return TURNS.get(call, 2000)
+    return TURNS.get(call, 1920)
 
 
 def stat(guest, *arguments):
@@ -41,6 +43,7 @@ def net_instructions(guest, call):
 
 
 def test_net_instructions_are_the_truth(guest):
+    guest.run(ONE_CPU)
     calls = ["empty", *DIRECT, *BLOCKING]
     empty, *loops = map(float, guest.run("; ".join(f"one-call {call} {turns(call)}" for call in calls)).stdout.split())
     truths = {call: loop - empty for call, loop in zip(calls[1:], loops)}
@@ -86,6 +89,7 @@ def test_thread_totals_agree_with_perf_and_profiles_with_each_other(guest):
         report = stat(guest, "pread64", "-e", "instructions", *options, "--", "calls", "pread", 1000, 4096)
         return row(report, "pread64")["values"]["instructions"]["mean"]
 
+    guest.run(ONE_CPU)
     alone = read_cost("--socket", "private")
     guest.start_service()
     assert read_cost() == pytest.approx(alone, rel=0.02)
