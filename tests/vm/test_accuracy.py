@@ -17,7 +17,7 @@ TURNS = {"read": 288} | dict.fromkeys(BLOCKING, 480)
 
 
 def turns(call):
-    return TURNS.get(call, 1920)
+    return TURNS.get(call, 7680)
 
 
 def stat(guest, *arguments):
