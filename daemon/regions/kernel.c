@@ -76,6 +76,7 @@ int kernel_function_find(const char *name, char **ret, Error *error) {
                           "with CONFIG_KPROBE_EVENTS; regions in programs do not need it.",
                           name);
 
-    AUTO_FCLOSE FILE *symbols = fopen(KERNEL_SYMBOLS, "re");
+    /* The service's sandbox masks the list, and offers it under another name. */
+    AUTO_FCLOSE FILE *symbols = fopen(secure_getenv("PMUSYS_KALLSYMS") ?: KERNEL_SYMBOLS, "re");
     return kernel_function_find_in(symbols, name, ret, error);
 }
