@@ -87,6 +87,15 @@ is ready, and feeds the watchdog. An inherited TCP socket is served read-only.
 *78*
 	A bad configuration.
 
+# ENVIRONMENT
+
+*PMUSYS_KALLSYMS*
+	Where kernel regions look names up, in place of _/proc/kallsyms_. The service sets it,
+	because its sandbox masks that file.
+
+*PMUSYS_DEBUG*
+	If 1, prints what the kernel said when the probe does not load.
+
 # FILES
 
 _/etc/pmusys/pmusysd.conf_, _/etc/pmusys/pmusysd.conf.d/\*.conf_

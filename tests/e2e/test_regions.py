@@ -243,6 +243,7 @@ def test_cplusplus_names(scratch, workload, measure):
     report = measure(work, *(f"r{i}={program}:{code}" for i, code in enumerate(expected)))
     work.go()
     assert {code: region(report(), f"r{i}")["calls"] for i, code in enumerate(expected)} == expected
+    assert any("exception" in warning for warning in report()["warnings"])
 
 
 @pytest.fixture
