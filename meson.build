@@ -29,11 +29,13 @@ libbpf = dependency('libbpf', version: '>= 1.1')
 libm = cc.find_library('m')
 libsystemd = dependency('libsystemd')
 
-foreach dir : ['common', 'bpf', 'daemon/counters', 'daemon/regions', 'daemon/probe', 'daemon/profile', 'daemon', 'client', 'conf', 'systemd', 'docs']
-  if fs.exists(dir / 'meson.build')
-    subdir(dir)
-  endif
-endforeach
+subdir('common')
+subdir('bpf')
+subdir('daemon')
+subdir('client')
+subdir('conf')
+subdir('systemd')
+subdir('docs')
 
 if get_option('tests')
   subdir('tests')

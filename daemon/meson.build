@@ -1,3 +1,7 @@
+subdir('counters')
+subdir('regions')
+subdir('probe')
+subdir('profile')
 subdir('inspect')
 subdir('web')
 

@@ -1,7 +1,13 @@
 cmocka = dependency('cmocka', required: false, disabler: true)
 
-foreach dir : ['workloads', 'unit/common', 'unit/counters', 'unit/regions', 'unit/profile', 'unit/daemon', 'unit/client', 'unit/diff', 'unit/top', 'vm', 'fuzz', 'bench']
-  if fs.exists(dir / 'meson.build')
-    subdir(dir)
-  endif
-endforeach
+subdir('workloads')
+subdir('unit/common')
+subdir('unit/counters')
+subdir('unit/regions')
+subdir('unit/profile')
+subdir('unit/client')
+subdir('unit/diff')
+subdir('unit/top')
+subdir('vm')
+subdir('fuzz')
+subdir('bench')
