@@ -3,13 +3,11 @@ examples_dir = data_dir / 'doc/pmusys/examples'
 
 # pmusysd reads /etc/pmusys wherever it is installed. Under a prefix with an etc of its own, the
 # configuration is therefore only an example.
-if fs.exists('pmusysd.conf')
-  if get_option('prefix') / get_option('sysconfdir') == '/etc'
-    install_data('pmusysd.conf', install_dir: '/etc/pmusys')
-    install_emptydir('/etc/pmusys/pmusysd.conf.d')
-  else
-    install_data('pmusysd.conf', install_dir: examples_dir)
-  endif
+if get_option('prefix') / get_option('sysconfdir') == '/etc'
+  install_data('pmusysd.conf', install_dir: '/etc/pmusys')
+  install_emptydir('/etc/pmusys/pmusysd.conf.d')
+else
+  install_data('pmusysd.conf', install_dir: examples_dir)
 endif
 
 install_subdir('prometheus', install_dir: examples_dir)

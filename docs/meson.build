@@ -1,15 +1,13 @@
 scdoc = find_program('scdoc', native: true)
 
 foreach page : ['pmusys.1', 'pmusysd.8', 'pmusysd.conf.5']
-  if fs.exists(page + '.scd')
-    custom_target(
-      input: page + '.scd',
-      output: page,
-      command: scdoc,
-      feed: true,
-      capture: true,
-      install: true,
-      install_dir: get_option('mandir') / 'man' + page.split('.')[-1],
-    )
-  endif
+  custom_target(
+    input: page + '.scd',
+    output: page,
+    command: scdoc,
+    feed: true,
+    capture: true,
+    install: true,
+    install_dir: get_option('mandir') / 'man' + page.split('.')[-1],
+  )
 endforeach
