@@ -55,7 +55,7 @@ static __always_inline void call_begin(Cpu *cpu, struct task_struct *task, const
 
     window_reset(&thread->window);
     cpu->call = call | CALL_MEASURED;
-    counters_open(cpu, &thread->window.at);
+    read_opening(cpu, cpu->counters, &thread->window.at);
 }
 
 static __always_inline __u32 result_of(Call call, __s64 returned) {
@@ -160,7 +160,7 @@ GLOBAL int call_end(Cpu *cpu, __u32 number, __s64 returned) {
     struct task_struct *task = bpf_get_current_task_btf();
     const bool was_read = cpu->task == (__u64)task && (cpu->call & CALL_MEASURED);
     if (was_read)
-        counters_close(cpu, &cpu->now);
+        read_closing(cpu, cpu->counters, &cpu->now);
     if (unlikely(!cache_is_current(cpu, task)) && !cache_reload(cpu))
         return 0;
 

@@ -92,12 +92,13 @@ typedef struct Sums {
 
 /* ---- A profile's arena is an array of pages that the daemon maps. It holds, in this order:
  *
- *   Counts[cpu][slot]   Sums[cpu][slot][group]   ArenaHeader   SlotInfo[slot]   Spread[slot][column]
- *   Sums[slot][group], for what found no row     __u64[histogram][column + 1][bucket]
+ *   Counts[cpu][slot]   Sums[cpu][slot][group]   ArenaHeader   Shared[slot][group]
+ *   Sums[slot][group], for what found no row     Histograms[number][group]   __u64[number][errno bucket]
  *
- * Every size is a power of two, so nothing straddles a page. ---- */
+ * Every size is a power of two, so nothing straddles a page. Finding a page is a call into the kernel, so
+ * what one sample needs lies together. ---- */
 
-#define ARENA_PAGE 4096
+#define ARENA_PAGE 16384
 
 typedef struct Counts {
     __u64 calls;
@@ -142,11 +143,26 @@ typedef struct Spread {
     __u64 squares[SQUARE_SUMS];
 } Spread;
 
+/* What all CPUs add to. `info` is that of the first group. */
+typedef struct Shared {
+    Spread spreads[GROUP_COLUMNS];
+    SlotInfo info;
+    __u8 unused[96];
+} Shared;
+
 /* Values below 16 have a bucket each; above, an octave has 8. The last one, from 2^42, has no end. */
 #define HISTOGRAM_BUCKETS 320
+/* Later slots share one more, which nobody reads. */
 #define HISTOGRAMS_MAX 256
 
+typedef struct Histograms {
+    __u64 buckets[GROUP_COLUMNS][HISTOGRAM_BUCKETS];
+    __u8 unused[1024];
+} Histograms;
+
 static inline __attribute__((always_inline)) __u32 histogram_bucket(__u64 value) {
+    if (value < 16)
+        return (__u32)value;
     /* Finds the shift that leaves 8 to 15, with no branch for the verifier to follow. */
     __u64 rest = value;
     __u64 shift = 0;
@@ -159,8 +175,8 @@ static inline __attribute__((always_inline)) __u32 histogram_bucket(__u64 value)
     return bucket < HISTOGRAM_BUCKETS ? (__u32)bucket : HISTOGRAM_BUCKETS - 1;
 }
 
-/* The column after the last counts failed calls, with a bucket for each errno. Those from 512, which the
- * kernel means for itself and sometimes leaks, follow 255; bucket 0 takes the rest. */
+/* Failed calls have a bucket for each errno. Those from 512, which the kernel means for itself and sometimes
+ * leaks, follow 255; bucket 0 takes the rest. */
 static inline __attribute__((always_inline)) __u32 errno_bucket(__u32 number) {
     if (number < 256)
         return number;
@@ -171,10 +187,10 @@ static inline __attribute__((always_inline)) __u32 errno_bucket(__u32 number) {
 typedef struct ArenaLayout {
     __u64 sums;
     __u64 header;
-    __u64 infos;
-    __u64 spreads;
+    __u64 shared;
     __u64 rowless;
     __u64 histograms;
+    __u64 errnos;
     __u32 columns;
     __u32 groups;
 } ArenaLayout;
@@ -182,15 +198,14 @@ typedef struct ArenaLayout {
 #define ARENA_COUNTS(cpu, slot) (((__u64)(cpu)*SLOTS + (slot)) * sizeof(Counts))
 #define ARENA_SUMS(layout, cpu, slot, group) \
     ((layout)->sums + (((__u64)(cpu)*SLOTS + (slot)) * (layout)->groups + (group)) * sizeof(Sums))
-#define ARENA_INFO(layout, slot) ((layout)->infos + (__u64)(slot) * sizeof(SlotInfo))
-#define ARENA_SPREAD(layout, slot, column) \
-    ((layout)->spreads + ((__u64)(slot) * (layout)->columns + (column)) * sizeof(Spread))
+#define ARENA_SHARED(layout, slot, group) \
+    ((layout)->shared + ((__u64)(slot) * (layout)->groups + (group)) * sizeof(Shared))
 #define ARENA_ROWLESS(layout, slot, group) \
     ((layout)->rowless + ((__u64)(slot) * (layout)->groups + (group)) * sizeof(Sums))
-#define ARENA_BUCKET(layout, histogram, column, bucket)                                           \
-    ((layout)->histograms +                                                                       \
-     (((__u64)(histogram) * ((layout)->columns + 1) + (column)) * HISTOGRAM_BUCKETS + (bucket)) * \
-         sizeof(__u64))
+#define ARENA_HISTOGRAMS(layout, number, group) \
+    ((layout)->histograms + ((__u64)(number) * (layout)->groups + (group)) * sizeof(Histograms))
+#define ARENA_ERRNO(layout, number, bucket) \
+    ((layout)->errnos + ((__u64)(number)*HISTOGRAM_BUCKETS + (bucket)) * sizeof(__u64))
 
 /* ---- Finer rows: a hash from RowKey to Sums. What a profile does not record is 0. ---- */
 

@@ -46,7 +46,7 @@ GLOBAL int quantum_end(Cpu *cpu, Thread *thread, const Reading *now, __u32 endin
 
     const __u32 measuring = profiles & quantum->choice.profiles;
     EndedQuantum *ended = &quantum->ended;
-    if (measuring && window_close(cpu, &quantum->window, now, &ended->sample)) {
+    if (measuring && now && window_close(cpu, &quantum->window, now, &ended->sample)) {
         ended->sample.slot = SLOT_QUANTUM;
         ended->sample.bytes = runtime;
         ended->sample.ending = ending;

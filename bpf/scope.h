@@ -218,8 +218,13 @@ GLOBAL int scope_permitted(Thread *thread, __u32 profiles) {
     return (int)(profiles & ~thread->barred);
 }
 
+/* The kernel pads a name with NULs. */
 static __always_inline void current_comm(__u64 *ret) {
-    bpf_get_current_comm(ret, COMM_SIZE);
+    const struct task_struct *task = bpf_get_current_task_btf();
+    const __u64 *words = (const __u64 *)task->comm;
+    barrier_var(words); /* or CO-RE takes these for loads of the member's own type */
+    ret[0] = words[0];
+    ret[1] = words[1];
 }
 
 GLOBAL int comm_is_named(__u64 profile, __u64 head, __u64 tail) {

@@ -129,7 +129,7 @@ GLOBAL int trace_sample(const Sample *sample, const Thread *thread, __u64 profil
 
 /* Records a sample for one of the profiles that chose it, and traces it if that profile has a reader. */
 GLOBAL int deliver_sample(Sample *sample, Thread *thread, const Choice *choice, __u64 profile) {
-    if (!sample || !choice || OUT_OF_RANGE(profile, PROFILE_SLOTS))
+    if (!sample || !thread || !choice || OUT_OF_RANGE(profile, PROFILE_SLOTS))
         return 0;
     sample->weight = choice->weights[profile];
     record_sample(sample, thread, profile);

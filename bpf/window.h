@@ -114,23 +114,26 @@ GLOBAL int window_resume(Window *window, const Reading *now) {
 }
 
 /* Starts a sample with what the window held. False when the window cannot be trusted. */
-GLOBAL int window_close(const Cpu *cpu, Window *window, const Reading *now, Sample *ret) {
-    if (!cpu || !window || !now || !ret || window->away || window->broken)
+static __always_inline bool window_close(const Cpu *cpu, const Window *window, const Reading *now, Sample *ret) {
+    if (window->away || window->broken)
         return false;
-    window_settle(window);
+    const bool is_settled = window->switches != 0;
+    const __u64 began_ns = is_settled ? window->began_ns : window->at.clock;
+    __u64 unchecked = is_settled ? 0 : ~0ULL;
+    barrier_var(unchecked);
 
-    const __u32 mask = window->valid & now->counters;
+    const __u32 mask = (is_settled ? window->valid : window->at.counters) & now->counters;
     __u32 failed = 0;
     FOR_EACH_COUNTER(i, mask) {
         /* A counter that was opened anew has run backwards. */
         const __u64 raw = now->values[i] - window->at.values[i];
-        failed |= (__u32)((now->values[i] | raw) >> 63) << i;
+        failed |= (__u32)((now->values[i] | (window->at.values[i] & unchecked) | raw) >> 63) << i;
         ret->raw[i] = raw;
     }
     ret->raw[SOURCE_CPU_TIME] = now->clock - window->at.clock;
-    ret->raw[SOURCE_WALL_TIME] = now->clock - window->began_ns;
+    ret->raw[SOURCE_WALL_TIME] = now->clock - began_ns;
     ret->valid = (mask & ~failed) | TIME_SOURCES;
-    ret->began_ns = window->began_ns;
+    ret->began_ns = began_ns;
     ret->switches = window->switches;
     ret->cpu = cpu->id;
     ret->epoch = cpu->epoch;

@@ -196,13 +196,14 @@ int table_print(Table *table, Output *output, Error *error) {
     if (table->n_cells == 0 || table->n_columns == 0)
         return 0;
 
+    const size_t rows = table->n_cells / table->n_columns;
     fit(table, output_width(output));
     for (size_t i = 0; i < table->n_columns; i++)
         add_cell(&line, &table->columns[i], table->columns[i].title);
     print_line(&line, true, output);
 
     const char *cell = table->cells.data;
-    for (size_t row = 0; !line.failed && row < table->n_cells / table->n_columns; row++) {
+    for (size_t row = 0; !line.failed && row < rows; row++) {
         buffer_clear(&line);
         for (size_t i = 0; i < table->n_columns; i++, cell += strlen(cell) + 1)
             add_cell(&line, &table->columns[i], cell);

@@ -246,7 +246,7 @@ static int run(const Options *options, Error *error) {
         r = open_stream(&tracer, error);
     if (r == 0)
         r = follow(&tracer, error);
-    if (r < 0)
+    if (r != 0)
         return session_fail(session, r, error);
 
     print_caveats(&tracer);

@@ -18,11 +18,11 @@ uint64_t arena_plan(unsigned cpu_limit, unsigned columns, ArenaLayout *ret) {
     *ret = (ArenaLayout){.columns = columns, .groups = howmany(columns, GROUP_COLUMNS)};
     ret->sums = ARENA_COUNTS(cpu_limit, 0);
     ret->header = ARENA_SUMS(ret, cpu_limit, 0, 0);
-    ret->infos = ret->header + sizeof(ArenaHeader);
-    ret->spreads = roundup(ARENA_INFO(ret, SLOTS), ARENA_PAGE);
-    ret->rowless = roundup(ARENA_SPREAD(ret, SLOTS, 0), ARENA_PAGE);
-    ret->histograms = ARENA_ROWLESS(ret, SLOTS, 0);
-    return roundup(ARENA_BUCKET(ret, HISTOGRAMS_MAX, 0, 0), ARENA_PAGE);
+    ret->shared = ret->header + sizeof(ArenaHeader);
+    ret->rowless = ARENA_SHARED(ret, SLOTS, 0);
+    ret->histograms = roundup(ARENA_ROWLESS(ret, SLOTS, 0), ARENA_PAGE);
+    ret->errnos = ARENA_HISTOGRAMS(ret, HISTOGRAMS_MAX + 1, 0);
+    return roundup(ARENA_ERRNO(ret, HISTOGRAMS_MAX + 1, 0), ARENA_PAGE);
 }
 
 int arena_new(Probe *probe, unsigned profile, unsigned columns, Arena **ret, Error *error) {
@@ -68,7 +68,11 @@ static void add_words(__u64 *sum, const __u64 *more, size_t bytes) {
         sum[i] += __atomic_load_n(&more[i], __ATOMIC_RELAXED);
 }
 
-#define ADD(sum, arena, offset) add_words((__u64 *)(sum), AT(arena, __u64, offset), sizeof(*(sum)))
+#define ADD(sum, more) add_words((__u64 *)(sum), (const __u64 *)(more), sizeof(*(sum)))
+
+static const SlotInfo *info_of(const Arena *arena, unsigned slot) {
+    return &AT(arena, Shared, ARENA_SHARED(&arena->layout, slot, 0))->info;
+}
 
 void arena_read(const Arena *arena, unsigned slot, SlotSums *ret) {
     const ArenaLayout *layout = &arena->layout;
@@ -77,23 +81,30 @@ void arena_read(const Arena *arena, unsigned slot, SlotSums *ret) {
     /* In the reverse of the order in which the probe writes them. */
     *ret = (SlotSums){0};
     for (unsigned group = 0; group < layout->groups; group++) {
-        ADD(&ret->rowless[group], arena, ARENA_ROWLESS(layout, slot, group));
+        ADD(&ret->rowless[group], AT(arena, Sums, ARENA_ROWLESS(layout, slot, group)));
         for (unsigned cpu = 0; cpu < cpus; cpu++)
-            ADD(&ret->sums[group], arena, ARENA_SUMS(layout, cpu, slot, group));
+            ADD(&ret->sums[group], AT(arena, Sums, ARENA_SUMS(layout, cpu, slot, group)));
     }
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
     for (unsigned column = 0; column < layout->columns; column++)
-        ADD(&ret->spreads[column], arena, ARENA_SPREAD(layout, slot, column));
-    ADD(&ret->info, arena, ARENA_INFO(layout, slot));
+        ADD(&ret->spreads[column], arena_spread(arena, slot, column));
+    ADD(&ret->info, info_of(arena, slot));
     for (unsigned cpu = 0; cpu < cpus; cpu++)
-        ADD(&ret->counts, arena, ARENA_COUNTS(cpu, slot));
+        ADD(&ret->counts, AT(arena, Counts, ARENA_COUNTS(cpu, slot)));
 }
 
 const Spread *arena_spread(const Arena *arena, unsigned slot, unsigned column) {
-    return AT(arena, Spread, ARENA_SPREAD(&arena->layout, slot, column));
+    const Shared *shared = AT(arena, Shared, ARENA_SHARED(&arena->layout, slot, column / GROUP_COLUMNS));
+    return &shared->spreads[column % GROUP_COLUMNS];
 }
 
 const __u64 *arena_histogram(const Arena *arena, unsigned slot, unsigned column) {
-    const uint64_t number = AT(arena, SlotInfo, ARENA_INFO(&arena->layout, slot))->histogram - 1;
-    return number < HISTOGRAMS_MAX ? AT(arena, __u64, ARENA_BUCKET(&arena->layout, number, column, 0)) : NULL;
+    const ArenaLayout *layout = &arena->layout;
+    const uint64_t number = info_of(arena, slot)->histogram - 1;
+    if (number >= HISTOGRAMS_MAX)
+        return NULL;
+    if (column == layout->columns)
+        return AT(arena, __u64, ARENA_ERRNO(layout, number, 0));
+    const Histograms *histograms = AT(arena, Histograms, ARENA_HISTOGRAMS(layout, number, column / GROUP_COLUMNS));
+    return histograms->buckets[column % GROUP_COLUMNS];
 }

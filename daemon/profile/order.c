@@ -92,7 +92,8 @@ static double figure_of(const Line *line, Order order) {
     const Extra extra =
         line->extras ? line->extras[order.column] : (Extra){.p50 = NAN, .p99 = NAN, .max = NAN};
     const double costs[] = {value.total, value.mean, extra.p50, extra.p99, extra.max};
-    return costs[order.figure - FIGURE_TOTAL];
+    const size_t index = order.figure - FIGURE_TOTAL;
+    return index < ARRAY_SIZE(costs) ? costs[index] : NAN;
 }
 
 static int compare_keys(const Report *report, const Line *a, const Line *b, Key key) {

@@ -65,9 +65,8 @@ static int choose_events(const Columns *columns, const char *text, bool chosen[R
                          Error *error) {
     for (text += strspn(text, LIST_SEPARATORS); *text; text += strspn(text, LIST_SEPARATORS)) {
         size_t event = 0;
-        const char *rest = NULL;
         for (; event < columns_event_count(columns); event++) {
-            rest = text_after_prefix(text, columns_event_name(columns, event));
+            const char *rest = text_after_prefix(text, columns_event_name(columns, event));
             if (rest && strchr(LIST_SEPARATORS, *rest))
                 break;
         }
@@ -77,7 +76,7 @@ static int choose_events(const Columns *columns, const char *text, bool chosen[R
             return columns_find(columns, name, &event, error);
         }
         chosen[event] = true;
-        text = rest;
+        text += strlen(columns_event_name(columns, event));
     }
     return 0;
 }

@@ -32,5 +32,6 @@ int scope_add_warnings(const Scope *scope, StringList *warnings);
 /* Sets or clears a profile's bit. */
 static inline void mask_set(ProfileMask *mask, unsigned profile, bool value) {
     const ProfileMask changed = (ProfileMask)((*mask & ~(1U << profile)) | (unsigned)value << profile);
-    __atomic_store_n(mask, changed, __ATOMIC_RELEASE);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    *(volatile ProfileMask *)mask = changed;
 }

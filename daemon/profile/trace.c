@@ -103,7 +103,7 @@ static int add_threshold(Trace *trace, const Columns *columns, const char *text,
     size_t event;
 
     int r = parse_threshold(text, &name, &amount, error);
-    if (r == 0)
+    if (r >= 0)
         r = columns_find(columns, name, &event, error);
     if (r < 0)
         return r;

@@ -71,7 +71,8 @@ def run(quick):
     results.table("A line for each `getppid`", ["", "added to a call, ns", "calls a second for 2 s with no loss"],
                   [[name, results.spread(added[name]), rates[name]] for name in TRACERS])
     for peer in ("perf trace", "strace"):
-        results.target(f"`getppid`: pmusys trace / {peer}", [a / b for a, b in zip(added["pmusys trace"], added[peer])], 1)
+        ratios = [a / b for a, b in zip(added["pmusys trace"], added[peer])]
+        results.target(f"`getppid`: pmusys trace / {peer}", ratios, 1)
 
 
 def paused(load):

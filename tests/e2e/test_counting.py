@@ -224,7 +224,8 @@ def test_a_daemon_in_a_namespace_counts_what_is_outside_it(calls, cgroup, spawn,
     group.add(work)
     api = Api(scratch / "socket")
     (scratch / "empty.conf").touch()
-    spawn(*NAMESPACE, PMUSYSD, "--config", scratch / "empty.conf", "--socket", api.socket, "--set", f"Cgroups={group.path}")
+    spawn(*NAMESPACE, PMUSYSD, "--config", scratch / "empty.conf", "--socket", api.socket,
+          "--set", f"Cgroups={group.path}")
     wait_until(api.answers, "pmusysd to answer")
     work.go()
     assert attribution.counts(api.report(), "openat") == (100, 10, 0, 0)

@@ -1,6 +1,7 @@
 """What the end-to-end, guest and packaging tests share. The fixtures are in conftest.py."""
 
 import os
+import signal
 import time
 from pathlib import Path
 
@@ -12,6 +13,11 @@ WORKLOADS = BUILD / "tests/workloads"
 
 # Seconds after which something is taken to hang. No test depends on how long anything takes.
 PATIENCE = 60
+
+# A run in the background, or under nohup, ignores these, and so would all that it starts. A handler is not inherited.
+for _number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+    if signal.getsignal(_number) == signal.SIG_IGN:
+        signal.signal(_number, lambda *_: None)
 
 
 def wait_until(condition, what, timeout=PATIENCE):

@@ -19,6 +19,7 @@ static void test_the_default_profile_fits_128_mib_at_256_cpus(void **state UNUSE
 }
 
 static void assert_fits(uint64_t offset, uint64_t size, uint64_t end) {
+    assert_int_equal(ARENA_PAGE % size, 0);
     assert_int_equal(offset % size, 0);
     assert_true(offset + size <= end);
 }
@@ -33,12 +34,11 @@ static void test_the_parts_of_an_arena_are_aligned_and_apart(void **state UNUSED
 
             assert_fits(ARENA_COUNTS(cpus - 1, SLOTS - 1), sizeof(Counts), plan.sums);
             assert_fits(ARENA_SUMS(layout, cpus - 1, SLOTS - 1, plan.groups - 1), sizeof(Sums), plan.header);
-            assert_fits(plan.header, sizeof(ArenaHeader), plan.infos);
-            assert_fits(ARENA_INFO(layout, SLOTS - 1), sizeof(SlotInfo), plan.spreads);
-            assert_fits(ARENA_SPREAD(layout, SLOTS - 1, columns - 1), sizeof(Spread), plan.rowless);
+            assert_fits(plan.header, sizeof(ArenaHeader), plan.shared);
+            assert_fits(ARENA_SHARED(layout, SLOTS - 1, plan.groups - 1), sizeof(Shared), plan.rowless);
             assert_fits(ARENA_ROWLESS(layout, SLOTS - 1, plan.groups - 1), sizeof(Sums), plan.histograms);
-            assert_fits(ARENA_BUCKET(layout, HISTOGRAMS_MAX - 1, columns, HISTOGRAM_BUCKETS - 1),
-                        sizeof(__u64), size);
+            assert_fits(ARENA_HISTOGRAMS(layout, HISTOGRAMS_MAX, plan.groups - 1), sizeof(Histograms), plan.errnos);
+            assert_fits(ARENA_ERRNO(layout, HISTOGRAMS_MAX, HISTOGRAM_BUCKETS - 1), sizeof(__u64), size);
         }
 }
 
