@@ -164,6 +164,10 @@ struct sched_entity {
     __u64 sum_exec_runtime;
 };
 
+struct signal_struct {
+    struct task_struct *curr_target;
+};
+
 struct task_struct {
     struct thread_info thread_info;
     unsigned int __state;
@@ -174,6 +178,7 @@ struct task_struct {
     int tgid;
     struct task_struct *real_parent;
     struct task_struct *group_leader;
+    struct signal_struct *signal;
     struct pid *thread_pid;
     __u64 start_time;
     const struct cred *cred;

@@ -87,7 +87,9 @@ static __always_inline __u32 find_lineage(const struct task_struct *task, Thread
     subject_set(thread, task, TARGET_THREAD);
     __u32 found = profiles_naming_subject(thread, candidates);
 
-    const struct task_struct *process = task->group_leader;
+    /* Any thread of the process leads to its leader. This way ends the verifier's trust in the pointer, and
+     * Linux 6.12 searches all of its types three times for each step from a trusted one. */
+    const struct task_struct *process = task->signal->curr_target->group_leader;
 #pragma nounroll
     for (__u32 i = 0; i < ancestors && process->pid != 0; i++) {
         subject_set(thread, process, TARGET_PROCESS);

@@ -132,8 +132,6 @@ static int make_loop(Manager *manager, Error *error) {
     int r = sd_event_new(&manager->loop);
     for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(handlers); i++)
         r = sd_event_add_signal(manager->loop, NULL, handlers[i].number, handlers[i].handler, manager);
-    if (r >= 0)
-        r = sd_event_set_watchdog(manager->loop, true);
     if (r < 0)
         return error_set(error, -r, "no-resources", "cannot make the event loop: %s", strerror(-r));
     return 0;
@@ -219,6 +217,9 @@ int manager_run(const Arguments *arguments, Error *error) {
 
     if (!private)
         announce_ready(&manager, "version " PMUSYS_VERSION " is measuring");
-    r = sd_event_loop(manager.loop);
+    /* Not sooner: its first sign of life starts systemd's clock, and loading the probe has a limit of its own. */
+    r = sd_event_set_watchdog(manager.loop, true);
+    if (r >= 0)
+        r = sd_event_loop(manager.loop);
     return r < 0 ? error_set(error, -r, "internal", "the event loop failed: %s", strerror(-r)) : 0;
 }
