@@ -36,17 +36,18 @@ def redis(load, tool):
 
 
 def measure(works, names, rounds, close_rounds, prepare=lambda load: None):
-    """Returns {work: {tool: [a figure for each round]}}."""
+    """Returns {work: {tool: [a figure for each round]}}. `close_rounds` has a number for each work."""
     figures = collections.defaultdict(lambda: collections.defaultdict(list))
     chance = random.Random(1)
     with rig.load() as load:
         prepare(load)
-        for number in range(max(rounds, close_rounds)):
+        for number in range(max(close_rounds)):
             chosen = names if number < rounds else [name for name in names if name in CLOSE]
             for name in chance.sample(chosen, len(chosen)):
                 with tools.TOOLS[name](load):
-                    for work, run in works.items():
-                        figures[work][name].append(run(load, name))
+                    for (work, run), last in zip(works.items(), close_rounds):
+                        if number < last:
+                            figures[work][name].append(run(load, name))
     return figures
 
 
@@ -78,7 +79,7 @@ def run_calls(quick):
     }
     if quick:
         works = {"getppid": works["getppid"]}
-    figures = measure(works, list(tools.TOOLS), *((1, 2) if quick else (7, 21)))
+    figures = measure(works, list(tools.TOOLS), *((1, [2]) if quick else (9, [121, 21, 15, 15])))
     units = collections.defaultdict(lambda: ("ns", 1), {"fork and exec": ("µs", 1000)})
     print_added("The time with no probe, and what each tool adds to it", figures, units)
 
@@ -106,7 +107,7 @@ def run_programs(quick):
     works = {"Redis": redis, "build": lambda load, _: load(f"run make -sB -j{CPUS}")}
     trio = [tools.NONE, tools.FLOOR, tools.DEFAULT]
     names = trio if quick else [name for name in tools.TOOLS if name in trio or name not in CLOSE]
-    figures = measure(works, names, *((1, 1) if quick else (3, 41)), prepare_programs)
+    figures = measure(works, names, *((1, [1, 1]) if quick else (3, [41, 41])), prepare_programs)
     units = {"Redis": ("ns a request", 1), "build": ("ms", 1e6)}
     print_added("The time with no probe, and what each tool adds to it", figures, units)
     for work, by_tool in figures.items():
