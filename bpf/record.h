@@ -77,7 +77,8 @@ static __always_inline void record_column(Sample *sample, const ProfileConfig *o
 GLOBAL int histogram_take(SlotInfo *info, __u32 profile) {
     ArenaHeader *header = header_of(profile);
     if (info && header)
-        __sync_val_compare_and_swap(&info->histogram, 0, __sync_fetch_and_add(&header->histograms_taken, 1) + 1);
+        __sync_val_compare_and_swap(&info->histogram, 0,
+                                    __sync_fetch_and_add(&header->histograms_taken, 1) + 1);
     return 0;
 }
 
@@ -91,7 +92,8 @@ static __always_inline void record_slot(Sample *sample, __u32 profile, struct Ar
     if (sample->weight > 1)
         __sync_fetch_and_add(&info->thinning, (__u64)sample->weight * (sample->weight - 1));
     if (has_failed(sample)) {
-        __u64 *count = ARENA_AT(arena, __u64, ARENA_ERRNO(layout, sample->histogram, errno_bucket(sample->result)));
+        __u64 *count =
+            ARENA_AT(arena, __u64, ARENA_ERRNO(layout, sample->histogram, errno_bucket(sample->result)));
         if (count)
             __sync_fetch_and_add(count, sample->weight);
     }

@@ -114,7 +114,8 @@ GLOBAL int window_resume(Window *window, const Reading *now) {
 }
 
 /* Starts a sample with what the window held. False when the window cannot be trusted. */
-static __always_inline bool window_close(const Cpu *cpu, const Window *window, const Reading *now, Sample *ret) {
+static __always_inline bool window_close(const Cpu *cpu, const Window *window, const Reading *now,
+                                         Sample *ret) {
     if (window->away || window->broken)
         return false;
     const bool is_settled = window->switches != 0;

@@ -217,7 +217,8 @@ int manager_run(const Arguments *arguments, Error *error) {
 
     if (!private)
         announce_ready(&manager, "version " PMUSYS_VERSION " is measuring");
-    /* Not sooner: its first sign of life starts systemd's clock, and loading the probe has a limit of its own. */
+    /* Not sooner: its first sign of life starts systemd's clock, and loading the probe has a limit of its
+     * own. */
     r = sd_event_set_watchdog(manager.loop, true);
     if (r >= 0)
         r = sd_event_loop(manager.loop);

@@ -105,6 +105,7 @@ const __u64 *arena_histogram(const Arena *arena, unsigned slot, unsigned column)
         return NULL;
     if (column == layout->columns)
         return AT(arena, __u64, ARENA_ERRNO(layout, number, 0));
-    const Histograms *histograms = AT(arena, Histograms, ARENA_HISTOGRAMS(layout, number, column / GROUP_COLUMNS));
+    const Histograms *histograms =
+        AT(arena, Histograms, ARENA_HISTOGRAMS(layout, number, column / GROUP_COLUMNS));
     return histograms->buckets[column % GROUP_COLUMNS];
 }

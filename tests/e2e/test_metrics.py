@@ -47,7 +47,7 @@ def test_metrics_say_what_the_report_says(calls, daemon, spawn):
 
     assert (of("calls", "openat"), of("errors", "openat")) == (1000, 100)
     for name, key in (("cpu_seconds", "cpu-time"), ("wall_seconds", "wall-time")):
-        assert of(name, "nanosleep") == pytest.approx(row(report, "nanosleep")["values"][key]["total"] / 1e9)
+        assert of(name, "nanosleep") * 1e9 == pytest.approx(row(report, "nanosleep")["values"][key]["total"], abs=1.5)
     assert of("wall_seconds", "nanosleep") >= 0.01
 
     every = [labels for labels, _ in samples(pmusysd, "pmusys_syscall_calls_total")]

@@ -66,9 +66,7 @@ def test_each_kind_is_charged_8_faults_a_pass(passes_of, threads, depth):
     report = passes_of(PROGRAM, three_regions(PROGRAM, "touch"), threads, 50, depth)
     for name in NAMES:
         row = region(report, name)
-        # Some kernels leave out a sched_switch now and then, which loses the pass that it falls in.
-        assert row["lost"] <= 2, name
-        assert (row["calls"], faults(row)) == (threads * 50, (threads * 50 - row["lost"]) * 8), name
+        assert (row["calls"], row["lost"], faults(row)) == (threads * 50, 0, threads * 50 * 8), name
         assert row["values"]["page-faults"]["mean"] == 8
 
 
@@ -107,7 +105,8 @@ def test_a_region_takes_in_its_syscalls_but_not_the_time_asleep(workload, measur
     nap = region(result, "nap")
     inside = [row for row in result["rows"] if row["syscall"] in ("clock_nanosleep", "getppid")]
     assert (nap["calls"], sum(row["calls"] for row in inside)) == (20, 60)
-    assert nap["switches"] >= 20
+    # A sleep can be over before it begins, when a hypervisor takes the CPU away.
+    assert nap["switches"] >= 15
     cpu, wall = nap["values"]["cpu-time"], nap["values"]["wall-time"]
     assert sum(row["values"]["cpu-time"]["total"] for row in inside) < cpu["total"] < wall["total"] - 20 * 500_000
     assert cpu["total"] == cpu["raw_total"]

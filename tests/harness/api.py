@@ -6,7 +6,7 @@ import json
 import socket
 import urllib.parse
 
-from harness import PATIENCE
+from harness import PATIENCE, losses
 
 
 class UnixConnection(http.client.HTTPConnection):
@@ -27,6 +27,7 @@ class Reply:
     text: str
 
     def json(self):
+        losses.note(self.text)
         return json.loads(self.text)
 
     def check(self, status=200):

@@ -118,13 +118,13 @@ def test_it_starts_on_a_connection_and_comes_back_from_kill_9_and_from_a_hang(gu
     assert (unit(guest, "SubState"), unit(guest, "NRestarts")) == ("running", "0")
 
     guest.run("systemctl kill -s KILL pmusysd.service")
-    lost = waiting.wait()
-    assert lost.returncode == 69 and "pmusysd" in lost.stderr, lost
     # The kernel frees programs and maps after a grace period.
     guest.run("sleep 3")
     assert kernel_objects() == []
+    # systemd holds the socket, so a client that polls may learn of it only from the next daemon.
+    lost = waiting.wait()
+    assert lost.returncode == 69 and "pmusysd" in lost.stderr, lost
 
-    guest.run("sleep 7")
     wait_for_state("running")
     assert unit(guest, "NRestarts") == "1"
     assert guest.get("/v1/syscalls")["instance"] != instance

@@ -37,7 +37,8 @@ static void test_the_parts_of_an_arena_are_aligned_and_apart(void **state UNUSED
             assert_fits(plan.header, sizeof(ArenaHeader), plan.shared);
             assert_fits(ARENA_SHARED(layout, SLOTS - 1, plan.groups - 1), sizeof(Shared), plan.rowless);
             assert_fits(ARENA_ROWLESS(layout, SLOTS - 1, plan.groups - 1), sizeof(Sums), plan.histograms);
-            assert_fits(ARENA_HISTOGRAMS(layout, HISTOGRAMS_MAX, plan.groups - 1), sizeof(Histograms), plan.errnos);
+            assert_fits(ARENA_HISTOGRAMS(layout, HISTOGRAMS_MAX, plan.groups - 1), sizeof(Histograms),
+                        plan.errnos);
             assert_fits(ARENA_ERRNO(layout, HISTOGRAMS_MAX, HISTOGRAM_BUCKETS - 1), sizeof(__u64), size);
         }
 }
