@@ -35,8 +35,9 @@ static __always_inline __u64 slot_of(const struct task_struct *task, __u32 numbe
 }
 
 static __always_inline Counts *counts_of(const Cpu *cpu, __u32 profile, __u32 slot) {
-    struct Arena *arena = arena_of(profile);
-    return arena ? ARENA_AT(arena, Counts, ARENA_COUNTS(cpu->id, slot)) : NULL;
+    const __u32 index = COUNTS_INDEX(cpu->id, slot);
+    struct CountTable *table = bpf_map_lookup_elem(&count_tables, &profile);
+    return table ? bpf_map_lookup_elem(table, &index) : NULL;
 }
 
 static __always_inline ArenaHeader *header_of(__u64 profile) {
@@ -61,6 +62,12 @@ static __always_inline __u64 draw(Cpu *cpu) {
 
 static __always_inline bool is_drawn(__u64 lot, __u64 period) {
     return (lot * period) >> 32 == 0;
+}
+
+static __always_inline bool is_one_profile(__u32 profiles) {
+    __u32 less = profiles - 1;
+    barrier_var(less); /* or the compiler counts the bits, in 15 instructions */
+    return (profiles ^ less) > less;
 }
 
 /* The number of the lowest profile in a mask, by a de Bruijn sequence. */

@@ -90,15 +90,8 @@ typedef struct Sums {
     __u64 bias[GROUP_COLUMNS];
 } Sums;
 
-/* ---- A profile's arena is an array of pages that the daemon maps. It holds, in this order:
- *
- *   Counts[cpu][slot]   Sums[cpu][slot][group]   ArenaHeader   Shared[slot][group]
- *   Sums[slot][group], for what found no row     Histograms[number][group]   __u64[number][errno bucket]
- *
- * Every size is a power of two, so nothing straddles a page. Finding a page is a call into the kernel, so
- * what one sample needs lies together. ---- */
-
-#define ARENA_PAGE 16384
+/* ---- A profile's counts are an array of their own, which the daemon maps. It has one size in all profiles,
+ * so the kernel compiles a lookup to a few instructions. ---- */
 
 typedef struct Counts {
     __u64 calls;
@@ -110,6 +103,18 @@ typedef struct Counts {
     __u64 runtime; /* of all quanta, measured or not */
     __u64 unused;
 } Counts;
+
+#define COUNTS_INDEX(cpu, slot) ((cpu)*SLOTS + (slot))
+
+/* ---- A profile's arena is an array of pages that the daemon maps. It holds, in this order:
+ *
+ *   Sums[cpu][slot][group]   ArenaHeader   Shared[slot][group]
+ *   Sums[slot][group], for what found no row     Histograms[number][group]   __u64[number][errno bucket]
+ *
+ * Every size is a power of two, so nothing straddles a page. Finding a page is a call into the kernel, so
+ * what one sample needs lies together. ---- */
+
+#define ARENA_PAGE 16384
 
 typedef struct ArenaHeader {
     __u8 touched[SLOTS]; /* spares the daemon reading slots that no CPU has used */
@@ -183,9 +188,8 @@ static inline __attribute__((always_inline)) __u32 errno_bucket(__u32 number) {
     return number >= 512 && number < 256 + HISTOGRAM_BUCKETS ? number - 256 : 0;
 }
 
-/* Where each part of an arena begins, in bytes. The Counts come first. */
+/* Where each part of an arena begins, in bytes. The Sums come first. */
 typedef struct ArenaLayout {
-    __u64 sums;
     __u64 header;
     __u64 shared;
     __u64 rowless;
@@ -195,9 +199,8 @@ typedef struct ArenaLayout {
     __u32 groups;
 } ArenaLayout;
 
-#define ARENA_COUNTS(cpu, slot) (((__u64)(cpu)*SLOTS + (slot)) * sizeof(Counts))
 #define ARENA_SUMS(layout, cpu, slot, group) \
-    ((layout)->sums + (((__u64)(cpu)*SLOTS + (slot)) * (layout)->groups + (group)) * sizeof(Sums))
+    ((((__u64)(cpu)*SLOTS + (slot)) * (layout)->groups + (group)) * sizeof(Sums))
 #define ARENA_SHARED(layout, slot, group) \
     ((layout)->shared + ((__u64)(slot) * (layout)->groups + (group)) * sizeof(Shared))
 #define ARENA_ROWLESS(layout, slot, group) \

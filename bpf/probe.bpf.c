@@ -47,7 +47,7 @@ int pmusys_enter(const __u64 *context) {
     cpu->call = call;
 
     const __u64 lot = draw(cpu);
-    const __u32 chosen = likely(counted != 0 && (counted & (counted - 1)) == 0)
+    const __u32 chosen = likely(is_one_profile(counted))
                              ? count_entry(cpu, rule, lowest_profile(counted), slot, lot)
                              : count_entries(cpu, counted, slot, lot);
     if (unlikely(chosen)) {

@@ -15,15 +15,18 @@
 #define CGROUP_DEPTH_MAX 24
 #define PID_NAMESPACE_DEPTH_MAX 32
 
-/* The profiles that are running and are no newer than `serial`. */
-GLOBAL int profiles_as_of(__u32 serial) {
+GLOBAL int profiles_newer_than(__u32 serial) {
     __u32 newer = 0;
-    if (serial != config.serial) {
 #pragma unroll
-        for (__u32 profile = 0; profile < PROFILE_SLOTS; profile++)
-            newer |= (__u32)(((__u64)serial - config.profiles[profile].serial) >> 63) << profile;
-    }
-    return (int)((config.active & ~newer) | CALIBRATION_BIT);
+    for (__u32 profile = 0; profile < PROFILE_SLOTS; profile++)
+        newer |= (__u32)(((__u64)serial - config.profiles[profile].serial) >> 63) << profile;
+    return (int)newer;
+}
+
+/* The profiles that are running and are no newer than `serial`. */
+static __always_inline __u32 profiles_as_of(__u32 serial) {
+    const __u32 newer = likely(serial == config.serial) ? 0 : profiles_newer_than(serial);
+    return (config.active & ~newer) | CALIBRATION_BIT;
 }
 
 static __always_inline void subject_set(Thread *thread, const struct task_struct *task, TargetKind kind) {

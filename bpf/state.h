@@ -252,6 +252,16 @@ struct {
         __array(values, struct inner);            \
     } name SEC(".maps")
 
+/* The daemon sets the size. */
+struct CountTable {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(Counts));
+};
+MAP_FOR_EACH_PROFILE(count_tables, CountTable);
+
 struct Arena {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(map_flags, BPF_F_MMAPABLE | BPF_F_INNER_MAP);

@@ -27,7 +27,8 @@ static __always_inline bool switch_out(Cpu *cpu, bool was_read, Ending ending, b
         quantum_deliver(cpu, thread);
     if (!is_rehearsal && cpu->head.running) {
         quantum_end(cpu, thread, &cpu->now, ending);
-        quantum_deliver(cpu, thread);
+        if (cpu->quantum.ended.choice.profiles)
+            quantum_deliver(cpu, thread);
     }
 
     if (is_rehearsal || likely(ending != ENDED_EXITED)) {

@@ -10,13 +10,13 @@ struct Arena {
     ArenaLayout layout;
     uint64_t size;
     char *bytes;
+    Counts *counts;
 };
 
 #define AT(arena, Type, offset) ((const Type *)((arena)->bytes + (offset)))
 
 uint64_t arena_plan(unsigned cpu_limit, unsigned columns, ArenaLayout *ret) {
     *ret = (ArenaLayout){.columns = columns, .groups = howmany(columns, GROUP_COLUMNS)};
-    ret->sums = ARENA_COUNTS(cpu_limit, 0);
     ret->header = ARENA_SUMS(ret, cpu_limit, 0, 0);
     ret->shared = ret->header + sizeof(ArenaHeader);
     ret->rowless = ARENA_SHARED(ret, SLOTS, 0);
@@ -25,38 +25,71 @@ uint64_t arena_plan(unsigned cpu_limit, unsigned columns, ArenaLayout *ret) {
     return roundup(ARENA_ERRNO(ret, HISTOGRAMS_MAX + 1, 0), ARENA_PAGE);
 }
 
+uint64_t arena_counts_bytes(unsigned cpu_limit) {
+    return COUNTS_INDEX(cpu_limit, 0) * sizeof(Counts);
+}
+
+static int array_add(const struct bpf_map *outer, unsigned profile, const MapShape *shape, void **ret,
+                     Error *error) {
+    AUTO_CLOSE const int fd = inner_map_add(outer, profile, shape, error);
+    if (fd < 0)
+        return fd;
+    void *bytes =
+        mmap(NULL, (size_t)shape->entries * shape->value_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (bytes == MAP_FAILED) {
+        const int r = probe_error(error, errno, "map a profile's sums");
+        inner_map_remove(outer, profile);
+        return r;
+    }
+    *ret = bytes;
+    return 0;
+}
+
+static void array_remove(const struct bpf_map *outer, unsigned profile, void *bytes, uint64_t size) {
+    inner_map_remove(outer, profile);
+    munmap(bytes, size);
+}
+
 int arena_new(Probe *probe, unsigned profile, unsigned columns, Arena **ret, Error *error) {
+    const unsigned cpus = probe_cpu_limit(probe);
     AUTO_FREE Arena *arena = malloc(sizeof(Arena));
     if (!arena)
         return error_no_memory(error);
     *arena = (Arena){.probe = probe, .profile = profile};
-    arena->size = arena_plan(probe_cpu_limit(probe), columns, &arena->layout);
+    arena->size = arena_plan(cpus, columns, &arena->layout);
 
-    const MapShape shape = {"pmusys_arena",   BPF_MAP_TYPE_ARRAY, BPF_F_MMAPABLE | BPF_F_INNER_MAP,
+    const MapShape pages = {"pmusys_arena",   BPF_MAP_TYPE_ARRAY, BPF_F_MMAPABLE | BPF_F_INNER_MAP,
                             sizeof(uint32_t), ARENA_PAGE,         (uint32_t)(arena->size / ARENA_PAGE)};
-    AUTO_CLOSE const int fd = inner_map_add(probe->bpf->maps.arenas, profile, &shape, error);
-    if (fd < 0)
-        return fd;
-    arena->bytes = mmap(NULL, arena->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (arena->bytes == MAP_FAILED) {
-        const int r = probe_error(error, errno, "map a profile's sums");
-        inner_map_remove(probe->bpf->maps.arenas, profile);
+    const MapShape table = counts_shape(cpus);
+    void *bytes = NULL;
+    void *counts = NULL;
+    int r = array_add(probe->bpf->maps.arenas, profile, &pages, &bytes, error);
+    if (r < 0)
+        return r;
+    r = array_add(probe->bpf->maps.count_tables, profile, &table, &counts, error);
+    if (r < 0) {
+        array_remove(probe->bpf->maps.arenas, profile, bytes, arena->size);
         return r;
     }
 
+    arena->bytes = bytes;
+    arena->counts = counts;
     probe_config(probe)->profiles[profile].layout = arena->layout;
     *ret = TAKE_PTR(arena);
     return 0;
 }
 
 void arena_free(Arena *arena) {
-    inner_map_remove(arena->probe->bpf->maps.arenas, arena->profile);
-    munmap(arena->bytes, arena->size);
+    const struct probe_bpf *bpf = arena->probe->bpf;
+
+    array_remove(bpf->maps.count_tables, arena->profile, arena->counts,
+                 arena_counts_bytes(probe_cpu_limit(arena->probe)));
+    array_remove(bpf->maps.arenas, arena->profile, arena->bytes, arena->size);
     free(arena);
 }
 
 uint64_t arena_bytes(const Arena *arena) {
-    return arena->size;
+    return arena->size + arena_counts_bytes(probe_cpu_limit(arena->probe));
 }
 
 ArenaHeader *arena_header(const Arena *arena) {
@@ -90,7 +123,7 @@ void arena_read(const Arena *arena, unsigned slot, SlotSums *ret) {
         ADD(&ret->spreads[column], arena_spread(arena, slot, column));
     ADD(&ret->info, info_of(arena, slot));
     for (unsigned cpu = 0; cpu < cpus; cpu++)
-        ADD(&ret->counts, AT(arena, Counts, ARENA_COUNTS(cpu, slot)));
+        ADD(&ret->counts, &arena->counts[COUNTS_INDEX(cpu, slot)]);
 }
 
 const Spread *arena_spread(const Arena *arena, unsigned slot, unsigned column) {

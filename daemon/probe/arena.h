@@ -14,8 +14,9 @@ typedef struct SlotSums {
     Spread spreads[SOURCES_MAX];
 } SlotSums;
 
-/* Returns the arena's size in bytes. */
+/* Returns the arena's size in bytes, without its counts. */
 uint64_t arena_plan(unsigned cpu_limit, unsigned columns, ArenaLayout *ret);
+uint64_t arena_counts_bytes(unsigned cpu_limit);
 
 /* Also sets the layout in the profile's configuration. */
 int arena_new(Probe *probe, unsigned profile, unsigned columns, Arena **ret, Error *error);

@@ -28,8 +28,6 @@ int skeleton_load(unsigned cpu_limit, struct probe_bpf **ret, Error *error);
 /* Explains a failure of the kernel to do `what`, such as "make a map". */
 int probe_error(Error *error, int errnum, const char *what);
 
-/* Makes a map like the template of a map of maps, with its own size, and puts it in at `index`. Returns its
- * descriptor. */
 typedef struct MapShape {
     const char *name;
     enum bpf_map_type type;
@@ -38,6 +36,9 @@ typedef struct MapShape {
     uint32_t value_size;
     uint32_t entries;
 } MapShape;
+
+MapShape counts_shape(unsigned cpu_limit);
+/* Makes a map like the template of a map of maps, and puts it in at `index`. Returns its descriptor. */
 int inner_map_add(const struct bpf_map *outer, uint32_t index, const MapShape *shape, Error *error);
 /* Returns once no program is using the map any more. */
 void inner_map_remove(const struct bpf_map *outer, uint32_t index);

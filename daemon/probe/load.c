@@ -42,7 +42,24 @@ static bool kernel_can_be_read(void) {
     return fd >= 0;
 }
 
+MapShape counts_shape(unsigned cpu_limit) {
+    return (MapShape){"pmusys_counts",  BPF_MAP_TYPE_ARRAY, BPF_F_MMAPABLE,
+                      sizeof(uint32_t), sizeof(Counts),     COUNTS_INDEX(cpu_limit, 0)};
+}
+
+static int map_create(const MapShape *shape) {
+    LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = shape->flags);
+
+    return bpf_map_create(shape->type, shape->name, shape->key_size, shape->value_size, shape->entries,
+                          &options);
+}
+
 static int try_load(unsigned cpu_limit, bool disable_preemption, struct probe_bpf **ret) {
+    /* libbpf 1.1 crashes when its own template is resized. */
+    const MapShape shape = counts_shape(cpu_limit);
+    AUTO_CLOSE int counts_template = map_create(&shape);
+    if (counts_template < 0)
+        return -errno;
     struct probe_bpf *bpf = probe_bpf__open();
     if (!bpf)
         return -errno;
@@ -50,6 +67,7 @@ static int try_load(unsigned cpu_limit, bool disable_preemption, struct probe_bp
     bpf->rodata->can_disable_preemption = disable_preemption;
     bpf->rodata->can_read_kernel = kernel_can_be_read();
     bpf_map__set_max_entries(bpf->maps.counters, cpu_limit * COUNTERS_MAX);
+    bpf_map__set_inner_map_fd(bpf->maps.count_tables, counts_template);
     /* The loader retries a program that fails with the verifier's log on, which takes many times longer. */
     if (disable_preemption && !getenv("PMUSYS_DEBUG")) {
         static char small_log[256];
@@ -84,10 +102,7 @@ int skeleton_load(unsigned cpu_limit, struct probe_bpf **ret, Error *error) {
 }
 
 int inner_map_add(const struct bpf_map *outer, uint32_t index, const MapShape *shape, Error *error) {
-    LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = shape->flags);
-
-    AUTO_CLOSE int fd = bpf_map_create(shape->type, shape->name, shape->key_size, shape->value_size,
-                                       shape->entries, &options);
+    AUTO_CLOSE int fd = map_create(shape);
     if (fd < 0 || bpf_map_update_elem(bpf_map__fd(outer), &index, &fd, BPF_ANY) < 0)
         return probe_error(error, errno, "make a profile's maps");
     return TAKE_FD(fd);

@@ -11,7 +11,7 @@
 
 static void test_the_default_profile_fits_128_mib_at_256_cpus(void **state UNUSED) {
     ArenaLayout layout;
-    const uint64_t arena = arena_plan(256, DEFAULT_COLUMNS, &layout);
+    const uint64_t arena = arena_plan(256, DEFAULT_COLUMNS, &layout) + arena_counts_bytes(256);
     const uint64_t full_table = row_table_bytes(PROFILE_ROWS_DEFAULT, PROFILE_ROWS_DEFAULT);
 
     print_message("arena %.1f MiB, full table %.1f MiB\n", (double)arena / MIB, (double)full_table / MIB);
@@ -32,7 +32,6 @@ static void test_the_parts_of_an_arena_are_aligned_and_apart(void **state UNUSED
             const uint64_t size = arena_plan(cpus, columns, &plan);
             const ArenaLayout *layout = &plan;
 
-            assert_fits(ARENA_COUNTS(cpus - 1, SLOTS - 1), sizeof(Counts), plan.sums);
             assert_fits(ARENA_SUMS(layout, cpus - 1, SLOTS - 1, plan.groups - 1), sizeof(Sums), plan.header);
             assert_fits(plan.header, sizeof(ArenaHeader), plan.shared);
             assert_fits(ARENA_SHARED(layout, SLOTS - 1, plan.groups - 1), sizeof(Shared), plan.rowless);
