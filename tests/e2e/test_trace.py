@@ -90,8 +90,8 @@ def test_lines_add_up_to_stat_rows_and_quanta_to_thread_totals(pmusysd, calls, s
         own = [each for each in lines if (each["tid"], each["syscall"]) == (expected["tid"], expected["syscall"])]
         assert len(own) == expected["measured"]
         for event in ("cpu-time", "page-faults"):
-            # Each line is rounded, and a total is never below 0.
-            total = max(sum(each["values"][event] for each in own), 0)
+            # Each line is rounded.
+            total = sum(each["values"][event] for each in own)
             slack = len(own) / 2 if event == "cpu-time" else 0
             assert total == pytest.approx(expected["values"][event]["total"], rel=0.01, abs=slack), expected
 
