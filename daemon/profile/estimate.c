@@ -3,10 +3,13 @@
 #include <math.h>
 
 #include "common/macros.h"
+#include "daemon/profile/columns.h"
 
 /* Scaled weights that should cancel leave a trace behind. */
 #define WEIGHT_DUST 1e-3
 #define NORMAL_95 1.959964
+/* A long interrupt in a virtual machine. */
+#define UNSEEN_NS 100e3
 #define EXACT_BUCKETS 16
 #define BUCKETS_PER_OCTAVE 8
 
@@ -72,7 +75,13 @@ double row_sampling_error(const Row *row, unsigned column) {
 
     const double mean = own->raw / own->weight;
     const double variance = MAX(own->squares / own->weight - mean * mean, 0);
-    return NORMAL_95 * sqrt(variance * row->sum.thinning / coverage) / weight;
+    const double one_sample = row->sum.thinning / coverage / (weight * weight);
+
+    /* Interrupts hit few calls, and can be several percent of a cheap call's total. Samples that caught none
+     * look steadier than the calls are, so there is room for one more, at the row's usual rate a ns. */
+    const Column *time = &row->columns[COLUMN_CPU_TIME];
+    const double unseen = time->raw > 0 ? UNSEEN_NS * mean * time->weight / time->raw : 0;
+    return NORMAL_95 * sqrt(variance * one_sample) + unseen * one_sample;
 }
 
 double bucket_low(unsigned bucket) {

@@ -79,7 +79,7 @@ def run_calls(quick):
     }
     if quick:
         works = {"getppid": works["getppid"]}
-    figures = measure(works, list(tools.TOOLS), *((1, [2]) if quick else (9, [121, 21, 15, 15])))
+    figures = measure(works, list(tools.TOOLS), *((1, [2]) if quick else (9, [121, 61, 15, 15])))
     units = collections.defaultdict(lambda: ("ns", 1), {"fork and exec": ("µs", 1000)})
     print_added("The time with no probe, and what each tool adds to it", figures, units)
 
@@ -107,7 +107,7 @@ def run_programs(quick):
     works = {"Redis": redis, "build": lambda load, _: load(f"run make -sB -j{CPUS}")}
     trio = [tools.NONE, tools.FLOOR, tools.DEFAULT]
     names = trio if quick else [name for name in tools.TOOLS if name in trio or name not in CLOSE]
-    figures = measure(works, names, *((1, [1, 1]) if quick else (3, [41, 41])), prepare_programs)
+    figures = measure(works, names, *((1, [1, 1]) if quick else (3, [101, 101])), prepare_programs)
     units = {"Redis": ("ns a request", 1), "build": ("ms", 1e6)}
     print_added("The time with no probe, and what each tool adds to it", figures, units)
     for work, by_tool in figures.items():

@@ -59,13 +59,19 @@ static void test_a_ratio_takes_only_calls_with_both(void **state UNUSED) {
     assert_true(isnan(row_ratio(&row, 0, 1)));
 }
 
-/* One call in a hundred costs fifty times the others. */
-static bool interval_holds(Random *random, unsigned calls, unsigned period, double *ret_error) {
+/* Each `every`th call costs `dear` ns. */
+typedef struct Mix {
+    double usual;
+    double dear;
+    unsigned every;
+} Mix;
+
+static bool interval_holds(Random *random, Mix mix, unsigned calls, unsigned period, double *ret_error) {
     Row row = {0};
     double truth = 0;
 
     for (unsigned i = 0; i < calls; i++) {
-        const double cost = i % 100 == 0 ? 5000 : 100;
+        const double cost = i % mix.every == 0 ? mix.dear : mix.usual;
         truth += cost / calls;
         if (random_below(random, period) == 0)
             add_call(&row, period, cost, 0);
@@ -75,18 +81,33 @@ static bool interval_holds(Random *random, unsigned calls, unsigned period, doub
 }
 
 static void test_the_interval_holds_the_truth_about_95_times_in_100(void **state UNUSED) {
+    const Mix reads = {.usual = 100e3, .dear = 5e6, .every = 100};
     Random random = {1};
     unsigned held = 0;
     double error;
 
     for (unsigned run = 0; run < 300; run++)
-        held += interval_holds(&random, 60000, 20, &error);
+        held += interval_holds(&random, reads, 60000, 20, &error);
     assert_in_range(held, 273, 296);
 
-    interval_holds(&random, 15000, 20, &error);
+    interval_holds(&random, reads, 15000, 20, &error);
     assert_true(isnan(error));
-    interval_holds(&random, 15000, 1, &error);
+    interval_holds(&random, reads, 15000, 1, &error);
     assert_true(isnan(error));
+}
+
+/* More than a third of these runs sample no interrupt, and so see no variance at all. */
+static void test_the_interval_has_room_for_interrupts_that_no_sample_caught(void **state UNUSED) {
+    const Mix interrupted = {.usual = 400, .dear = 40e3, .every = 10000};
+    Random random = {3};
+    unsigned held = 0;
+    double error;
+
+    for (unsigned run = 0; run < 100; run++) {
+        held += interval_holds(&random, interrupted, 200000, 20, &error);
+        assert_true(error < 0.1 * interrupted.usual);
+    }
+    assert_in_range(held, 95, 100);
 }
 
 static void test_every_value_lies_in_its_bucket(void **state UNUSED) {
@@ -117,6 +138,7 @@ int main(void) {
         cmocka_unit_test(test_what_was_not_counted_is_absent_and_not_zero),
         cmocka_unit_test(test_a_ratio_takes_only_calls_with_both),
         cmocka_unit_test(test_the_interval_holds_the_truth_about_95_times_in_100),
+        cmocka_unit_test(test_the_interval_has_room_for_interrupts_that_no_sample_caught),
         cmocka_unit_test(test_every_value_lies_in_its_bucket),
         cmocka_unit_test(test_quantiles),
     };
