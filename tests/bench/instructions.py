@@ -20,6 +20,9 @@ def run(quick):
 
 def measure(kernel, floor):
     with guest_module.boot(kernel, [floor]) as guest:
+        # QEMU's counters also count what the other CPU runs meanwhile.
+        guest.run("echo 0 >/sys/devices/system/cpu/cpu1/online")
+
         def count(prefix=""):
             # The first run lets thinning settle.
             script = f"{prefix} sh -c 'one-call getppid 100000; one-call getppid 50000; one-call nanosleep 200'"

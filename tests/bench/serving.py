@@ -1,5 +1,6 @@
 """The daemon at rest, and under its readers."""
 
+import contextlib
 import multiprocessing
 import statistics
 import subprocess
@@ -12,6 +13,7 @@ from harness import SOURCE
 from harness.api import Api
 
 MIB = 1 << 20
+BY_THREAD = "/v1/syscalls?by=thread"
 
 
 def process_ms(command):
@@ -66,39 +68,48 @@ def run(quick):
     results.target("`pmusys stat -- true` with no daemon", statistics.median(stat), 500, " ms")
 
 
-def thread_report(load, daemon, threads):
-    """Returns the daemon's CPU ms and extra bytes for a report by thread, and another client's longest wait."""
-    path = "/v1/syscalls?by=thread"
+def thread_report_ms(daemon, threads):
+    before = rig.cpu_ns(daemon.pid)
+    rows = daemon.get(BY_THREAD)["rows"]
+    assert len(rows) >= threads, f"{len(rows)} rows for {threads} threads"
+    return (rig.cpu_ns(daemon.pid) - before) / 1e6
+
+
+def peak_bytes(daemon):
+    """The most that five reports by thread add to the daemon's memory."""
     resident = rig.memory(daemon.pid)
     with open(f"/proc/{daemon.pid}/clear_refs", "w") as file:
         file.write("5")  # resets the peak
-    costs, waits = [], []
     for _ in range(5):
-        before = rig.cpu_ns(daemon.pid)
-        rows = daemon.get(path)["rows"]
-        costs.append((rig.cpu_ns(daemon.pid) - before) / 1e6)
-    assert len(rows) >= threads, f"{len(rows)} rows for {threads} threads"
-    peak = rig.memory(daemon.pid, "VmHWM") - resident
+        daemon.get(BY_THREAD)
+    return rig.memory(daemon.pid, "VmHWM") - resident
 
+
+def longest_wait_ms(daemon):
+    """Of a small request, while another client reads reports by thread."""
     reader = threading.Thread(target=subprocess.run, args=(
-        ["curl", "-sS", "--unix-socket", daemon.socket, *["-o", "/dev/null", f"http://localhost{path}"] * 5],))
+        ["curl", "-sS", "--unix-socket", daemon.socket, *["-o", "/dev/null", f"http://localhost{BY_THREAD}"] * 5],))
     reader.start()
+    waits = [request_ms(daemon, "/v1/syscalls/getppid")]
     while reader.is_alive():
         waits.append(request_ms(daemon, "/v1/syscalls/getppid"))
-    return statistics.median(costs), peak, max(waits)
+    return max(waits)
 
 
 def run_threads(quick):
     sizes = (100, 1000) if quick else (1000, 10000)
-    figures = []
-    for threads in sizes:
-        with rig.load() as load, rig.daemon(load, Measure="all", MaxRows=131072) as daemon:
+    with contextlib.ExitStack() as stack:
+        daemons = []
+        for threads in sizes:
+            load = stack.enter_context(rig.load())
+            daemons.append(stack.enter_context(rig.daemon(load, Measure="all", MaxRows=131072)))
             load("threads", threads)
-            figures.append(thread_report(load, daemon, threads))
+        peaks = list(map(peak_bytes, daemons))
+        rounds = [list(map(thread_report_ms, daemons, sizes)) for _ in range(3 if quick else 31)]
+        figures = list(zip(map(statistics.median, zip(*rounds)), peaks, map(longest_wait_ms, daemons)))
     results.table("A report by thread", ["live threads", "daemon's CPU, ms", "peak memory, MiB",
                                          "another client's longest wait, ms"],
                   [[f"{size:,}", results.figure(ms), results.figure(peak / MIB), results.figure(wait)]
                    for size, (ms, peak, wait) in zip(sizes, figures)])
-    (few_ms, few_bytes, _), (many_ms, many_bytes, _) = figures
-    results.target("`--by thread`: time for ten times the threads", many_ms / few_ms, 10, "×")
-    results.target("`--by thread`: memory for ten times the threads", many_bytes / max(few_bytes, 4096), 10, "×")
+    results.target("`--by thread`: time for ten times the threads", [many / few for few, many in rounds], 10)
+    results.target("`--by thread`: memory for ten times the threads", peaks[1] / max(peaks[0], 4096), 10)
