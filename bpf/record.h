@@ -2,7 +2,7 @@
 
 /* Adding a sample to a profile: its sums by slot, its spread and histogram, and its finer row.
  *
- * Where returns are mitigated, a call costs as much as some fifty instructions. So the usual sample goes
+ * Where returns are mitigated, a call costs more than the work of a small function. So the usual sample goes
  * through few functions, and what is rare has its own. */
 
 #include "bpf/row.h"
