@@ -36,20 +36,12 @@ static int parse_list(const char *text, IdList *ret) {
     return 0;
 }
 
-static int read_list(const char *path, IdList *ret, Error *error) {
+int cpus_possible(IdList *ret, Error *error) {
     char text[CPU_LIST_SIZE];
-    int r = machine_read(path, text, sizeof(text));
+    int r = machine_read(POSSIBLE_PATH, text, sizeof(text));
     if (r >= 0)
         r = parse_list(text, ret);
-    return r < 0 ? read_failed(error, path, -r) : 0;
-}
-
-int cpus_possible(IdList *ret, Error *error) {
-    return read_list(POSSIBLE_PATH, ret, error);
-}
-
-int cpus_online(IdList *ret, Error *error) {
-    return read_list(ONLINE_PATH, ret, error);
+    return r < 0 ? read_failed(error, POSSIBLE_PATH, -r) : 0;
 }
 
 unsigned cpus_limit(const IdList *cpus) {

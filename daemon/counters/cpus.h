@@ -7,9 +7,8 @@
 /* CPU numbers may have holes. An array by CPU number needs cpus_limit() items, while the values of a per-CPU
  * BPF map come one for each possible CPU, in the order of cpus_possible(). */
 
-/* These read sysfs at each call, and give a list that is never empty, for the caller to id_list_done(). */
+/* Reads sysfs at each call, and gives a list that is never empty, for the caller to id_list_done(). */
 int cpus_possible(IdList *ret, Error *error);
-int cpus_online(IdList *ret, Error *error);
 /* One more than the highest number in the list. */
 unsigned cpus_limit(const IdList *cpus);
 /* Adds the list as the kernel writes it: "0-3,8". */

@@ -30,8 +30,8 @@ void scope_describe(const Scope *scope, bool shows_who, Buffer *buffer);
 int scope_add_warnings(const Scope *scope, StringList *warnings);
 
 /* Sets or clears a profile's bit. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): the check does not see an atomic store */
 static inline void mask_set(ProfileMask *mask, unsigned profile, bool value) {
     const ProfileMask changed = (ProfileMask)((*mask & ~(1U << profile)) | (unsigned)value << profile);
-    __atomic_thread_fence(__ATOMIC_RELEASE);
-    *(volatile ProfileMask *)mask = changed;
+    __atomic_store_n(mask, changed, __ATOMIC_RELEASE);
 }
