@@ -105,8 +105,7 @@ def test_a_region_takes_in_its_syscalls_but_not_the_time_asleep(workload, measur
     nap = region(result, "nap")
     inside = [row for row in result["rows"] if row["syscall"] in ("clock_nanosleep", "getppid")]
     assert (nap["calls"], sum(row["calls"] for row in inside)) == (20, 60)
-    # A sleep can be over before it begins, when a hypervisor takes the CPU away.
-    assert nap["switches"] >= 15
+    assert nap["switches"] >= 20
     cpu, wall = nap["values"]["cpu-time"], nap["values"]["wall-time"]
     assert sum(row["values"]["cpu-time"]["total"] for row in inside) < cpu["total"] < wall["total"] - 20 * 500_000
     assert cpu["total"] == cpu["raw_total"]

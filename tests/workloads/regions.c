@@ -154,7 +154,7 @@ static APART void escape(bool escapes) {
 }
 
 static APART void sleep_in_function(void) {
-    usleep(1000);
+    usleep(20000); /* a short sleep can be over before the switch, if a hypervisor takes the CPU away */
     sink = getppid() + getppid();
 }
 
