@@ -15,7 +15,6 @@ KINDS = {
     "reading counters": r"perf_event_read|perf_swevent_read|msr_event_|_pmu_read|_event_update|read_pmc",
     "reading the clock": r"ktime|read_tsc|clock_read|clock_get|pvclock|arch_counter",
     "map lookups and task storage": r"_map_lookup|lookup_nulls|htab_|jhash|_storage_|memcmp|bcmp",
-    "mitigations of calls and returns": r"srso|thunk|retbleed|bhb",
     "tracepoints": r"trace|migrate_|preempt_|rcu_",
     "the call itself, and the rest": r"",
 }

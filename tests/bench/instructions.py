@@ -20,8 +20,7 @@ def run(quick):
 
 def measure(kernel, floor):
     with guest_module.boot(kernel, [floor]) as guest:
-        # QEMU's counters also count what the other CPU runs meanwhile.
-        guest.run("echo 0 >/sys/devices/system/cpu/cpu1/online")
+        guest.use_one_cpu()
 
         def count(prefix=""):
             # The first run lets thinning settle.

@@ -114,6 +114,15 @@ class Guest:
         self.write(DROP_IN, config)
         self.run("systemctl restart pmusysd || { journalctl -u pmusysd -n 30 >&2; exit 1; }")
 
+    def stat(self, *arguments):
+        """The report of pmusys stat."""
+        self.run(words("pmusys", "stat", "-j", "-o", "/tmp/report", *arguments))
+        return self.run("cat /tmp/report").json()
+
+    def use_one_cpu(self):
+        """Until the end of the test. QEMU's counters also count what the other CPU runs meanwhile."""
+        self.run("echo 0 >/sys/devices/system/cpu/cpu1/online")
+
     def override_unit(self, settings):
         """Changes keys of the service's [Service] until the end of the test."""
         self.write(UNIT_DROP_IN, f"[Service]\n{settings}\n")

@@ -1,23 +1,16 @@
 """Regions with a hardware PMU and kprobes."""
 
-import json
-
 import pytest
 
-from guest import words
 from harness import row
 from harness.regions import region, three_regions
 
 SECCOMP = "--region=filter=kernel:__seccomp_filter"
 
 
-def stat(guest, *arguments):
-    return json.loads(guest.run(words("pmusys", "stat", "-j", *arguments)).stderr)
-
-
 def test_a_loop_of_known_length(guest):
     options = [f"--region={spec}" for spec in three_regions("regions", "spin")]
-    report = stat(guest, "-e", "instructions:u", *options, "--", "regions", "spin", 10, 5000)
+    report = guest.stat("-e", "instructions:u", *options, "--", "regions", "spin", 10, 5000)
     for name in ("function", "lines", "probes"):
         found = region(report, name)
         assert (found["calls"], found["lost"]) == (10, 0)
@@ -30,7 +23,7 @@ def test_a_heavier_seccomp_filter_is_a_dearer_kernel_region(guest):
     assert "did you mean 'vfs_read'" in mistake.stderr
 
     def costs(steps):
-        report = stat(guest, "-e", "instructions", SECCOMP, "--by", "syscall", "--", "filtered", steps, 200)
+        report = guest.stat("-e", "instructions", SECCOMP, "--by", "syscall", "--", "filtered", steps, 200)
         rows = [region(report, "filter", syscall="getppid"), region(report, "filter", syscall="getuid"),
                 row(report, "getppid")]
         assert [each["calls"] for each in rows] == [200, 100, 200]
