@@ -54,6 +54,7 @@ GLOBAL int cache_load(Cpu *cpu, Thread *thread) {
     cpu->call = call;
     cpu->scope = scope;
     cpu->special = scope & (thread->armed | config.special);
+    cpu->lead = scope && scope == config.lead && !cpu->special ? 1 + lowest_profile(scope) : 0;
     cpu->serial = thread->serial;
     cpu->generation = thread->generation;
     cpu->tracked = (thread->scope | thread->armed | thread->regions | (call & CALL_ENTERED)) != 0;

@@ -26,6 +26,62 @@ GLOBAL int call_narrow(Cpu *cpu, __u64 slot) {
     return scope_narrow(thread, cpu->scope & rule->profiles & ~thread->armed);
 }
 
+/* Counts any entry, and returns the profiles that are to measure it. The CPU is not held. */
+GLOBAL int call_enter(Cpu *cpu, __u32 number) {
+    if (!cpu)
+        return 0;
+    const struct task_struct *task = bpf_get_current_task_btf();
+    if (unlikely(!cache_is_current(cpu, task))) {
+        hold_cpu();
+        const bool loaded = cache_reload(cpu);
+        release_cpu();
+        if (!loaded || !cpu->scope)
+            return 0;
+    }
+
+    if (unlikely(cpu->call != CALL_OUTSIDE)) {
+        if (cpu->call & CALL_MEASURED)
+            call_forget(cpu);
+        cpu->call = CALL_OUTSIDE;
+    }
+    __u64 slot = slot_of(task, number);
+    if (OUT_OF_RANGE(slot, SYSCALL_SLOTS))
+        return 0;
+    const Rule *rule = &config.rules[slot];
+    if (!(cpu->scope & rule->watch))
+        return 0;
+
+    __u32 counted = cpu->scope & rule->profiles;
+    if (unlikely(cpu->special)) {
+        hold_cpu();
+        counted = call_narrow(cpu, slot);
+        release_cpu();
+    }
+    cpu->call = MAKE_CALL(CALL_ENTERED | rule->flags, slot, (ProfileMask)counted);
+
+    const __u64 lot = draw(cpu);
+    return likely(is_one_profile(counted)) ? (int)count_entry(cpu, rule, lowest_profile(counted), slot, lot)
+                                           : count_entries(cpu, counted, slot, lot);
+}
+
+/* The usual call: a native one, by a thread that is in the lead profile alone. The CPU's copy is current. */
+static __always_inline bool is_lead_call(const Cpu *cpu, const struct task_struct *task, __u64 number) {
+    return cpu->lead && number < LEAD_SLOTS && cpu->call == CALL_OUTSIDE && !in_compat_call(task);
+}
+
+/* Does for that what call_enter() would. */
+static __always_inline __u32 call_enter_lead(Cpu *cpu, __u64 slot) {
+    const Rule *rule = &config.rules[slot];
+    const __u32 scope = cpu->scope;
+    if (unlikely(!(scope & rule->profiles))) {
+        if (unlikely(scope & rule->watch))
+            cpu->call = MAKE_CALL(CALL_ENTERED | rule->flags, slot, 0);
+        return 0;
+    }
+    cpu->call = MAKE_CALL(CALL_ENTERED | rule->flags, slot, scope);
+    return count_lead_entry(cpu, rule, slot) ? scope : 0;
+}
+
 GLOBAL int call_prepare_details(Thread *thread, __u64 slot) {
     if (!thread || OUT_OF_RANGE(slot, SYSCALL_SLOTS))
         return 0;
@@ -39,7 +95,8 @@ GLOBAL int call_prepare_details(Thread *thread, __u64 slot) {
 
 /* Opens the window of a call that was chosen, as the last thing that the entry program does. */
 static __always_inline void call_begin(Cpu *cpu, struct task_struct *task, const struct pt_regs *regs,
-                                       Call call, __u32 chosen) {
+                                       __u32 chosen) {
+    const Call call = cpu->call;
     Thread *thread = thread_find(task);
     if (!thread) {
         count_outcome(cpu, chosen, CALL_SLOT(call), OUTCOME_LOST);

@@ -56,7 +56,7 @@ GLOBAL int slot_touch(__u32 profile, __u64 slot) {
 
 /* One draw serves all profiles, so that those that thin tend to pick the same calls. */
 static __always_inline __u64 draw(Cpu *cpu) {
-    cpu->random = cpu->random * 6364136223846793005ULL + 1442695040888963407ULL;
+    cpu->random = cpu->random * 6364136223846793005ULL + 1;
     return cpu->random >> 32;
 }
 
@@ -92,6 +92,25 @@ static __always_inline __u32 count_entry(Cpu *cpu, const Rule *rule, __u64 profi
         counts->started++;
     cpu->choice.weights[profile] = period;
     return 1U << profile;
+}
+
+/* The same for the lead profile, with no table to look up unless the call is chosen. */
+static __always_inline bool count_lead_entry(Cpu *cpu, const Rule *rule, __u64 slot) {
+    __u64 profile = (__u64)cpu->lead - 1;
+    if (unlikely(OUT_OF_RANGE(profile, PROFILE_SLOTS)))
+        return false;
+    const __u16 period = rule->periods[profile];
+    const bool is_chosen = is_drawn(draw(cpu), period);
+
+    if (unlikely(cpu->head.lead_calls[slot]++ == 0))
+        slot_touch(profile, slot);
+    if (likely(!is_chosen))
+        return false;
+    Counts *counts = counts_of(cpu, profile, slot);
+    if (counts)
+        counts->started++;
+    cpu->choice.weights[profile] = period;
+    return true;
 }
 
 GLOBAL int count_entry_for(Cpu *cpu, __u64 profile, __u64 slot, __u64 lot) {

@@ -15,6 +15,8 @@
 
 #define TASK_DEAD 0x80
 #define SECCOMP_MODE_FILTER 2
+#define PERF_TYPE_SOFTWARE 1
+#define PERF_COUNT_SW_TASK_CLOCK 1
 
 /* What an interrupted call returns on its way to being restarted or turned into EINTR. */
 #define ERESTARTSYS 512
@@ -188,6 +190,33 @@ struct task_struct {
     struct css_set *cgroups;
 };
 
+typedef struct {
+    __s64 counter;
+} atomic_long_t;
+
+typedef struct {
+    atomic_long_t a;
+} local_t;
+
+typedef struct {
+    local_t a;
+} local64_t;
+
+enum perf_event_state {
+    PERF_EVENT_STATE_ACTIVE = 1
+};
+
+struct perf_event_attr {
+    __u32 type;
+    __u64 config;
+};
+
+struct perf_event {
+    enum perf_event_state state;
+    local64_t count;
+    struct perf_event_attr attr;
+};
+
 struct tracepoint_func {
     void *func;
 };
@@ -217,3 +246,4 @@ struct bpf_iter__task {
 
 extern void bpf_preempt_disable(void) __ksym __weak;
 extern void bpf_preempt_enable(void) __ksym __weak;
+extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym __weak;

@@ -326,6 +326,7 @@ typedef struct Config {
     ProfileMask wants_fdtype;
     ProfileMask wants_calls_traced;
     ProfileMask special; /* profiles that need a closer look at each call */
+    __u32 lead;          /* the one profile, as a mask, whose calls are counted in CpuHead */
     __u32 epoch;
     __u32 calibration_epoch;
     __u32 calibrator; /* the daemon's thread, in `daemon_namespace` */
@@ -356,10 +357,18 @@ typedef struct Tally {
     __u32 calibration_switches;
 } __attribute__((aligned(64))) Tally;
 
-/* The start of each CPU's state. */
+/* ---- Each CPU's state is an entry of an array that the daemon maps. Under real load a call's cost is its
+ * misses in the caches and the TLB, so all that the usual call writes lies in the entry's first page, at
+ * addresses that depend on no load. ---- */
+
+#define CPU_STATE_SIZE 8192
+#define LEAD_SLOTS 488
+
 typedef struct CpuHead {
-    __u64 calls;   /* in scope or not */
-    __u32 running; /* the profiles that have a quantum under way here */
+    __u64 events[COUNTERS_MAX];   /* the address of a counter that is read in place, or 0 */
+    __u64 lead_calls[LEAD_SLOTS]; /* to be added to the lead profile's Counts */
+    __u64 calls;                  /* in scope or not */
+    __u32 running;                /* the profiles that have a quantum under way here */
     __u32 unused;
 } CpuHead;
 

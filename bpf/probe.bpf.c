@@ -11,48 +11,20 @@ char LICENSE[] SEC("license") = "GPL";
 SEC("tp_btf/sys_enter")
 int pmusys_enter(const __u64 *context) {
     Cpu *cpu = this_cpu();
-    if (!cpu)
+    if (unlikely(!cpu))
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
+    const __u64 number = context[1];
+    const bool is_current = cache_is_current(cpu, task);
+
     cpu->head.calls++;
-    if (unlikely(!cache_is_current(cpu, task))) {
-        hold_cpu();
-        const bool loaded = cache_reload(cpu);
-        release_cpu();
-        if (!loaded)
-            return 0;
-    }
-    if (!cpu->scope)
+    if (likely(is_current) && !cpu->scope)
         return 0;
-
-    if (unlikely(cpu->call != CALL_OUTSIDE)) {
-        if (cpu->call & CALL_MEASURED)
-            call_forget(cpu);
-        cpu->call = CALL_OUTSIDE;
-    }
-    __u64 slot = slot_of(task, context[1]);
-    if (OUT_OF_RANGE(slot, SYSCALL_SLOTS))
-        return 0;
-    const Rule *rule = &config.rules[slot];
-    if (!(cpu->scope & rule->watch))
-        return 0;
-
-    __u32 counted = cpu->scope & rule->profiles;
-    if (unlikely(cpu->special)) {
-        hold_cpu();
-        counted = call_narrow(cpu, slot);
-        release_cpu();
-    }
-    const Call call = MAKE_CALL(CALL_ENTERED | rule->flags, slot, (ProfileMask)counted);
-    cpu->call = call;
-
-    const __u64 lot = draw(cpu);
-    const __u32 chosen = likely(is_one_profile(counted))
-                             ? count_entry(cpu, rule, lowest_profile(counted), slot, lot)
-                             : count_entries(cpu, counted, slot, lot);
+    const __u32 chosen = likely(is_current && is_lead_call(cpu, task, number)) ? call_enter_lead(cpu, number)
+                                                                               : call_enter(cpu, number);
     if (unlikely(chosen)) {
         hold_cpu();
-        call_begin(cpu, task, (const struct pt_regs *)context[0], call, chosen);
+        call_begin(cpu, task, (const struct pt_regs *)context[0], chosen);
         release_cpu();
     }
     return 0;
@@ -201,6 +173,23 @@ int pmusys_tracers(const __u64 *context) {
             return (int)i;
     }
     return TRACERS_MAX;
+}
+
+/* Run by the daemon with a counter's descriptor, CPU and index. Notes where the counter is, if it can be read
+ * in place. The first two software events are clocks, which only move when they are read. */
+SEC("raw_tp")
+int pmusys_locate(const __u64 *context) {
+    const __u32 id = context[1];
+    __u64 index = context[2];
+    Cpu *cpu = bpf_map_lookup_elem(&cpus, &id);
+    if (!can_cast || !can_read_kernel || !cpu || OUT_OF_RANGE(index, COUNTERS_MAX))
+        return 0;
+    const struct file *file = descriptor_file(context[0]);
+    const struct perf_event *event = BPF_CORE_READ(file, private_data);
+    if (BPF_CORE_READ(event, attr.type) == PERF_TYPE_SOFTWARE &&
+        BPF_CORE_READ(event, attr.config) > PERF_COUNT_SW_TASK_CLOCK)
+        cpu->head.events[index] = (__u64)event;
+    return 0;
 }
 
 /* Run by the daemon on a CPU, in an interrupt. Returns 1 to be run again. */

@@ -155,8 +155,9 @@ typedef struct Cpu {
     __u32 id;
     ProfileMask scope;
     ProfileMask special; /* the part of `scope` that needs a closer look at each call */
-    __u16 tracked;       /* whether there is anything to copy back */
-    __u16 busy;          /* keeps an interrupt away from the quantum and the thread's scope */
+    __u16 lead;          /* 1 + the lead profile, if that is all of `scope` and not special */
+    __u8 tracked;        /* whether there is anything to copy back */
+    __u8 busy;           /* keeps an interrupt away from the quantum and the thread's scope */
     __u32 counters;
     __u32 epoch;
     __u32 serial;
@@ -168,6 +169,10 @@ typedef struct Cpu {
     Sample sample;
     Quantum quantum;
 } Cpu;
+
+_Static_assert(offsetof(Cpu, head.calls) == 4096 - 64 && offsetof(Cpu, serial) == 4096,
+               "the words of an unmeasured call fill the last line of the first page");
+_Static_assert(sizeof(Cpu) <= CPU_STATE_SIZE, "a CPU's state fits its entry");
 
 typedef struct Pass {
     Window window;
@@ -189,15 +194,17 @@ typedef struct Passes {
 
 const volatile bool can_disable_preemption = false;
 const volatile bool can_read_kernel = false; /* bpf_probe_read_kernel is off under lockdown */
+const volatile bool can_cast = false;        /* has bpf_rdonly_cast */
 
 Config config;
 Tally tally;
 
+/* Indexed by CPU; the daemon sets the size. */
 struct {
-    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, 1);
-    __type(key, __u32);
-    __type(value, Cpu);
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, CPU_STATE_SIZE);
 } cpus SEC(".maps");
 
 struct {
@@ -287,8 +294,8 @@ struct TraceRing {
 MAP_FOR_EACH_PROFILE(trace_rings, TraceRing);
 
 static __always_inline Cpu *this_cpu(void) {
-    const __u32 zero = 0;
-    return bpf_map_lookup_elem(&cpus, &zero);
+    const __u32 id = bpf_get_smp_processor_id();
+    return bpf_map_lookup_elem(&cpus, &id);
 }
 
 static __always_inline Thread *thread_find(struct task_struct *task) {

@@ -8,12 +8,22 @@
 
 #include "bpf/state.h"
 
+/* The kernel keeps a software counter's value up to date at every event, so the helper would only copy it. */
+static __always_inline __u64 read_counter(const Cpu *cpu, __u32 index) {
+    const __u64 address = can_cast ? cpu->head.events[index] : 0;
+    if (address == 0)
+        return bpf_perf_event_read(&counters, cpu->id * COUNTERS_MAX + index);
+
+    const struct perf_event *event =
+        bpf_rdonly_cast((const void *)address, bpf_core_type_id_kernel(struct perf_event));
+    return likely(event->state == PERF_EVENT_STATE_ACTIVE) ? event->count.a.a.counter : -EBUSY;
+}
+
 #define READ_COUNTER(index)     \
     if (mask & (1U << (index))) \
-    ret->values[index] = bpf_perf_event_read(&counters, first + (index))
+    ret->values[index] = read_counter(cpu, index)
 
 static __always_inline void read_opening(const Cpu *cpu, __u32 mask, Reading *ret) {
-    const __u64 first = (__u64)cpu->id * COUNTERS_MAX;
     ret->counters = mask;
     if (mask >> 4) {
 #pragma unroll
@@ -28,7 +38,6 @@ static __always_inline void read_opening(const Cpu *cpu, __u32 mask, Reading *re
 
 static __always_inline void read_closing(const Cpu *cpu, __u32 mask, Reading *ret) {
     ret->clock = bpf_ktime_get_ns();
-    const __u64 first = (__u64)cpu->id * COUNTERS_MAX;
 #pragma unroll
     for (int i = 0; i < 4; i++)
         READ_COUNTER(i);

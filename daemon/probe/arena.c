@@ -1,5 +1,6 @@
 #include "daemon/probe/arena.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 #include "daemon/probe/internal.h"
@@ -79,9 +80,30 @@ int arena_new(Probe *probe, unsigned profile, unsigned columns, Arena **ret, Err
     return 0;
 }
 
+static bool is_lead(const Arena *arena) {
+    return probe_config(arena->probe)->lead == 1U << arena->profile;
+}
+
+void arena_offer_lead(Arena *arena) {
+    Config *config = probe_config(arena->probe);
+    if (config->lead != 0)
+        return;
+
+    for (unsigned cpu = 0; cpu < probe_cpu_limit(arena->probe); cpu++) {
+        CpuHead *head = probe_cpu(arena->probe, cpu);
+        memset(head->lead_calls, 0, sizeof(head->lead_calls));
+    }
+    __atomic_store_n(&config->lead, 1U << arena->profile, __ATOMIC_RELEASE);
+    probe_publish(arena->probe);
+}
+
 void arena_free(Arena *arena) {
     const struct probe_bpf *bpf = arena->probe->bpf;
 
+    if (is_lead(arena)) {
+        probe_config(arena->probe)->lead = 0;
+        probe_publish(arena->probe);
+    }
     array_remove(bpf->maps.count_tables, arena->profile, arena->counts,
                  arena_counts_bytes(probe_cpu_limit(arena->probe)));
     array_remove(bpf->maps.arenas, arena->profile, arena->bytes, arena->size);
@@ -124,6 +146,8 @@ void arena_read(const Arena *arena, unsigned slot, SlotSums *ret) {
     ADD(&ret->info, info_of(arena, slot));
     for (unsigned cpu = 0; cpu < cpus; cpu++)
         ADD(&ret->counts, &arena->counts[COUNTS_INDEX(cpu, slot)]);
+    for (unsigned cpu = 0; slot < LEAD_SLOTS && is_lead(arena) && cpu < cpus; cpu++)
+        ADD(&ret->counts.calls, &probe_cpu(arena->probe, cpu)->lead_calls[slot]);
 }
 
 const Spread *arena_spread(const Arena *arena, unsigned slot, unsigned column) {

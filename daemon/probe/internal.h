@@ -17,10 +17,12 @@ struct Probe {
     CounterSink sink; /* first, so that a sink is its probe */
     struct probe_bpf *bpf;
     IdList possible;
-    char *cpu_states; /* room for a copy of the per-CPU map */
+    char *cpu_states; /* mapped */
     struct ring_buffer *bells;
     Bell bell;
 };
+
+CpuHead *probe_cpu(const Probe *probe, unsigned cpu);
 
 /* Opens and loads the skeleton with the features that this kernel has. */
 int skeleton_load(unsigned cpu_limit, struct probe_bpf **ret, Error *error);

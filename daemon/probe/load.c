@@ -54,7 +54,7 @@ static int map_create(const MapShape *shape) {
                           &options);
 }
 
-static int try_load(unsigned cpu_limit, bool disable_preemption, struct probe_bpf **ret) {
+static int try_load(unsigned cpu_limit, bool use_kfuncs, struct probe_bpf **ret) {
     /* libbpf 1.1 crashes when its own template is resized. */
     const MapShape shape = counts_shape(cpu_limit);
     AUTO_CLOSE int counts_template = map_create(&shape);
@@ -64,12 +64,14 @@ static int try_load(unsigned cpu_limit, bool disable_preemption, struct probe_bp
     if (!bpf)
         return -errno;
 
-    bpf->rodata->can_disable_preemption = disable_preemption;
+    bpf->rodata->can_disable_preemption = use_kfuncs;
+    bpf->rodata->can_cast = use_kfuncs;
     bpf->rodata->can_read_kernel = kernel_can_be_read();
+    bpf_map__set_max_entries(bpf->maps.cpus, cpu_limit);
     bpf_map__set_max_entries(bpf->maps.counters, cpu_limit * COUNTERS_MAX);
     bpf_map__set_inner_map_fd(bpf->maps.count_tables, counts_template);
     /* The loader retries a program that fails with the verifier's log on, which takes many times longer. */
-    if (disable_preemption && !getenv("PMUSYS_DEBUG")) {
+    if (use_kfuncs && !getenv("PMUSYS_DEBUG")) {
         static char small_log[256];
         struct bpf_program *program;
         bpf_object__for_each_program(program, bpf->obj)
@@ -94,7 +96,7 @@ int skeleton_load(unsigned cpu_limit, struct probe_bpf **ret, Error *error) {
                          strerror(errno));
 
     /* Kernels that lack bpf_preempt_disable, or refuse to call a function under it, are also too old to
-     * preempt a tracepoint's program. */
+     * preempt a tracepoint's program. All that have it have bpf_rdonly_cast. */
     int r = try_load(cpu_limit, true, ret);
     if (r < 0 && r != -EPERM)
         r = try_load(cpu_limit, false, ret);

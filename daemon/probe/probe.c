@@ -1,5 +1,6 @@
 #include <malloc.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "daemon/counters/cpus.h"
 #include "daemon/probe/internal.h"
@@ -7,14 +8,32 @@
 
 #define FLUSH_ATTEMPTS 3
 
+CpuHead *probe_cpu(const Probe *probe, unsigned cpu) {
+    return (CpuHead *)(probe->cpu_states + (size_t)cpu * CPU_STATE_SIZE);
+}
+
+/* The map keeps a counter alive for as long as the probe may have its address. */
 static int set_counter(CounterSink *sink, unsigned index, unsigned cpu, int fd) {
-    const int map = bpf_map__fd(((const Probe *)sink)->bpf->maps.counters);
+    const Probe *probe = (const Probe *)sink;
+    const int map = bpf_map__fd(probe->bpf->maps.counters);
     const uint32_t key = cpu * COUNTERS_MAX + index;
 
-    if (fd >= 0)
-        return bpf_map_update_elem(map, &key, &fd, BPF_ANY);
-    bpf_map_delete_elem(map, &key);
-    return 0;
+    __atomic_store_n(&probe_cpu(probe, cpu)->events[index], 0, __ATOMIC_SEQ_CST);
+    if (fd < 0) {
+        bpf_map_delete_elem(map, &key);
+        return 0;
+    }
+
+    const uint64_t arguments[] = {(uint64_t)fd, cpu, index};
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
+    const int r = bpf_map_update_elem(map, &key, &fd, BPF_ANY);
+    if (r == 0) /* should this fail, the probe reads through the map */
+        bpf_prog_test_run_opts(bpf_program__fd(probe->bpf->progs.pmusys_locate), &run);
+    return r;
+}
+
+static size_t cpu_states_size(const Probe *probe) {
+    return (size_t)probe_cpu_limit(probe) * CPU_STATE_SIZE;
 }
 
 /* An error is the only way to have libbpf stop after one record. */
@@ -39,9 +58,11 @@ int probe_load(Probe **ret, Error *error) {
         return r;
     malloc_trim(0); /* the kernel's BTF took megabytes */
 
-    probe->cpu_states = calloc(probe->possible.count, bpf_map__value_size(probe->bpf->maps.cpus));
-    if (!probe->cpu_states)
-        return error_no_memory(error);
+    char *states = mmap(NULL, cpu_states_size(probe), PROT_READ | PROT_WRITE, MAP_SHARED,
+                        bpf_map__fd(probe->bpf->maps.cpus), 0);
+    if (states == MAP_FAILED)
+        return probe_error(error, errno, "map the probe's state");
+    probe->cpu_states = states;
     probe->bells = ring_buffer__new(bpf_map__fd(probe->bpf->maps.bells), keep_bell, probe, NULL);
     if (!probe->bells)
         return probe_error(error, errno, "map the probe's ring");
@@ -84,8 +105,9 @@ int probe_attach(Probe *probe, Error *error) {
 void probe_free(Probe *probe) {
     ring_buffer__free(probe->bells);
     probe_bpf__destroy(probe->bpf);
+    if (probe->cpu_states)
+        munmap(probe->cpu_states, cpu_states_size(probe));
     id_list_done(&probe->possible);
-    free(probe->cpu_states);
     free(probe);
 }
 
@@ -147,21 +169,11 @@ uint64_t probe_misses(const Probe *probe) {
     return misses;
 }
 
-static void copy_cpu_states(Probe *probe) {
-    const uint32_t zero = 0;
-    bpf_map_lookup_elem(bpf_map__fd(probe->bpf->maps.cpus), &zero, probe->cpu_states);
-}
-
-static const CpuHead *cpu_head(const Probe *probe, size_t index) {
-    return (const CpuHead *)(probe->cpu_states + index * bpf_map__value_size(probe->bpf->maps.cpus));
-}
-
-uint64_t probe_calls(Probe *probe) {
+uint64_t probe_calls(const Probe *probe) {
     uint64_t calls = 0;
 
-    copy_cpu_states(probe);
     for (size_t i = 0; i < probe->possible.count; i++)
-        calls += cpu_head(probe, i)->calls;
+        calls += probe_cpu(probe, probe->possible.items[i])->calls;
     return calls;
 }
 
@@ -180,10 +192,9 @@ unsigned probe_other_tracers(const Probe *probe) {
 }
 
 void probe_flush(Probe *probe, ProfileMask profiles, bool starting) {
-    copy_cpu_states(probe);
     for (size_t i = 0; i < probe->possible.count; i++) {
         const uint32_t cpu = probe->possible.items[i];
-        if (!((starting ? probe_config(probe)->cpu_profiles[cpu] : cpu_head(probe, i)->running) & profiles))
+        if (!((starting ? probe_config(probe)->cpu_profiles[cpu] : probe_cpu(probe, cpu)->running) & profiles))
             continue;
 
         /* It fails on a CPU that is offline, and asks for another go when it has interrupted the probe. */

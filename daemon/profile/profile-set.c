@@ -78,6 +78,10 @@ static void settle(ProfileSet *set, bool counters_were_replaced) {
         set->engine.calibration.known = 0;
     else if (upkeep_calibrate(set, counters_were_replaced, &error) < 0)
         engine_notice(&set->engine, LOG_WARNING, "the bias stays as it was: %s", error.message);
+    if (set->count > 0) {
+        const Profile *usual = profile_set_find(set, "default");
+        arena_offer_lead((usual ? usual : set->profiles[0])->arena);
+    }
     upkeep_restart(set);
     malloc_trim(0);
 }
