@@ -41,10 +41,9 @@ static __always_inline Counts *counts_of(const Cpu *cpu, __u32 profile, __u32 sl
 }
 
 static __always_inline ArenaHeader *header_of(__u64 profile) {
-    struct Arena *arena = arena_of(profile);
-    if (!arena || OUT_OF_RANGE(profile, PROFILE_SLOTS))
-        return NULL;
-    return ARENA_AT(arena, ArenaHeader, config.profiles[profile].layout.header);
+    struct Arena *arena = arena_of(profile, 0);
+    const __u32 first = 0;
+    return arena ? bpf_map_lookup_elem(arena, &first) : NULL;
 }
 
 GLOBAL int slot_touch(__u32 profile, __u64 slot) {

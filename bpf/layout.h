@@ -106,14 +106,15 @@ typedef struct Counts {
 
 #define COUNTS_INDEX(cpu, slot) ((cpu)*SLOTS + (slot))
 
-/* ---- A profile's arena is an array of pages that the daemon maps. It holds, in this order:
+/* ---- A profile has an arena for each group: an array of pages that the daemon maps. It holds, in this order:
  *
- *   Sums[cpu][slot][group]   ArenaHeader   Shared[slot][group]
- *   Sums[slot][group], for what found no row     Histograms[number][group]   __u64[number][errno bucket]
+ *   ArenaHeader   Shared[slot]   Sums[slot], for what found no row   Histograms[number]
+ *   __u64[number][errno bucket]   Sums[cpu][slot]
  *
- * Every size is a power of two, so nothing straddles a page. Finding a page is a call into the kernel, so
- * what one sample needs lies together. ---- */
+ * Only the first group's header and errnos are used. Every size is a power of two, so nothing straddles a
+ * page. All arenas are of one size too, like the counts. ---- */
 
+#define ARENA_NUMBER(profile, group) ((profile)*GROUPS_MAX + (group))
 #define ARENA_PAGE 16384
 
 typedef struct ArenaHeader {
@@ -165,18 +166,24 @@ typedef struct Histograms {
     __u8 unused[1024];
 } Histograms;
 
+/* `step` if the value is 8 or more after a shift by it, or else 0. */
+static inline __attribute__((always_inline)) __u64 histogram_step(__u64 value, __u64 step) {
+    return (__u64)((__s64)(0 - (value >> 3 >> step)) >> 63) & step;
+}
+
 static inline __attribute__((always_inline)) __u32 histogram_bucket(__u64 value) {
     if (value < 16)
         return (__u32)value;
-    /* Finds the shift that leaves 8 to 15, with no branch for the verifier to follow. */
-    __u64 rest = value;
+    /* Finds the shift that leaves 8 to 15, with few branches for the verifier to follow. */
     __u64 shift = 0;
-    for (__u32 step = 32; step > 0; step /= 2) {
-        const __u64 move = ((0 - (rest >> 3 >> step)) >> 63) * step;
-        rest >>= move;
-        shift += move;
+    if (__builtin_expect(value >> 19 != 0, 0)) {
+        shift = histogram_step(value, 32);
+        shift += histogram_step(value >> shift, 16);
     }
-    const __u64 bucket = shift * 8 + rest;
+    shift += histogram_step(value >> shift, 8);
+    shift += histogram_step(value >> shift, 4);
+    shift += (0xffffaa50ULL >> ((value >> shift >> 2) & 30)) & 3; /* the logarithms of 0 to 15 */
+    const __u64 bucket = shift * 8 + (value >> shift);
     return bucket < HISTOGRAM_BUCKETS ? (__u32)bucket : HISTOGRAM_BUCKETS - 1;
 }
 
@@ -188,27 +195,16 @@ static inline __attribute__((always_inline)) __u32 errno_bucket(__u32 number) {
     return number >= 512 && number < 256 + HISTOGRAM_BUCKETS ? number - 256 : 0;
 }
 
-/* Where each part of an arena begins, in bytes. The Sums come first. */
-typedef struct ArenaLayout {
-    __u64 header;
-    __u64 shared;
-    __u64 rowless;
-    __u64 histograms;
-    __u64 errnos;
-    __u32 columns;
-    __u32 groups;
-} ArenaLayout;
-
-#define ARENA_SUMS(layout, cpu, slot, group) \
-    ((((__u64)(cpu)*SLOTS + (slot)) * (layout)->groups + (group)) * sizeof(Sums))
-#define ARENA_SHARED(layout, slot, group) \
-    ((layout)->shared + ((__u64)(slot) * (layout)->groups + (group)) * sizeof(Shared))
-#define ARENA_ROWLESS(layout, slot, group) \
-    ((layout)->rowless + ((__u64)(slot) * (layout)->groups + (group)) * sizeof(Sums))
-#define ARENA_HISTOGRAMS(layout, number, group) \
-    ((layout)->histograms + ((__u64)(number) * (layout)->groups + (group)) * sizeof(Histograms))
-#define ARENA_ERRNO(layout, number, bucket) \
-    ((layout)->errnos + ((__u64)(number)*HISTOGRAM_BUCKETS + (bucket)) * sizeof(__u64))
+/* Where each thing in an arena is, in bytes. */
+#define ARENA_ROUND(bytes) (((bytes) + ARENA_PAGE - 1) / ARENA_PAGE * ARENA_PAGE)
+#define ARENA_SHARED(slot) (sizeof(ArenaHeader) + (slot) * sizeof(Shared))
+#define ARENA_ROWLESS(slot) (ARENA_SHARED(SLOTS) + (slot) * sizeof(Sums))
+#define ARENA_HISTOGRAMS(number) (ARENA_ROUND(ARENA_ROWLESS(SLOTS)) + (number) * sizeof(Histograms))
+#define ARENA_ERRNO(number, bucket) \
+    (ARENA_HISTOGRAMS(HISTOGRAMS_MAX + 1) + ((__u64)(number)*HISTOGRAM_BUCKETS + (bucket)) * sizeof(__u64))
+#define ARENA_SUMS(cpu, slot) \
+    (ARENA_ROUND(ARENA_ERRNO(HISTOGRAMS_MAX + 1, 0)) + ((__u64)(cpu)*SLOTS + (slot)) * sizeof(Sums))
+#define ARENA_SIZE(cpu_limit) ARENA_ROUND(ARENA_SUMS(cpu_limit, 0))
 
 /* ---- Finer rows: a hash from RowKey to Sums. What a profile does not record is 0. ---- */
 
@@ -288,7 +284,7 @@ typedef enum TraceMode {
 } TraceMode;
 
 typedef struct ProfileConfig {
-    ArenaLayout layout;
+    __u32 columns;
     __u8 sources[SOURCES_MAX];  /* of each column */
     __u8 partners[SOURCES_MAX]; /* the source that each column makes a ratio with, or its own */
     __u32 records;

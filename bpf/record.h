@@ -83,8 +83,7 @@ GLOBAL int histogram_take(SlotInfo *info, __u32 profile) {
 }
 
 /* What a sample adds once, whatever the number of columns. Also finds its histogram. */
-static __always_inline void record_slot(Sample *sample, __u32 profile, struct Arena *arena,
-                                        const ArenaLayout *layout, SlotInfo *info) {
+static __always_inline void record_slot(Sample *sample, __u32 profile, struct Arena *arena, SlotInfo *info) {
     if (unlikely(info->histogram == 0))
         histogram_take(info, profile);
     const __u64 number = READ_ONCE(info->histogram) - 1;
@@ -93,24 +92,23 @@ static __always_inline void record_slot(Sample *sample, __u32 profile, struct Ar
         __sync_fetch_and_add(&info->thinning, (__u64)sample->weight * (sample->weight - 1));
     if (has_failed(sample)) {
         __u64 *count =
-            ARENA_AT(arena, __u64, ARENA_ERRNO(layout, sample->histogram, errno_bucket(sample->result)));
+            ARENA_AT(arena, __u64, ARENA_ERRNO(sample->histogram, errno_bucket(sample->result)));
         if (count)
             __sync_fetch_and_add(count, sample->weight);
     }
 }
 
 GLOBAL int record_group(Sample *sample, Thread *thread, __u64 profile, __u64 group) {
-    struct Arena *arena = arena_of(profile);
+    struct Arena *arena = arena_of(profile, group);
     if (!sample || !arena || OUT_OF_RANGE(profile, PROFILE_SLOTS) || OUT_OF_RANGE(group, GROUPS_MAX))
         return 0;
     const ProfileConfig *own = &config.profiles[profile];
-    const ArenaLayout *layout = &own->layout;
-    Shared *shared = ARENA_AT(arena, Shared, ARENA_SHARED(layout, sample->slot, group));
+    Shared *shared = ARENA_AT(arena, Shared, ARENA_SHARED(sample->slot));
     if (!shared)
         return 0;
     if (READ_ONCE(sample->key.group) == 0)
-        record_slot(sample, profile, arena, layout, &shared->info);
-    Histograms *histograms = ARENA_AT(arena, Histograms, ARENA_HISTOGRAMS(layout, sample->histogram, group));
+        record_slot(sample, profile, arena, &shared->info);
+    Histograms *histograms = ARENA_AT(arena, Histograms, ARENA_HISTOGRAMS(sample->histogram));
     if (!histograms)
         return 0;
 
@@ -123,12 +121,12 @@ GLOBAL int record_group(Sample *sample, Thread *thread, __u64 profile, __u64 gro
 #pragma unroll
     for (__u64 place = 0; place < GROUP_COLUMNS; place++) {
         const __u64 column = group * GROUP_COLUMNS + place;
-        if (column >= layout->columns)
+        if (column >= own->columns)
             break;
         record_column(sample, own, column, place, &shared->spreads[place], histograms->buckets[place]);
     }
 
-    Sums *sums = ARENA_AT(arena, Sums, ARENA_SUMS(layout, sample->cpu, sample->slot, group));
+    Sums *sums = ARENA_AT(arena, Sums, ARENA_SUMS(sample->cpu, sample->slot));
     if (!sums)
         return 0;
     /* Where preemption cannot be turned off, two threads of one CPU may be ending a region at once. */
@@ -149,7 +147,7 @@ static __always_inline int record_sample(Sample *sample, Thread *thread, __u64 p
     sample_set_key(sample, thread, profile);
 #pragma unroll
     for (__u32 group = 0; group < GROUPS_MAX; group++) {
-        if (group >= config.profiles[profile].layout.groups)
+        if (group * GROUP_COLUMNS >= config.profiles[profile].columns)
             break;
         sample->key.group = group;
         record_group(sample, thread, profile, group);

@@ -66,15 +66,16 @@ static __always_inline void sample_set_key(Sample *sample, const Thread *thread,
 
 /* For a sample that found no room among the finer rows. */
 GLOBAL int record_rowless(const Sample *sample, __u64 profile) {
-    struct Arena *arena = arena_of(profile);
-    if (!sample || !arena || OUT_OF_RANGE(profile, PROFILE_SLOTS))
+    if (!sample)
         return 0;
-    const ArenaLayout *layout = &config.profiles[profile].layout;
     const __u32 group = sample->key.group;
-    sums_add_shared(ARENA_AT(arena, Sums, ARENA_ROWLESS(layout, sample->slot, group)), &sample->sums);
+    struct Arena *arena = arena_of(profile, group);
+    if (!arena)
+        return 0;
+    sums_add_shared(ARENA_AT(arena, Sums, ARENA_ROWLESS(sample->slot)), &sample->sums);
 
     ArenaHeader *header = header_of(profile);
-    Shared *shared = ARENA_AT(arena, Shared, ARENA_SHARED(layout, sample->slot, group));
+    Shared *shared = ARENA_AT(arena, Shared, ARENA_SHARED(sample->slot));
     if (!header || !shared)
         return 0;
     if (group == 0 && sample->slot != SLOT_QUANTUM) {

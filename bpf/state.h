@@ -251,15 +251,15 @@ struct {
 } bells SEC(".maps");
 
 /* A profile's own maps are made with it, so that a profile that does not run takes no memory. */
-#define MAP_FOR_EACH_PROFILE(name, inner)         \
+#define MAPS_FOR_EACH_PROFILE(name, inner, count)         \
     struct {                                      \
         __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS); \
-        __uint(max_entries, PROFILE_SLOTS);       \
+        __uint(max_entries, PROFILE_SLOTS * (count));       \
         __type(key, __u32);                       \
         __array(values, struct inner);            \
     } name SEC(".maps")
 
-/* The daemon sets the size. */
+/* The daemon sets the sizes of these two. */
 struct CountTable {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(map_flags, BPF_F_MMAPABLE);
@@ -267,16 +267,16 @@ struct CountTable {
     __uint(key_size, sizeof(__u32));
     __uint(value_size, sizeof(Counts));
 };
-MAP_FOR_EACH_PROFILE(count_tables, CountTable);
+MAPS_FOR_EACH_PROFILE(count_tables, CountTable, 1);
 
 struct Arena {
     __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(map_flags, BPF_F_MMAPABLE | BPF_F_INNER_MAP);
+    __uint(map_flags, BPF_F_MMAPABLE);
     __uint(max_entries, 1);
     __uint(key_size, sizeof(__u32));
     __uint(value_size, ARENA_PAGE);
 };
-MAP_FOR_EACH_PROFILE(arenas, Arena);
+MAPS_FOR_EACH_PROFILE(arenas, Arena, GROUPS_MAX);
 
 struct RowTable {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -285,13 +285,13 @@ struct RowTable {
     __uint(key_size, sizeof(RowKey));
     __uint(value_size, sizeof(Sums));
 };
-MAP_FOR_EACH_PROFILE(row_tables, RowTable);
+MAPS_FOR_EACH_PROFILE(row_tables, RowTable, 1);
 
 struct TraceRing {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, 65536);
 };
-MAP_FOR_EACH_PROFILE(trace_rings, TraceRing);
+MAPS_FOR_EACH_PROFILE(trace_rings, TraceRing, 1);
 
 static __always_inline Cpu *this_cpu(void) {
     const __u32 id = bpf_get_smp_processor_id();
@@ -311,8 +311,9 @@ static __always_inline Passes *passes_find(struct task_struct *task) {
     return bpf_task_storage_get(&region_passes, task, NULL, 0);
 }
 
-static __always_inline struct Arena *arena_of(__u32 profile) {
-    return bpf_map_lookup_elem(&arenas, &profile);
+static __always_inline struct Arena *arena_of(__u32 profile, __u32 group) {
+    const __u32 number = ARENA_NUMBER(profile, group);
+    return bpf_map_lookup_elem(&arenas, &number);
 }
 
 static __always_inline void *arena_bytes(struct Arena *arena, __u64 offset, __u64 size) {

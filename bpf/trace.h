@@ -94,7 +94,7 @@ GLOBAL int trace_sample(const Sample *sample, const Thread *thread, __u64 profil
     record->valid = 0;
     __u32 passes = 0;
 #pragma nounroll
-    for (__u32 column = 0; column < SOURCES_MAX && column < own->layout.columns; column++)
+    for (__u32 column = 0; column < SOURCES_MAX && column < own->columns; column++)
         passes |= trace_add_column(record, sample, profile, column);
     if (own->over_columns && !passes)
         return 0;

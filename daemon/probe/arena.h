@@ -14,11 +14,9 @@ typedef struct SlotSums {
     Spread spreads[SOURCES_MAX];
 } SlotSums;
 
-/* Returns the arena's size in bytes, without its counts. */
-uint64_t arena_plan(unsigned cpu_limit, unsigned columns, ArenaLayout *ret);
 uint64_t arena_counts_bytes(unsigned cpu_limit);
 
-/* Also sets the layout in the profile's configuration. */
+/* Also sets the number of columns in the profile's configuration. */
 int arena_new(Probe *probe, unsigned profile, unsigned columns, Arena **ret, Error *error);
 /* Makes this the lead profile, whose calls are the cheapest to count, unless there is one. It then stays so. */
 void arena_offer_lead(Arena *arena);

@@ -40,6 +40,7 @@ typedef struct MapShape {
 } MapShape;
 
 MapShape counts_shape(unsigned cpu_limit);
+MapShape arena_shape(unsigned cpu_limit);
 /* Makes a map like the template of a map of maps, and puts it in at `index`. Returns its descriptor. */
 int inner_map_add(const struct bpf_map *outer, uint32_t index, const MapShape *shape, Error *error);
 /* Returns once no program is using the map any more. */

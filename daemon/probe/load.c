@@ -47,6 +47,11 @@ MapShape counts_shape(unsigned cpu_limit) {
                       sizeof(uint32_t), sizeof(Counts),     COUNTS_INDEX(cpu_limit, 0)};
 }
 
+MapShape arena_shape(unsigned cpu_limit) {
+    return (MapShape){"pmusys_arena",   BPF_MAP_TYPE_ARRAY, BPF_F_MMAPABLE,
+                      sizeof(uint32_t), ARENA_PAGE,         (uint32_t)(ARENA_SIZE(cpu_limit) / ARENA_PAGE)};
+}
+
 static int map_create(const MapShape *shape) {
     LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = shape->flags);
 
@@ -56,9 +61,13 @@ static int map_create(const MapShape *shape) {
 
 static int try_load(unsigned cpu_limit, bool use_kfuncs, struct probe_bpf **ret) {
     /* libbpf 1.1 crashes when its own template is resized. */
-    const MapShape shape = counts_shape(cpu_limit);
-    AUTO_CLOSE int counts_template = map_create(&shape);
+    const MapShape counts = counts_shape(cpu_limit);
+    const MapShape arena = arena_shape(cpu_limit);
+    AUTO_CLOSE const int counts_template = map_create(&counts);
     if (counts_template < 0)
+        return -errno;
+    AUTO_CLOSE const int arena_template = map_create(&arena);
+    if (arena_template < 0)
         return -errno;
     struct probe_bpf *bpf = probe_bpf__open();
     if (!bpf)
@@ -70,6 +79,7 @@ static int try_load(unsigned cpu_limit, bool use_kfuncs, struct probe_bpf **ret)
     bpf_map__set_max_entries(bpf->maps.cpus, cpu_limit);
     bpf_map__set_max_entries(bpf->maps.counters, cpu_limit * COUNTERS_MAX);
     bpf_map__set_inner_map_fd(bpf->maps.count_tables, counts_template);
+    bpf_map__set_inner_map_fd(bpf->maps.arenas, arena_template);
     /* The loader retries a program that fails with the verifier's log on, which takes many times longer. */
     if (use_kfuncs && !getenv("PMUSYS_DEBUG")) {
         static char small_log[256];

@@ -10,8 +10,8 @@
 #define THE_REST (16 * MIB)
 
 static void test_the_default_profile_fits_128_mib_at_256_cpus(void **state UNUSED) {
-    ArenaLayout layout;
-    const uint64_t arena = arena_plan(256, DEFAULT_COLUMNS, &layout) + arena_counts_bytes(256);
+    const uint64_t arena = howmany(DEFAULT_COLUMNS, GROUP_COLUMNS) * ARENA_SIZE(256) + arena_counts_bytes(256) +
+                           UINT64_C(256) * CPU_STATE_SIZE;
     const uint64_t full_table = row_table_bytes(PROFILE_ROWS_DEFAULT, PROFILE_ROWS_DEFAULT);
 
     print_message("arena %.1f MiB, full table %.1f MiB\n", (double)arena / MIB, (double)full_table / MIB);
@@ -26,20 +26,13 @@ static void assert_fits(uint64_t offset, uint64_t size, uint64_t end) {
 
 /* The probe finds a thing by masking its offset within a page. */
 static void test_the_parts_of_an_arena_are_aligned_and_apart(void **state UNUSED) {
+    assert_fits(0, sizeof(ArenaHeader), ARENA_SHARED(0));
+    assert_fits(ARENA_SHARED(SLOTS - 1), sizeof(Shared), ARENA_ROWLESS(0));
+    assert_fits(ARENA_ROWLESS(SLOTS - 1), sizeof(Sums), ARENA_HISTOGRAMS(0));
+    assert_fits(ARENA_HISTOGRAMS(HISTOGRAMS_MAX), sizeof(Histograms), ARENA_ERRNO(0, 0));
+    assert_fits(ARENA_ERRNO(HISTOGRAMS_MAX, HISTOGRAM_BUCKETS - 1), sizeof(__u64), ARENA_SUMS(0, 0));
     for (unsigned cpus = 1; cpus <= 300; cpus += 23)
-        for (unsigned columns = 2; columns <= SOURCES_MAX; columns++) {
-            ArenaLayout plan;
-            const uint64_t size = arena_plan(cpus, columns, &plan);
-            const ArenaLayout *layout = &plan;
-
-            assert_fits(ARENA_SUMS(layout, cpus - 1, SLOTS - 1, plan.groups - 1), sizeof(Sums), plan.header);
-            assert_fits(plan.header, sizeof(ArenaHeader), plan.shared);
-            assert_fits(ARENA_SHARED(layout, SLOTS - 1, plan.groups - 1), sizeof(Shared), plan.rowless);
-            assert_fits(ARENA_ROWLESS(layout, SLOTS - 1, plan.groups - 1), sizeof(Sums), plan.histograms);
-            assert_fits(ARENA_HISTOGRAMS(layout, HISTOGRAMS_MAX, plan.groups - 1), sizeof(Histograms),
-                        plan.errnos);
-            assert_fits(ARENA_ERRNO(layout, HISTOGRAMS_MAX, HISTOGRAM_BUCKETS - 1), sizeof(__u64), size);
-        }
+        assert_fits(ARENA_SUMS(cpus - 1, SLOTS - 1), sizeof(Sums), ARENA_SIZE(cpus));
 }
 
 int main(void) {
