@@ -1,6 +1,6 @@
 #pragma once
 
-/* A call's entry and exit, beyond the few lines that an unmeasured one takes. The CPU is held throughout. */
+/* A call's entry and exit. An entry is counted with the CPU not held; for all the rest it is. */
 
 #include "bpf/cache.h"
 
@@ -10,11 +10,10 @@ GLOBAL int call_forget(const Cpu *cpu) {
 }
 
 /* The profiles that count this call, for a thread with anything `special` in its scope. */
-GLOBAL int call_narrow(Cpu *cpu, __u64 slot) {
+static __always_inline __u32 call_narrow(Cpu *cpu, const Rule *rule) {
     Thread *thread = thread_find(bpf_get_current_task_btf());
-    if (!cpu || !thread || OUT_OF_RANGE(slot, SYSCALL_SLOTS))
+    if (!thread)
         return 0;
-    const Rule *rule = &config.rules[slot];
     if (cpu->scope & rule->profiles & CALIBRATION_BIT)
         return CALIBRATION_BIT;
 
@@ -26,7 +25,7 @@ GLOBAL int call_narrow(Cpu *cpu, __u64 slot) {
     return scope_narrow(thread, cpu->scope & rule->profiles & ~thread->armed);
 }
 
-/* Counts any entry, and returns the profiles that are to measure it. The CPU is not held. */
+/* Counts any entry, and returns the profiles that are to measure it. */
 GLOBAL int call_enter(Cpu *cpu, __u32 number) {
     if (!cpu)
         return 0;
@@ -54,7 +53,7 @@ GLOBAL int call_enter(Cpu *cpu, __u32 number) {
     __u32 counted = cpu->scope & rule->profiles;
     if (unlikely(cpu->special)) {
         hold_cpu();
-        counted = call_narrow(cpu, slot);
+        counted = call_narrow(cpu, rule);
         release_cpu();
     }
     cpu->call = MAKE_CALL(CALL_ENTERED | rule->flags, slot, (ProfileMask)counted);
@@ -66,20 +65,22 @@ GLOBAL int call_enter(Cpu *cpu, __u32 number) {
 
 /* The usual call: a native one, by a thread that is in the lead profile alone. The CPU's copy is current. */
 static __always_inline bool is_lead_call(const Cpu *cpu, const struct task_struct *task, __u64 number) {
-    return cpu->lead && number < LEAD_SLOTS && cpu->call == CALL_OUTSIDE && !in_compat_call(task);
+    return likely(cpu->lead) && likely(number < LEAD_SLOTS) && likely(cpu->call == CALL_OUTSIDE) &&
+           likely(!in_compat_call(task));
 }
 
 /* Does for that what call_enter() would. */
 static __always_inline __u32 call_enter_lead(Cpu *cpu, __u64 slot) {
     const Rule *rule = &config.rules[slot];
-    const __u32 scope = cpu->scope;
+    barrier_var(rule);
+    const __u64 scope = cpu->scope;
     if (unlikely(!(scope & rule->profiles))) {
         if (unlikely(scope & rule->watch))
             cpu->call = MAKE_CALL(CALL_ENTERED | rule->flags, slot, 0);
         return 0;
     }
     cpu->call = MAKE_CALL(CALL_ENTERED | rule->flags, slot, scope);
-    return count_lead_entry(cpu, rule, slot) ? scope : 0;
+    return count_lead_entry(cpu, rule, slot);
 }
 
 GLOBAL int call_prepare_details(Thread *thread, __u64 slot) {
@@ -94,8 +95,8 @@ GLOBAL int call_prepare_details(Thread *thread, __u64 slot) {
 }
 
 /* Opens the window of a call that was chosen, as the last thing that the entry program does. */
-static __always_inline void call_begin(Cpu *cpu, struct task_struct *task, const struct pt_regs *regs,
-                                       __u32 chosen) {
+static __always_inline void call_begin(Cpu *cpu, const struct pt_regs *regs, __u32 chosen) {
+    struct task_struct *task = bpf_get_current_task_btf();
     const Call call = cpu->call;
     Thread *thread = thread_find(task);
     if (!thread) {

@@ -39,6 +39,9 @@ typedef struct Epoch {
         rare[SOURCES_MAX]; /* whole counts of the bias that most calls do not pay, so percentiles keep them */
 } Epoch;
 
+/* Two epochs take turns. A third stays zero, for regions and quanta, which have no bias taken off. */
+#define EPOCH_NO_BIAS 2
+
 /* ---- Slots are what is summed: a syscall of one ABI, a region, or the scheduling quanta. ---- */
 
 #define SLOT_NATIVE 0
@@ -166,25 +169,28 @@ typedef struct Histograms {
     __u8 unused[1024];
 } Histograms;
 
-/* `step` if the value is 8 or more after a shift by it, or else 0. */
-static inline __attribute__((always_inline)) __u64 histogram_step(__u64 value, __u64 step) {
-    return (__u64)((__s64)(0 - (value >> 3 >> step)) >> 63) & step;
-}
-
-static inline __attribute__((always_inline)) __u32 histogram_bucket(__u64 value) {
+static inline __attribute__((always_inline)) __u64 histogram_bucket(__u64 value) {
     if (value < 16)
-        return (__u32)value;
-    /* Finds the shift that leaves 8 to 15, with few branches for the verifier to follow. */
-    __u64 shift = 0;
-    if (__builtin_expect(value >> 19 != 0, 0)) {
-        shift = histogram_step(value, 32);
-        shift += histogram_step(value >> shift, 16);
+        return value;
+    /* Halves it until it is 8 to 15, in steps that are few for the usual values. */
+    __u64 bucket = 0;
+    if (__builtin_expect(value >> 20 != 0, 0)) {
+        if (value >> 42)
+            return HISTOGRAM_BUCKETS - 1;
+        const __u64 shift = value >> 31 ? 24 : 13;
+        value >>= shift;
+        bucket = shift * 8;
     }
-    shift += histogram_step(value >> shift, 8);
-    shift += histogram_step(value >> shift, 4);
-    shift += (0xffffaa50ULL >> ((value >> shift >> 2) & 30)) & 3; /* the logarithms of 0 to 15 */
-    const __u64 bucket = shift * 8 + (value >> shift);
-    return bucket < HISTOGRAM_BUCKETS ? (__u32)bucket : HISTOGRAM_BUCKETS - 1;
+    if (value >> 12) {
+        value >>= 8;
+        bucket += 8 * 8;
+    }
+    if (value >> 8) {
+        value >>= 4;
+        bucket += 4 * 8;
+    }
+    const __u64 shift = (0x4444444433332210ULL >> ((value >> 2) & 60)) & 15; /* the lengths of 0 to 15 in bits */
+    return bucket + shift * 8 + (value >> shift);
 }
 
 /* Failed calls have a bucket for each errno. Those from 512, which the kernel means for itself and sometimes
@@ -209,15 +215,14 @@ static inline __attribute__((always_inline)) __u32 errno_bucket(__u32 number) {
 /* ---- Finer rows: a hash from RowKey to Sums. What a profile does not record is 0. ---- */
 
 enum {
-    RECORD_THREAD = 1 << 0,
-    RECORD_PROCESS = 1 << 1,
-    RECORD_COMM = 1 << 2,
-    RECORD_CGROUP = 1 << 3,
-    RECORD_CPU = 1 << 4,
-    RECORD_RESULT = 1 << 5,
-    RECORD_OP = 1 << 6,
-    RECORD_FDTYPE = 1 << 7,
-    RECORD_REGION_CALL = 1 << 8, /* in every row that a region has */
+    RECORD_THREAD = 1 << 0, /* and its process */
+    RECORD_COMM = 1 << 1,
+    RECORD_CGROUP = 1 << 2,
+    RECORD_CPU = 1 << 3,
+    RECORD_RESULT = 1 << 4,
+    RECORD_OP = 1 << 5,
+    RECORD_FDTYPE = 1 << 6,
+    RECORD_REGION_CALL = 1 << 7, /* in every row that a region has */
 };
 
 /* A result is 0, an errno, or one of these. */
@@ -333,7 +338,7 @@ typedef struct Config {
     __u32 listing;     /* the PID namespace whose numbers the task list gives */
     __u32 listing_own; /* and the one whose numbers it gives beside them */
     Rule rules[SLOTS];
-    Epoch epochs[2];
+    Epoch epochs[EPOCH_NO_BIAS + 1];
     ProfileConfig profiles[PROFILE_SLOTS];
     RegionConfig regions[REGIONS_MAX];
     __u64 spares[SPARE_SLOTS];

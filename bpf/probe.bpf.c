@@ -13,46 +13,47 @@ int pmusys_enter(const __u64 *context) {
     Cpu *cpu = this_cpu();
     if (unlikely(!cpu))
         return 0;
-    struct task_struct *task = bpf_get_current_task_btf();
+    const struct task_struct *task = bpf_get_current_task_btf();
     const __u64 number = context[1];
-    const bool is_current = cache_is_current(cpu, task);
+    __u32 chosen = 0;
 
     cpu->head.calls++;
-    if (likely(is_current) && !cpu->scope)
+    if (unlikely(!cache_is_current(cpu, task)))
+        chosen = call_enter(cpu, number);
+    else if (!cpu->scope)
         return 0;
-    const __u32 chosen = likely(is_current && is_lead_call(cpu, task, number)) ? call_enter_lead(cpu, number)
-                                                                               : call_enter(cpu, number);
-    if (unlikely(chosen)) {
-        hold_cpu();
-        call_begin(cpu, task, (const struct pt_regs *)context[0], chosen);
-        release_cpu();
-    }
+    else if (likely(is_lead_call(cpu, task, number)))
+        chosen = call_enter_lead(cpu, number);
+    else
+        chosen = call_enter(cpu, number);
+    if (likely(!chosen))
+        return 0;
+
+    hold_cpu();
+    call_begin(cpu, (const struct pt_regs *)context[0], chosen);
+    release_cpu();
     return 0;
 }
 
 SEC("tp_btf/sys_exit")
 int pmusys_exit(const __u64 *context) {
     Cpu *cpu = this_cpu();
-    if (!cpu)
+    if (unlikely(!cpu))
         return 0;
     const struct task_struct *task = bpf_get_current_task_btf();
-    const __s64 returned = (__s64)context[1];
 
     if (likely(cache_is_current(cpu, task))) {
-        if (!cpu->tracked)
-            return 0;
         const Call call = READ_ONCE(cpu->call);
-        if (call == CALL_OUTSIDE) {
-            if (likely(task->seccomp.mode == 0))
-                return 0;
-        } else if (likely(!(call & (CALL_MEASURED | RULE_EXECS)) && (__u64)returned < (__u64)-ERRNO_MAX)) {
+        if (likely(CALL_IS_PLAIN(call) && context[1] < (__u64)-ERRNO_MAX)) {
             cpu->call = CALL_OUTSIDE;
             return 0;
         }
+        if (!cpu->tracked || (call == CALL_OUTSIDE && likely(task->seccomp.mode == 0)))
+            return 0;
     }
 
     hold_cpu();
-    call_end(cpu, call_number((const struct pt_regs *)context[0]), returned);
+    call_end(cpu, call_number((const struct pt_regs *)READ_ONCE(context[0])), (__s64)READ_ONCE(context[1]));
     release_cpu();
     return 0;
 }

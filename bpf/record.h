@@ -6,72 +6,75 @@
  * through few functions, and what is rare has its own. */
 
 #include "bpf/row.h"
+#include "bpf/spread.h"
 
-/* Regions and quanta have no bias taken off. */
-static __always_inline __u64 sample_bias(const Sample *sample, __u64 source) {
-    if (sample->slot >= SYSCALL_SLOTS)
-        return 0;
-    const Epoch *epoch = &config.epochs[sample->epoch & 1];
+static __always_inline const Epoch *sample_epoch(const Sample *sample) {
+    return &config.epochs[sample->slot < SYSCALL_SLOTS ? sample->epoch & 1 : EPOCH_NO_BIAS];
+}
+
+static __always_inline __u64 sample_bias(const Sample *sample, const Epoch *epoch, __u64 source) {
     return epoch->bias[source] + epoch->switch_bias[source] * sample->switches;
 }
 
-static __always_inline void raise_to(__u64 *place, __u64 value) {
-#pragma unroll
-    for (int attempt = 0; attempt < 3; attempt++) {
-        const __u64 old = READ_ONCE(*place);
-        if (likely(old >= value) || __sync_val_compare_and_swap(place, old, value) == old)
-            return;
+static __always_inline __s64 net_count(__u64 raw, __u64 bias) {
+    return (__s64)(raw - ((bias + (1U << BIAS_SHIFT) / 2) >> BIAS_SHIFT));
+}
+
+/* Fills in the sample's part for one group of columns. */
+static __always_inline void sample_set_columns(Sample *sample, const __u8 sources[GROUP_COLUMNS]) {
+    const Epoch *epoch = sample_epoch(sample);
+    const __u64 weight = sample->weight;
+
+    sample->sums = (Sums){.measured = 1,
+                          .weight = weight,
+                          .switches = weight * sample->switches,
+                          .bytes = weight * sample->bytes};
+    sample->key.missing = 0;
+    FOR_EACH_PLACE(place, sample) {
+        __u64 source = sources[place];
+        if (unlikely(OUT_OF_RANGE(source, SOURCES_MAX) || !((sample->valid >> source) & 1))) {
+            sample->key.missing |= 1U << place;
+            sample->singles[place] = SINGLE_MISSING;
+            continue;
+        }
+        const __u64 raw = sample->raw[source];
+        const __u64 bias = sample_bias(sample, epoch, source);
+        const __s64 single = net_count(raw, bias) + (__s64)epoch->rare[source];
+        sample->column_raw[place] = raw;
+        sample->singles[place] = single > 0 ? single : 0;
+        sample->sums.raw[place] = raw * weight;
+        sample->sums.bias[place] = bias * weight;
     }
 }
 
-GLOBAL int spread_widen(Spread *spread, __u64 value) {
-    if (spread) {
-        raise_to(&spread->max, value + 1);
-        raise_to(&spread->min, ~value);
+/* For each column of a group in which any is missing. */
+GLOBAL int record_gap(const Sample *sample, Shared *shared, __u64 profile, __u64 place) {
+    if (!sample || !shared || OUT_OF_RANGE(profile, PROFILE_SLOTS) || OUT_OF_RANGE(place, GROUP_COLUMNS))
+        return 0;
+    Spread *spread = &shared->spreads[place];
+    if (sample->singles[place] == SINGLE_MISSING) {
+        __sync_fetch_and_add(&spread->missing, sample->weight);
+        return 0;
     }
+
+    const ProfileConfig *own = &config.profiles[profile];
+    __u64 column = (__u64)sample->key.group * GROUP_COLUMNS + place;
+    if (sample->slot == SLOT_QUANTUM || OUT_OF_RANGE(column, SOURCES_MAX) ||
+        ((sample->valid >> own->partners[column]) & 1))
+        return 0;
+    __u64 source = own->sources[column];
+    if (!OUT_OF_RANGE(source, SOURCES_MAX))
+        __sync_fetch_and_add(&spread->lone,
+                             net_count(sample->raw[source], sample_bias(sample, sample_epoch(sample), source)) *
+                                 (__s64)sample->weight);
     return 0;
 }
 
-static __always_inline void add_square(Spread *spread, __u64 value, __u64 weight) {
-    if (value >> 16 == 0)
-        __sync_fetch_and_add(&spread->squares[0], weight * value * value);
-    else if (value >> 32 == 0)
-        __sync_fetch_and_add(&spread->squares[1], weight * (value * value >> SQUARE_SHIFT));
-    else
-        __sync_fetch_and_add(&spread->squares[2], weight * (value >> SQUARE_SHIFT) * (value >> SQUARE_SHIFT));
-}
-
-/* Fills in one column of the sample's Sums, and adds it to what all CPUs share. */
-static __always_inline void record_column(Sample *sample, const ProfileConfig *own, __u64 column, __u64 place,
-                                          Spread *spread, __u64 *buckets) {
-    __u64 source = own->sources[column];
-    const __u64 weight = sample->weight;
-    if (unlikely(OUT_OF_RANGE(source, SOURCES_MAX) || !((sample->valid >> source) & 1))) {
-        sample->key.missing |= 1U << place;
-        __sync_fetch_and_add(&spread->missing, weight);
-        return;
-    }
-
-    const __u64 raw = sample->raw[source];
-    const __u64 bias = sample_bias(sample, source);
-    sample->sums.raw[place] = raw * weight;
-    sample->sums.bias[place] = bias * weight;
-    if (sample->slot == SLOT_QUANTUM)
-        return;
-
-    const __s64 net = (__s64)(raw - ((bias + (1U << BIAS_SHIFT) / 2) >> BIAS_SHIFT));
-    if (unlikely(!((sample->valid >> own->partners[column]) & 1)))
-        __sync_fetch_and_add(&spread->lone, net * (__s64)weight);
-    if (own->thins)
-        add_square(spread, raw, weight);
-
-    const __s64 single = net + (bias ? (__s64)config.epochs[sample->epoch & 1].rare[source] : 0);
-    const __u64 floored = (__u64)(single & ~(single >> 63));
-    if (unlikely(floored >= READ_ONCE(spread->max) || ~floored > READ_ONCE(spread->min)))
-        spread_widen(spread, floored);
-    __u64 bucket = histogram_bucket(floored);
-    if (!OUT_OF_RANGE(bucket, HISTOGRAM_BUCKETS))
-        __sync_fetch_and_add(&buckets[bucket], weight);
+GLOBAL int record_gaps(const Sample *sample, Shared *shared, __u64 profile) {
+    if (sample)
+        FOR_EACH_PLACE(place, sample)
+            record_gap(sample, shared, profile, place);
+    return 0;
 }
 
 GLOBAL int histogram_take(SlotInfo *info, __u32 profile) {
@@ -82,20 +85,30 @@ GLOBAL int histogram_take(SlotInfo *info, __u32 profile) {
     return 0;
 }
 
-/* What a sample adds once, whatever the number of columns. Also finds its histogram. */
-static __always_inline void record_slot(Sample *sample, __u32 profile, struct Arena *arena, SlotInfo *info) {
+/* The number of the slot's histograms, which it takes at its first sample. */
+static __always_inline __u32 histogram_of(SlotInfo *info, __u32 profile) {
     if (unlikely(info->histogram == 0))
         histogram_take(info, profile);
     const __u64 number = READ_ONCE(info->histogram) - 1;
-    sample->histogram = number < HISTOGRAMS_MAX ? number : HISTOGRAMS_MAX;
+    return number < HISTOGRAMS_MAX ? number : HISTOGRAMS_MAX;
+}
+
+GLOBAL int record_errno(const Sample *sample, __u32 profile) {
+    struct Arena *arena = arena_of(profile, 0);
+    if (!sample || !arena)
+        return 0;
+    __u64 *count = ARENA_AT(arena, __u64, ARENA_ERRNO(sample->histogram, errno_bucket(sample->result)));
+    if (count)
+        __sync_fetch_and_add(count, sample->weight);
+    return 0;
+}
+
+/* What a sample adds once, whatever the number of columns. */
+static __always_inline void record_slot(const Sample *sample, __u32 profile, SlotInfo *info) {
     if (sample->weight > 1)
         __sync_fetch_and_add(&info->thinning, (__u64)sample->weight * (sample->weight - 1));
-    if (has_failed(sample)) {
-        __u64 *count =
-            ARENA_AT(arena, __u64, ARENA_ERRNO(sample->histogram, errno_bucket(sample->result)));
-        if (count)
-            __sync_fetch_and_add(count, sample->weight);
-    }
+    if (unlikely(has_failed(sample)))
+        record_errno(sample, profile);
 }
 
 GLOBAL int record_group(Sample *sample, Thread *thread, __u64 profile, __u64 group) {
@@ -103,32 +116,27 @@ GLOBAL int record_group(Sample *sample, Thread *thread, __u64 profile, __u64 gro
     if (!sample || !arena || OUT_OF_RANGE(profile, PROFILE_SLOTS) || OUT_OF_RANGE(group, GROUPS_MAX))
         return 0;
     const ProfileConfig *own = &config.profiles[profile];
-    Shared *shared = ARENA_AT(arena, Shared, ARENA_SHARED(sample->slot));
-    if (!shared)
-        return 0;
-    if (READ_ONCE(sample->key.group) == 0)
-        record_slot(sample, profile, arena, &shared->info);
-    Histograms *histograms = ARENA_AT(arena, Histograms, ARENA_HISTOGRAMS(sample->histogram));
-    if (!histograms)
-        return 0;
-
-    const __u64 weight = sample->weight;
-    sample->sums = (Sums){.measured = 1,
-                          .weight = weight,
-                          .switches = weight * sample->switches,
-                          .bytes = weight * sample->bytes};
-    sample->key.missing = 0;
-#pragma unroll
-    for (__u64 place = 0; place < GROUP_COLUMNS; place++) {
-        const __u64 column = group * GROUP_COLUMNS + place;
-        if (column >= own->columns)
-            break;
-        record_column(sample, own, column, place, &shared->spreads[place], histograms->buckets[place]);
-    }
-
     Sums *sums = ARENA_AT(arena, Sums, ARENA_SUMS(sample->cpu, sample->slot));
-    if (!sums)
+    Shared *shared = ARENA_AT(arena, Shared, ARENA_SHARED(sample->slot));
+    if (!sums || !shared)
         return 0;
+    (void)READ_ONCE(sums->measured); /* see spreads_add_squares() */
+    if (sample->key.group == 0)
+        sample->histogram = histogram_of(&shared->info, profile);
+    sample->places = own->columns - group * GROUP_COLUMNS;
+    sample_set_columns(sample, &own->sources[group * GROUP_COLUMNS]);
+
+    Histograms *histograms = ARENA_AT(arena, Histograms, ARENA_HISTOGRAMS(sample->histogram));
+    if (histograms && sample->slot != SLOT_QUANTUM) {
+        if (own->thins)
+            spreads_add_squares(sample, shared, histograms);
+        spreads_add(sample, shared, histograms);
+    }
+    if (unlikely(sample->key.missing))
+        record_gaps(sample, shared, profile);
+    if (READ_ONCE(sample->key.group) == 0)
+        record_slot(sample, profile, &shared->info);
+
     /* Where preemption cannot be turned off, two threads of one CPU may be ending a region at once. */
     if (unlikely(sample->slot >= SLOT_REGION && sample->slot < SLOT_QUANTUM))
         sums_add_shared(sums, &sample->sums);

@@ -40,27 +40,29 @@ static __always_inline void thread_identify(Thread *thread) {
     }
 }
 
-/* All ones when the profile records that key. */
-#define IF_RECORDED(records, key) (0 - (__u64)(((records) / (key)) & 1))
-
 static __always_inline void sample_set_key(Sample *sample, const Thread *thread, __u64 profile) {
-    __u32 records = config.profiles[profile].records;
-    barrier_var(records);
+    const __u32 records = config.profiles[profile].records;
     RowKey *key = &sample->key;
-    key->slot = sample->slot;
-    key->thread = thread->id & IF_RECORDED(records, RECORD_THREAD);
-    key->tid = thread->tids[profile] & IF_RECORDED(records, RECORD_THREAD);
-    key->renames = thread->renames & IF_RECORDED(records, RECORD_THREAD);
-    key->pid = thread->pids[profile] & IF_RECORDED(records, RECORD_PROCESS);
-    key->process_start = thread->process_start & IF_RECORDED(records, RECORD_PROCESS);
-    ((__u64 *)key->comm)[0] = thread->comm[0] & IF_RECORDED(records, RECORD_COMM);
-    ((__u64 *)key->comm)[1] = thread->comm[1] & IF_RECORDED(records, RECORD_COMM);
-    key->cgroup = thread->cgroup & IF_RECORDED(records, RECORD_CGROUP);
-    key->cpu = sample->cpu & IF_RECORDED(records, RECORD_CPU);
-    key->fdtype = sample->fdtype & IF_RECORDED(records, RECORD_FDTYPE);
-    key->op = sample->slot >= SLOT_REGION ? sample->op : sample->op & IF_RECORDED(records, RECORD_OP);
-    key->result = sample->result;
-    if (!(records & RECORD_RESULT) && has_failed(sample))
+
+    *key = (RowKey){.slot = sample->slot, .result = sample->result};
+    if (likely(records & RECORD_THREAD)) {
+        key->thread = thread->id;
+        key->process_start = thread->process_start;
+        key->tid = thread->tids[profile];
+        key->pid = thread->pids[profile];
+        key->renames = thread->renames;
+    }
+    if (likely(records & RECORD_COMM))
+        __builtin_memcpy(__builtin_assume_aligned(key->comm, 8), thread->comm, COMM_SIZE);
+    if (likely(records & RECORD_CGROUP))
+        key->cgroup = thread->cgroup;
+    if (likely((records & RECORD_OP) || sample->slot >= SLOT_REGION))
+        key->op = sample->op;
+    if (unlikely(records & RECORD_CPU))
+        key->cpu = sample->cpu;
+    if (unlikely(records & RECORD_FDTYPE))
+        key->fdtype = sample->fdtype;
+    if (unlikely(!(records & RECORD_RESULT)) && has_failed(sample))
         key->result = RESULT_FAILED;
 }
 

@@ -62,6 +62,8 @@ typedef __u64 Call;
 #define MAKE_CALL(flags, slot, counted) ((Call)(flags) | (Call)(slot) << 16 | (Call)(counted) << 32)
 #define CALL_SLOT(call) ((__u16)((call) >> 16))
 #define CALL_COUNTED(call) ((ProfileMask)((call) >> 32))
+/* Entered, and with nothing to do at an exit that succeeds. */
+#define CALL_IS_PLAIN(call) (((call) & (CALL_ENTERED | CALL_MEASURED | RULE_EXECS)) == CALL_ENTERED)
 #define CALL_COUNTED_BITS ((Call)0xffff << 32)
 
 /* The profiles that measure a call or a quantum, and what it weighs in each. */
@@ -124,9 +126,15 @@ typedef struct Sample {
     __u16 result;
     __u8 fdtype;
     __u8 ending;
+    /* For one group of one profile's columns. */
+    __u32 places;
     RowKey key;
     Sums sums;
+    __u64 column_raw[GROUP_COLUMNS];
+    __u64 singles[GROUP_COLUMNS]; /* net and no less than 0, as percentiles take them */
 } Sample;
+
+#define SINGLE_MISSING (~0ULL)
 
 /* A quantum that has ended, on its way into the sums. */
 typedef struct EndedQuantum {

@@ -23,15 +23,33 @@ static __always_inline __u64 read_counter(const Cpu *cpu, __u32 index) {
     if (mask & (1U << (index))) \
     ret->values[index] = read_counter(cpu, index)
 
-static __always_inline void read_opening(const Cpu *cpu, __u32 mask, Reading *ret) {
-    ret->counters = mask;
-    if (mask >> 4) {
+/* So many are read in line. */
+#define FIRST_COUNTERS 4
+
+GLOBAL int read_later_opening(const Cpu *cpu, __u32 mask, Reading *ret) {
+    if (cpu && ret) {
 #pragma unroll
-        for (int i = COUNTERS_MAX - 1; i >= 4; i--)
+        for (int i = COUNTERS_MAX - 1; i >= FIRST_COUNTERS; i--)
             READ_COUNTER(i);
     }
+    return 0;
+}
+
+GLOBAL int read_later_closing(const Cpu *cpu, __u32 mask, Reading *ret) {
+    if (cpu && ret) {
 #pragma unroll
-    for (int i = 3; i >= 0; i--)
+        for (int i = FIRST_COUNTERS; i < COUNTERS_MAX; i++)
+            READ_COUNTER(i);
+    }
+    return 0;
+}
+
+static __always_inline void read_opening(const Cpu *cpu, __u32 mask, Reading *ret) {
+    ret->counters = mask;
+    if (unlikely(mask >> FIRST_COUNTERS))
+        read_later_opening(cpu, mask, ret);
+#pragma unroll
+    for (int i = FIRST_COUNTERS - 1; i >= 0; i--)
         READ_COUNTER(i);
     ret->clock = bpf_ktime_get_ns();
 }
@@ -39,13 +57,10 @@ static __always_inline void read_opening(const Cpu *cpu, __u32 mask, Reading *re
 static __always_inline void read_closing(const Cpu *cpu, __u32 mask, Reading *ret) {
     ret->clock = bpf_ktime_get_ns();
 #pragma unroll
-    for (int i = 0; i < 4; i++)
+    for (int i = 0; i < FIRST_COUNTERS; i++)
         READ_COUNTER(i);
-    if (mask >> 4) {
-#pragma unroll
-        for (int i = 4; i < COUNTERS_MAX; i++)
-            READ_COUNTER(i);
-    }
+    if (unlikely(mask >> FIRST_COUNTERS))
+        read_later_closing(cpu, mask, ret);
     ret->counters = mask;
 }
 

@@ -16,7 +16,7 @@
 /* A sum this large is moved to the daemon before it can wrap. */
 #define SUM_MAX (UINT64_C(1) << 62)
 
-#define WHO (RECORD_THREAD | RECORD_PROCESS | RECORD_COMM)
+#define WHO (RECORD_THREAD | RECORD_COMM)
 
 /* Only a thread's rows can be taken from the kernel, so a process is recorded by its threads. */
 static const uint32_t key_records[KEY_COUNT] = {
