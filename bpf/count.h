@@ -98,7 +98,7 @@ static __always_inline __u32 count_entry(Cpu *cpu, const Rule *rule, __u64 profi
 GLOBAL int count_lead_rest(Cpu *cpu, __u64 profile, __u64 slot, __u32 period) {
     if (!cpu || OUT_OF_RANGE(profile, PROFILE_SLOTS) || OUT_OF_RANGE(slot, LEAD_SLOTS))
         return 0;
-    if (unlikely(cpu->head.lead_calls[slot] == 1))
+    if (unlikely(cpu->head.lead.calls[slot] == 1))
         slot_touch(profile, slot);
     if (period == 0)
         return 0;
@@ -115,7 +115,7 @@ static __always_inline __u32 count_lead_entry(Cpu *cpu, const Rule *rule, __u64 
     if (unlikely(OUT_OF_RANGE(profile, PROFILE_SLOTS)))
         return 0;
     const __u64 period = rule->periods[profile];
-    const __u64 before = cpu->head.lead_calls[slot]++;
+    const __u64 before = cpu->head.lead.calls[slot]++;
 
     if (unlikely(is_drawn(draw(cpu), period)))
         return count_lead_rest(cpu, profile, slot, period);

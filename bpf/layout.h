@@ -363,13 +363,20 @@ typedef struct Tally {
  * addresses that depend on no load. ---- */
 
 #define CPU_STATE_SIZE 8192
-#define LEAD_SLOTS 488
+#define LEAD_SLOTS 486
+
+/* To be added to the lead profile's Counts. */
+typedef struct LeadCounts {
+    __u64 quanta;
+    __u64 runtime;
+    __u64 calls[LEAD_SLOTS];
+} LeadCounts;
 
 typedef struct CpuHead {
-    __u64 events[COUNTERS_MAX];   /* the address of a counter that is read in place, or 0 */
-    __u64 lead_calls[LEAD_SLOTS]; /* to be added to the lead profile's Counts */
-    __u64 calls;                  /* in scope or not */
-    __u32 running;                /* the profiles that have a quantum under way here */
+    __u64 events[COUNTERS_MAX]; /* the address of a counter that is read in place, or 0 */
+    LeadCounts lead;
+    __u64 calls;   /* in scope or not */
+    __u32 running; /* the profiles that have a quantum under way here */
     __u32 unused;
 } CpuHead;
 

@@ -79,10 +79,8 @@ void arena_offer_lead(Arena *arena) {
     if (config->lead != 0)
         return;
 
-    for (unsigned cpu = 0; cpu < probe_cpu_limit(arena->probe); cpu++) {
-        CpuHead *head = probe_cpu(arena->probe, cpu);
-        memset(head->lead_calls, 0, sizeof(head->lead_calls));
-    }
+    for (unsigned cpu = 0; cpu < probe_cpu_limit(arena->probe); cpu++)
+        probe_cpu(arena->probe, cpu)->lead = (LeadCounts){0};
     __atomic_store_n(&config->lead, 1U << arena->profile, __ATOMIC_RELEASE);
     probe_publish(arena->probe);
 }
@@ -122,6 +120,15 @@ static const SlotInfo *info_of(const Arena *arena, unsigned slot) {
     return &AT(arena, 0, Shared, ARENA_SHARED(slot))->info;
 }
 
+static void add_lead_counts(Counts *counts, const LeadCounts *lead, unsigned slot) {
+    if (slot < LEAD_SLOTS)
+        ADD(&counts->calls, &lead->calls[slot]);
+    else if (slot == SLOT_QUANTUM) {
+        ADD(&counts->calls, &lead->quanta);
+        ADD(&counts->runtime, &lead->runtime);
+    }
+}
+
 void arena_read(const Arena *arena, unsigned slot, SlotSums *ret) {
     const unsigned cpus = probe_cpu_limit(arena->probe);
 
@@ -138,8 +145,8 @@ void arena_read(const Arena *arena, unsigned slot, SlotSums *ret) {
     ADD(&ret->info, info_of(arena, slot));
     for (unsigned cpu = 0; cpu < cpus; cpu++)
         ADD(&ret->counts, &arena->counts[COUNTS_INDEX(cpu, slot)]);
-    for (unsigned cpu = 0; slot < LEAD_SLOTS && is_lead(arena) && cpu < cpus; cpu++)
-        ADD(&ret->counts.calls, &probe_cpu(arena->probe, cpu)->lead_calls[slot]);
+    for (unsigned cpu = 0; is_lead(arena) && cpu < cpus; cpu++)
+        add_lead_counts(&ret->counts, &probe_cpu(arena->probe, cpu)->lead, slot);
 }
 
 const Spread *arena_spread(const Arena *arena, unsigned slot, unsigned column) {
