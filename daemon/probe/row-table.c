@@ -2,7 +2,8 @@
 
 #include "daemon/probe/internal.h"
 
-#define BATCH_MIN 1024
+/* Entries read at once: far more than a bucket holds, and few enough to stay in the caches. */
+#define BATCH 256
 
 struct RowTable {
     Probe *probe;
@@ -10,44 +11,23 @@ struct RowTable {
     int fd;
 };
 
-/* The keys and the values of a hash, in two arrays. */
-typedef struct Dump {
-    char *keys;
-    char *values;
-    size_t count;
-} Dump;
+/* Reads a hash bucket by bucket, so it sees every entry that stays, once, whatever else comes and goes. */
+typedef struct Cursor {
+    int fd;
+    uint32_t bucket;
+    bool has_begun;
+    bool has_ended;
+} Cursor;
 
-static void dump_done(Dump *dump) {
-    free(dump->keys);
-    free(dump->values);
-}
+/* Returns the number of entries, up to BATCH. */
+static int cursor_read(Cursor *cursor, void *keys, void *values) {
+    uint32_t count = BATCH;
 
-static bool grow(char **array, size_t count, size_t size) {
-    char *larger = reallocarray(*array, count, size);
-    if (larger)
-        *array = larger;
-    return larger != NULL;
-}
-
-/* Goes bucket by bucket, so it sees every entry that stays, once, whatever else comes and goes. */
-static int dump_hash(int fd, size_t key_size, size_t value_size, Dump *dump) {
-    uint64_t place = 0;
-
-    for (bool first = true;; first = false) {
-        uint32_t count = (uint32_t)MAX(dump->count, BATCH_MIN);
-        if (!grow(&dump->keys, dump->count + count, key_size) ||
-            !grow(&dump->values, dump->count + count, value_size))
-            return -ENOMEM;
-
-        const int r =
-            bpf_map_lookup_batch(fd, first ? NULL : &place, &place, dump->keys + dump->count * key_size,
-                                 dump->values + dump->count * value_size, &count, NULL);
-        if (r < 0 && r != -ENOENT)
-            return r;
-        dump->count += count;
-        if (r == -ENOENT)
-            return 0;
-    }
+    const int r = bpf_map_lookup_batch(cursor->fd, cursor->has_begun ? &cursor->bucket : NULL, &cursor->bucket,
+                                       keys, values, &count, NULL);
+    cursor->has_begun = true;
+    cursor->has_ended = r == -ENOENT;
+    return r < 0 && !cursor->has_ended ? r : (int)count;
 }
 
 uint64_t row_table_bytes(uint64_t entries, uint64_t used) {
@@ -75,20 +55,19 @@ void row_table_free(RowTable *table) {
     free(table);
 }
 
-int row_table_read(const RowTable *table, TableRows *ret) {
-    CLEANUP(dump_done) Dump dump = {0};
+int row_table_visit(const RowTable *table, TableVisitor visit, void *userdata) {
+    RowKey keys[BATCH];
+    Sums sums[BATCH];
 
-    const int r = dump_hash(table->fd, sizeof(RowKey), sizeof(Sums), &dump);
-    if (r < 0)
-        return r;
-    *ret = (TableRows){
-        .keys = (RowKey *)TAKE_PTR(dump.keys), .sums = (Sums *)TAKE_PTR(dump.values), .count = dump.count};
+    for (Cursor cursor = {.fd = table->fd}; !cursor.has_ended;) {
+        const int count = cursor_read(&cursor, keys, sums);
+        int r = MIN(count, 0);
+        for (int i = 0; r == 0 && i < count; i++)
+            r = visit(userdata, &keys[i], &sums[i]);
+        if (r < 0)
+            return r;
+    }
     return 0;
-}
-
-void table_rows_done(TableRows *rows) {
-    free(rows->keys);
-    free(rows->sums);
 }
 
 int row_table_take(RowTable *table, const RowKey *key, Sums *ret) {
@@ -99,14 +78,20 @@ static int compare_threads(const void *a, const void *b) {
     return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-int writers_read(const Probe *probe, Writers *ret) {
-    CLEANUP(dump_done) Dump dump = {0};
+int writers_read(const Probe *probe, Writers *writers) {
+    uint8_t values[BATCH];
 
-    const int r = dump_hash(bpf_map__fd(probe->bpf->maps.writers), sizeof(uint64_t), sizeof(uint8_t), &dump);
-    if (r < 0)
-        return r;
-    qsort(dump.keys, dump.count, sizeof(uint64_t), compare_threads);
-    *ret = (Writers){.threads = (uint64_t *)TAKE_PTR(dump.keys), .count = dump.count};
+    for (Cursor cursor = {.fd = bpf_map__fd(probe->bpf->maps.writers)}; !cursor.has_ended;) {
+        uint64_t *threads = reallocarray(writers->threads, writers->count + BATCH, sizeof(uint64_t));
+        if (!threads)
+            return -ENOMEM;
+        writers->threads = threads;
+        const int count = cursor_read(&cursor, threads + writers->count, values);
+        if (count < 0)
+            return count;
+        writers->count += (size_t)count;
+    }
+    qsort(writers->threads, writers->count, sizeof(uint64_t), compare_threads);
     return 0;
 }
 

@@ -5,12 +5,8 @@
 /* A profile's finer rows, in the kernel. */
 typedef struct RowTable RowTable;
 
-/* A copy of a table. Zero is an empty one. */
-typedef struct TableRows {
-    RowKey *keys;
-    Sums *sums;
-    size_t count;
-} TableRows;
+/* Returns 0 or a negative errno, which ends the visit. */
+typedef int (*TableVisitor)(void *userdata, const RowKey *key, const Sums *sums);
 
 /* The threads that may still add to their rows, sorted. */
 typedef struct Writers {
@@ -24,12 +20,11 @@ uint64_t row_table_bytes(uint64_t entries, uint64_t used);
 int row_table_new(Probe *probe, unsigned profile, uint32_t entries, RowTable **ret, Error *error);
 void row_table_free(RowTable *table);
 
-int row_table_read(const RowTable *table, TableRows *ret);
-void table_rows_done(TableRows *rows);
+int row_table_visit(const RowTable *table, TableVisitor visit, void *userdata);
 /* Takes a row out. Only for one that nothing is adding to, or what is being added would be lost. */
 int row_table_take(RowTable *table, const RowKey *key, Sums *ret);
 
-/* To be read after the rows: a thread is listed before its first row is made. */
-int writers_read(const Probe *probe, Writers *ret);
+/* To be read after the rows: a thread is listed before its first row is made. `writers` starts zero. */
+int writers_read(const Probe *probe, Writers *writers);
 bool writers_contain(const Writers *writers, uint64_t thread);
 void writers_done(Writers *writers);

@@ -116,16 +116,27 @@ static void row_from_table(const Columns *columns, const RowKey *key, const Sums
     }
 }
 
-int breakdown_visit(const Breakdown *breakdown, const bool wanted[SLOTS], RowVisitor visit, void *userdata) {
-    CLEANUP(table_rows_done) TableRows rows = {0};
+typedef struct Visit {
+    const Columns *columns;
+    const bool *wanted;
+    RowVisitor visit;
+    void *userdata;
+} Visit;
 
-    int r = breakdown->table ? row_table_read(breakdown->table, &rows) : 0;
-    for (size_t i = 0; r == 0 && i < rows.count; i++)
-        if (!wanted || wanted[rows.keys[i].slot]) {
-            Row row;
-            row_from_table(breakdown->columns, &rows.keys[i], &rows.sums[i], &row);
-            r = visit(userdata, &row);
-        }
+static int visit_table_row(void *userdata, const RowKey *key, const Sums *sums) {
+    const Visit *visit = userdata;
+    Row row;
+
+    if (visit->wanted && !visit->wanted[key->slot])
+        return 0;
+    row_from_table(visit->columns, key, sums, &row);
+    return visit->visit(visit->userdata, &row);
+}
+
+int breakdown_visit(const Breakdown *breakdown, const bool wanted[SLOTS], RowVisitor visit, void *userdata) {
+    Visit table_visit = {breakdown->columns, wanted, visit, userdata};
+
+    int r = breakdown->table ? row_table_visit(breakdown->table, visit_table_row, &table_visit) : 0;
     FOR_EACH_ROW(row, &breakdown->retired)
         if (r == 0 && (!wanted || wanted[row->key.slot]))
             r = visit(userdata, row);
@@ -172,23 +183,54 @@ static RowKey process_key(const RowKey *key) {
     return (RowKey){.pid = key->pid, .process_start = key->process_start};
 }
 
+typedef struct Listed {
+    RowKey key;
+    bool is_near_wrapping;
+} Listed;
+
+/* The rows that a sweep has found in the table. */
+typedef struct Listing {
+    Listed *items;
+    size_t count;
+    size_t capacity;
+} Listing;
+
+static void listing_done(Listing *listing) {
+    free(listing->items);
+}
+
+static int list_row(void *userdata, const RowKey *key, const Sums *sums) {
+    Listing *listing = userdata;
+
+    if (listing->count == listing->capacity) {
+        const size_t capacity = MAX(2 * listing->capacity, 2 * (size_t)SWEEP_ROWS);
+        Listed *items = reallocarray(listing->items, capacity, sizeof(Listed));
+        if (!items)
+            return -ENOMEM;
+        listing->items = items;
+        listing->capacity = capacity;
+    }
+    listing->items[listing->count++] = (Listed){*key, is_near_wrapping(sums)};
+    return 0;
+}
+
 /* Also notes the processes that are alive. */
 static int retire_finished(Breakdown *breakdown, RowSet *processes, uint64_t now_ns) {
-    CLEANUP(table_rows_done) TableRows rows = {0};
+    CLEANUP(listing_done) Listing listing = {0};
     CLEANUP(writers_done) Writers writers = {0};
 
-    int r = row_table_read(breakdown->table, &rows);
+    int r = row_table_visit(breakdown->table, list_row, &listing);
     if (r == 0)
         r = writers_read(breakdown->engine->probe, &writers);
-    for (size_t i = 0; r == 0 && i < rows.count; i++) {
-        const RowKey *key = &rows.keys[i];
+    for (size_t i = 0; r == 0 && i < listing.count; i++) {
+        const RowKey *key = &listing.items[i].key;
         const RowKey process = process_key(key);
         const bool cgroup_is_gone =
             key->cgroup != 0 && cgroups_name(breakdown->engine->cgroups, key->cgroup).is_gone;
 
         if (key->thread != 0 ? !writers_contain(&writers, key->thread) : cgroup_is_gone)
             r = retire(breakdown, key, now_ns);
-        else if (is_near_wrapping(&rows.sums[i]))
+        else if (listing.items[i].is_near_wrapping)
             r = retire(breakdown, key, FOLD_NEVER);
         else if (key->thread != 0 && !row_set_ensure(processes, &process))
             r = -ENOMEM;

@@ -75,35 +75,68 @@ static bool may_fold(const Row *row, unsigned stages) {
     return (stage_of(&row->key) & stages) && row->tag != FOLD_NEVER;
 }
 
-/* Of rows that are equally old, those of the thread that came first. */
-static int compare_ages(const void *a, const void *b) {
-    const Row *one = *(Row *const *)a;
-    const Row *other = *(Row *const *)b;
-    return one->tag != other->tag ? ORDER(one->tag, other->tag)
-                                  : ORDER(one->key.process_start, other->key.process_start);
+/* A row with its age, so that choosing among many need not visit them. */
+typedef struct Candidate {
+    uint64_t tag;
+    uint64_t process_start;
+    Row *row;
+} Candidate;
+
+/* Of rows that are equally old, those of the process that came first. */
+static bool is_older(const Candidate *one, const Candidate *other) {
+    return one->tag != other->tag ? one->tag < other->tag : one->process_start < other->process_start;
+}
+
+/* Brings the `wanted` oldest to the front, by quickselect. Sorting would be a third of a sweep. */
+static void select_oldest(Candidate *items, size_t count, size_t wanted) {
+    while (wanted > 0 && wanted < count) {
+        const Candidate pivot = items[(count - 1) / 2];
+        size_t last_old = count - 1;
+
+        for (size_t i = 0;; i++, last_old--) {
+            while (is_older(&items[i], &pivot))
+                i++;
+            while (is_older(&pivot, &items[last_old]))
+                last_old--;
+            if (i >= last_old)
+                break;
+            const Candidate young = items[i];
+            items[i] = items[last_old];
+            items[last_old] = young;
+        }
+        const size_t old = last_old + 1;
+        if (wanted <= old)
+            count = old;
+        else {
+            items += old;
+            count -= old;
+            wanted -= old;
+        }
+    }
 }
 
 /* Folds the oldest by one step at a time. A process's row takes the place of its only thread's, so one step
  * may free nothing. */
 static int fold_excess(const Folding *folding, unsigned stages, size_t limit) {
-    for (;;) {
-        AUTO_FREE Row **candidates = calloc(row_set_count(folding->rows) + 1, sizeof(Row *));
+    while (row_set_count(folding->rows) > limit) {
+        AUTO_FREE Candidate *candidates = reallocarray(NULL, row_set_count(folding->rows), sizeof(Candidate));
         size_t count = 0;
         if (!candidates)
             return -ENOMEM;
         FOR_EACH_ROW(row, folding->rows)
             if (may_fold(row, stages))
-                candidates[count++] = row;
+                candidates[count++] = (Candidate){row->tag, row->key.process_start, row};
         if (count <= limit)
             return 0;
 
-        qsort(candidates, count, sizeof(Row *), compare_ages);
+        select_oldest(candidates, count, count - limit);
         for (size_t i = 0; i < count - limit; i++) {
-            const int r = fold_row(folding, candidates[i], candidates[i]->tag);
+            const int r = fold_row(folding, candidates[i].row, candidates[i].tag);
             if (r < 0)
                 return r;
         }
     }
+    return 0;
 }
 
 int rows_fold(RowSet *rows, RowSet *const *copies, size_t n_copies, const FoldLimits *limits) {

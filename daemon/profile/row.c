@@ -2,6 +2,12 @@
 
 #include "common/macros.h"
 
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+/* The length of a chain at which a table grows. In a large set each step along one is a cache miss, and
+ * uthash's 10 leaves three or four rows to a bucket. */
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 6U
+
 static void add_doubles(double *sum, const double *more, size_t bytes, double factor) {
     for (size_t i = 0; i < bytes / sizeof(double); i++)
         sum[i] += more[i] * factor;
@@ -29,14 +35,32 @@ size_t row_set_count(const RowSet *set) {
     return HASH_COUNT(set->first);
 }
 
-Row *row_set_find(const RowSet *set, const RowKey *key) {
-    Row *row;
-    HASH_FIND(hh, set->first, key, sizeof(RowKey), row);
+/* uthash's own functions go byte by byte. */
+static unsigned key_hash(const RowKey *key) {
+    uint64_t words[sizeof(RowKey) / sizeof(uint64_t)];
+    uint64_t hash = 0;
+
+    memcpy(words, key, sizeof(words));
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+        hash = (hash ^ words[i]) * GOLDEN_RATIO;
+        hash ^= hash >> 32;
+    }
+    return (unsigned)(hash * GOLDEN_RATIO >> 32);
+}
+
+static Row *find_hashed(const RowSet *set, const RowKey *key, unsigned hash) {
+    Row *row = NULL;
+    HASH_FIND_BYHASHVALUE(hh, set->first, key, sizeof(RowKey), hash, row);
     return row;
 }
 
+Row *row_set_find(const RowSet *set, const RowKey *key) {
+    return find_hashed(set, key, key_hash(key));
+}
+
 Row *row_set_ensure(RowSet *set, const RowKey *key) {
-    Row *row = row_set_find(set, key);
+    const unsigned hash = key_hash(key);
+    Row *row = find_hashed(set, key, hash);
     if (row)
         return row;
 
@@ -44,7 +68,7 @@ Row *row_set_ensure(RowSet *set, const RowKey *key) {
     if (!row)
         return NULL;
     row->key = *key;
-    HASH_ADD(hh, set->first, key, sizeof(RowKey), row);
+    HASH_ADD_BYHASHVALUE(hh, set->first, key, sizeof(RowKey), hash, row);
     if (!row->hh.tbl) {
         free(row);
         return NULL;

@@ -119,6 +119,11 @@ static void test_every_value_lies_in_its_bucket(void **state UNUSED) {
         assert_true(bucket_low(bucket) <= (double)value);
         assert_true((double)value < bucket_low(bucket + 1) || bucket == HISTOGRAM_BUCKETS - 1);
     }
+    for (unsigned bucket = 1; bucket < HISTOGRAM_BUCKETS; bucket++) {
+        assert_int_equal(histogram_bucket((uint64_t)bucket_low(bucket)), bucket);
+        assert_int_equal(histogram_bucket((uint64_t)bucket_low(bucket) - 1), bucket - 1);
+    }
+    assert_int_equal(histogram_bucket(UINT64_MAX), HISTOGRAM_BUCKETS - 1);
 }
 
 static void test_quantiles(void **state UNUSED) {

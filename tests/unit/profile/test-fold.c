@@ -62,10 +62,38 @@ static void test_limits_hold_and_a_mark_can_still_be_subtracted(void **state UNU
     assert_non_null(row_set_find(&rows, &(RowKey){.slot = 3, .kind = ROW_OTHER}));
 }
 
+static void test_the_oldest_go_first(void **state UNUSED) {
+    Random random = {3};
+
+    for (unsigned round = 0; round < 300; round++) {
+        CLEANUP(row_set_done) RowSet rows = {0};
+        const size_t count = 1 + random_below(&random, 200);
+        const size_t limit = random_below(&random, count + 1);
+        const uint64_t ages = 1 + random_below(&random, 300);
+        size_t with_tag[300] = {0};
+
+        for (uint32_t pid = 1; pid <= count; pid++) {
+            Row *row = add(&rows, 0, pid, 'a', 1);
+            row->tag = random_below(&random, ages);
+            with_tag[row->tag]++;
+        }
+        assert_int_equal(rows_fold(&rows, NULL, 0, &(FoldLimits){.recent = limit, .named = 1}), 0);
+
+        size_t kept[300] = {0};
+        FOR_EACH_ROW(row, &rows)
+            kept[row->tag] += row->key.pid != 0;
+        size_t room = limit;
+        for (size_t tag = ages; tag-- > 0; room -= kept[tag])
+            assert_int_equal(kept[tag], MIN(with_tag[tag], room));
+        assert_near(sum(&rows), (double)count, 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_age_folds_one_step_at_a_time),
         cmocka_unit_test(test_limits_hold_and_a_mark_can_still_be_subtracted),
+        cmocka_unit_test(test_the_oldest_go_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
