@@ -363,7 +363,7 @@ typedef struct Tally {
  * addresses that depend on no load. ---- */
 
 #define CPU_STATE_SIZE 8192
-#define LEAD_SLOTS 486
+#define LEAD_SLOTS 483
 
 /* To be added to the lead profile's Counts. */
 typedef struct LeadCounts {
@@ -372,8 +372,16 @@ typedef struct LeadCounts {
     __u64 calls[LEAD_SLOTS];
 } LeadCounts;
 
+/* The context switches, and the time that the probe took over a sample of them. */
+typedef struct Switches {
+    __u64 count;
+    __u64 timed;
+    __u64 timed_ns;
+} Switches;
+
 typedef struct CpuHead {
     __u64 events[COUNTERS_MAX]; /* the address of a counter that is read in place, or 0 */
+    Switches switches;
     LeadCounts lead;
     __u64 calls;   /* in scope or not */
     __u32 running; /* the profiles that have a quantum under way here */

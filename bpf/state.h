@@ -172,6 +172,7 @@ typedef struct Cpu {
     __u32 control_round;
     __u32 spent;
     __u32 finished;
+    __u64 switch_began_ns; /* of one that is being timed */
     Choice choice;
     Reading now;
     Sample sample;

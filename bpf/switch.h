@@ -48,18 +48,8 @@ static __always_inline bool switch_out(Cpu *cpu, bool was_read, Ending ending, b
     return was_read;
 }
 
-/* A rehearsal is the daemon switching to itself, by which it measures what a switch adds to a window. */
-static __always_inline void switch_threads(Cpu *cpu, struct task_struct *prev, struct task_struct *next,
-                                           bool blocks, bool is_rehearsal) {
-    bool was_read = cpu->task == (__u64)prev && (cpu->call & CALL_MEASURED);
-    if (was_read)
-        counters_close(cpu, &cpu->now);
-
-    const Ending ending = prev->__state & TASK_DEAD ? ENDED_EXITED : blocks ? ENDED_BLOCKED : ENDED_PREEMPTED;
-    if (cpu->tracked || cpu->quantum.ended.choice.profiles || ending == ENDED_EXITED ||
-        !cache_is_current(cpu, prev))
-        was_read = switch_out(cpu, was_read, ending, is_rehearsal);
-
+/* `cpu->now` has been read if `was_read`. */
+static __always_inline void switch_in(Cpu *cpu, struct task_struct *next, bool was_read, bool is_rehearsal) {
     Thread *thread = next->pid != 0 ? thread_find(next) : NULL;
     if (!thread) {
         /* The idle task makes no calls, so it may as well look current. */
@@ -88,4 +78,47 @@ static __always_inline void switch_threads(Cpu *cpu, struct task_struct *prev, s
         counters_open(cpu, &cpu->now);
         window_resume(&thread->window, &cpu->now);
     }
+}
+
+static __always_inline bool is_measuring(const Cpu *cpu) {
+    return (cpu->call & CALL_MEASURED) || cpu->quantum.choice.profiles;
+}
+
+/* Switches are timed for the daemon's account of its overhead: two in a row, since threads take turns, and
+ * none with a window on either side, whose cost it knows apart. */
+#define SWITCHES_TIMED_EVERY 128
+
+GLOBAL int switch_timing_begin(Cpu *cpu) {
+    if (cpu)
+        cpu->switch_began_ns = is_measuring(cpu) ? 0 : bpf_ktime_get_ns();
+    return 0;
+}
+
+GLOBAL int switch_timing_end(Cpu *cpu) {
+    if (!cpu)
+        return 0;
+    if (!is_measuring(cpu)) {
+        cpu->head.switches.timed_ns += bpf_ktime_get_ns() - cpu->switch_began_ns;
+        cpu->head.switches.timed++;
+    }
+    cpu->switch_began_ns = 0;
+    return 0;
+}
+
+/* A rehearsal is the daemon switching to itself, by which it measures what a switch adds to a window. */
+static __always_inline void switch_threads(Cpu *cpu, struct task_struct *prev, struct task_struct *next,
+                                           bool blocks, bool is_rehearsal) {
+    bool was_read = cpu->task == (__u64)prev && (cpu->call & CALL_MEASURED);
+    if (was_read)
+        counters_close(cpu, &cpu->now);
+    if (!is_rehearsal && unlikely(cpu->head.switches.count++ % SWITCHES_TIMED_EVERY < 2))
+        switch_timing_begin(cpu);
+
+    const Ending ending = prev->__state & TASK_DEAD ? ENDED_EXITED : blocks ? ENDED_BLOCKED : ENDED_PREEMPTED;
+    if (cpu->tracked || cpu->quantum.ended.choice.profiles || ending == ENDED_EXITED ||
+        !cache_is_current(cpu, prev))
+        was_read = switch_out(cpu, was_read, ending, is_rehearsal);
+    switch_in(cpu, next, was_read, is_rehearsal);
+    if (unlikely(cpu->switch_began_ns))
+        switch_timing_end(cpu);
 }

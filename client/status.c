@@ -128,7 +128,7 @@ static int print_overhead(const json_object *status, Output *output, Error *erro
         const char *meaning;
     } parts[] = {
         {"floor", "floor_ns", "calls_per_second", "the tracepoints, as with any tracer"},
-        {"counting", "counting_ns", NULL, "counting the calls"},
+        {"counting", "counting_ns", NULL, "counting the calls and the switches"},
         {"measuring", "measuring_ns", "measured_per_second", "reading the counters"},
         {"total", NULL, NULL, NULL},
     };
@@ -149,6 +149,11 @@ static int print_overhead(const json_object *status, Output *output, Error *erro
         table_add(&table, parts[i].meaning);
     }
     const int r = table_print(&table, output, error);
+    if (!isnan(json_number(overhead, "switching") + json_number(overhead, "switch_ns")))
+        output_line(output, "Counting includes %s for context switches: %s a second, at %s each.",
+                    format_overhead(json_number(overhead, "switching")).text,
+                    format_count(json_number(overhead, "switches_per_second")).text,
+                    format_time(json_number(overhead, "switch_ns")).text);
     output_line(output, "Measure=auto holds measuring to %g%%.", json_number(overhead, "budget") * 100);
     return r;
 }

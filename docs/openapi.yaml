@@ -530,17 +530,20 @@ components:
               holders: {$ref: "#/components/schemas/Texts", description: The profiles that use it.}
         overhead:
           type: object
-          description: The first five are shares of all CPU time over the last seconds; the last three, ns a call.
+          description: The first six are shares of all CPU time over the last seconds; the last four, ns a call or a switch.
           properties:
             budget: {$ref: "#/components/schemas/Figure"}
             total: {$ref: "#/components/schemas/Figure"}
             floor: {$ref: "#/components/schemas/Figure"}
             counting: {$ref: "#/components/schemas/Figure"}
+            switching: {$ref: "#/components/schemas/Figure", description: The part of counting that goes to context switches.}
             measuring: {$ref: "#/components/schemas/Figure"}
             calls_per_second: {$ref: "#/components/schemas/Figure"}
+            switches_per_second: {$ref: "#/components/schemas/Figure"}
             measured_per_second: {$ref: "#/components/schemas/Figure"}
             floor_ns: {$ref: "#/components/schemas/Figure"}
             counting_ns: {$ref: "#/components/schemas/Figure"}
+            switch_ns: {$ref: "#/components/schemas/Figure"}
             measuring_ns: {$ref: "#/components/schemas/Figure"}
         memory:
           type: object

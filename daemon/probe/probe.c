@@ -177,6 +177,18 @@ uint64_t probe_calls(const Probe *probe) {
     return calls;
 }
 
+Switches probe_switches(const Probe *probe) {
+    Switches sum = {0};
+
+    for (size_t i = 0; i < probe->possible.count; i++) {
+        const Switches *own = &probe_cpu(probe, probe->possible.items[i])->switches;
+        sum.count += own->count;
+        sum.timed += own->timed;
+        sum.timed_ns += own->timed_ns;
+    }
+    return sum;
+}
+
 unsigned probe_other_tracers(const Probe *probe) {
     const struct bpf_link *const links[] = {probe->bpf->links.pmusys_enter, probe->bpf->links.pmusys_exit,
                                             probe->bpf->links.pmusys_switch};

@@ -31,8 +31,9 @@ uint64_t probe_bytes(const Probe *probe);
 
 /* Runs that the kernel skipped, and calls of threads for which it had no memory, in any scope. */
 uint64_t probe_misses(const Probe *probe);
-/* The calls that all processes have made since the probe was attached. */
+/* The calls and the switches that all processes have made since the probe was attached. */
 uint64_t probe_calls(const Probe *probe);
+Switches probe_switches(const Probe *probe);
 /* The most handlers that any of the probe's three hot tracepoints has besides its own. */
 unsigned probe_other_tracers(const Probe *probe);
 

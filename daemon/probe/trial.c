@@ -23,6 +23,7 @@
 #define CACHE_LINE 64
 #define TIMING_BATCHES 15
 #define TIMING_CALLS 100
+#define NO_CALIBRATOR UINT32_MAX
 
 static int compare_doubles(const void *a, const void *b) {
     return ORDER(*(const double *)a, *(const double *)b);
@@ -60,17 +61,41 @@ static void watch_call(Probe *probe, long number, uint16_t period) {
     rule->watch = rule->profiles;
 }
 
+static double time_batch(long number) {
+    syscall(number); /* which takes up any change of scope */
+    const uint64_t start = monotonic_ns();
+    for (unsigned call = 0; call < TIMING_CALLS; call++)
+        syscall(number);
+    return (double)(monotonic_ns() - start) / TIMING_CALLS;
+}
+
 /* In batches, and by the median, since an interrupt takes as long as many calls. */
 static double time_calls(long number) {
     double batches[TIMING_BATCHES];
 
-    for (size_t i = 0; i < TIMING_BATCHES; i++) {
-        const uint64_t start = monotonic_ns();
-        for (unsigned call = 0; call < TIMING_CALLS; call++)
-            syscall(number);
-        batches[i] = (double)(monotonic_ns() - start) / TIMING_CALLS;
-    }
+    for (size_t i = 0; i < TIMING_BATCHES; i++)
+        batches[i] = time_batch(number);
     return median(batches, TIMING_BATCHES);
+}
+
+static void set_calibrator(Probe *probe, uint32_t tid) {
+    probe_config(probe)->calibrator = tid;
+    probe_publish(probe);
+}
+
+/* It is less than the machine's speed drifts, so the batches take turns. Leaves this thread the calibrator. */
+static double time_counting(Probe *probe) {
+    double gaps[TIMING_BATCHES];
+
+    watch_call(probe, SYS_getppid, UINT16_MAX);
+    for (size_t i = 0; i < TIMING_BATCHES; i++) {
+        set_calibrator(probe, NO_CALIBRATOR);
+        const double out_of_scope = time_batch(SYS_getppid);
+        set_calibrator(probe, (uint32_t)gettid());
+        gaps[i] = time_batch(SYS_getppid) - out_of_scope;
+    }
+    watch_call(probe, SYS_getppid, 0);
+    return MAX(median(gaps, TIMING_BATCHES), 0);
 }
 
 int trial_attach(Probe *probe, BaseCost *ret, Error *error) {
@@ -80,23 +105,15 @@ int trial_attach(Probe *probe, BaseCost *ret, Error *error) {
     if (config->daemon_namespace != 0 && !probe_can_read_kernel(probe))
         return error_set(error, EPERM, "not-permitted",
                          "under kernel lockdown pmusysd cannot run inside a PID namespace. Run it outside.");
-    config->calibrator = UINT32_MAX;
+    config->calibrator = NO_CALIBRATOR;
 
     const double untraced = time_calls(SYS_getppid);
     const int r = probe_attach(probe, error);
     if (r < 0)
         return r;
-    const double out_of_scope = time_calls(SYS_getppid);
-    const double empty = time_calls(EMPTY_CALL);
-
-    config->calibrator = (uint32_t)gettid();
-    probe_publish(probe);
-    watch_call(probe, SYS_getppid, UINT16_MAX);
-    const double counted = time_calls(SYS_getppid);
-    watch_call(probe, SYS_getppid, 0);
-
-    *ret = (BaseCost){
-        .floor = MAX(out_of_scope - untraced, 0), .counting = MAX(counted - out_of_scope, 0), .empty = empty};
+    ret->empty = time_calls(EMPTY_CALL);
+    ret->floor = MAX(time_calls(SYS_getppid) - untraced, 0);
+    ret->counting = time_counting(probe);
     return 0;
 }
 

@@ -5,31 +5,28 @@
 /* A CPU rings once it has measured its part of what was planned for this long, but not for a handful. */
 #define BURST_SECONDS 0.2
 #define BURST_WINDOWS_MIN 500
-#define BOOKKEEPING_SAMPLES 8
+#define TIMING_SAMPLES 8
 
 /* Reading under real load costs what it does in the daemon's tight loop, and the cache misses on top. */
 static double window_ns(const Governor *governor) {
     const Calibration *calibration = &governor->engine->calibration;
-    return calibration->reading_ns + calibration->biases[SOURCE_CPU_TIME].cold_gap + governor->bookkeeping_ns;
+    return calibration->reading_ns + calibration->biases[SOURCE_CPU_TIME].cold_gap + governor->bookkeeping.ns;
 }
 
 static double all_cpu_ns(const Governor *governor) {
     return (double)NS_PER_SECOND * governor->engine->host.cpus;
 }
 
-static void update_bookkeeping(Governor *governor) {
-    const Tally *tally = probe_tally(governor->engine->probe);
-    const uint64_t calls = tally->bookkeeping_calls;
-    const uint64_t sum = tally->bookkeeping_ns;
-    if (calls - governor->bookkeeping_calls < BOOKKEEPING_SAMPLES)
-        return;
+/* A switch passes one tracepoint, and a call two. */
+static double switch_ns(const Governor *governor) {
+    return governor->engine->calibration.cost.floor / 2 + governor->switching.ns;
+}
 
-    const double latest =
-        (double)(sum - governor->bookkeeping_sum) / (double)(calls - governor->bookkeeping_calls);
-    governor->bookkeeping_ns =
-        governor->bookkeeping_calls == 0 ? latest : (governor->bookkeeping_ns + latest) / 2;
-    governor->bookkeeping_calls = calls;
-    governor->bookkeeping_sum = sum;
+static void timing_update(Timing *timing, uint64_t sum_ns, uint64_t count) {
+    if (count - timing->count < TIMING_SAMPLES)
+        return;
+    const double latest = (double)(sum_ns - timing->sum_ns) / (double)(count - timing->count);
+    *timing = (Timing){timing->count == 0 ? latest : (timing->ns + latest) / 2, sum_ns, count};
 }
 
 static bool is_thinnable(const Row *row) {
@@ -73,7 +70,8 @@ bool governor_control(Governor *governor, Profile *const *profiles, size_t count
     if (seconds >= CONTROL_SECONDS)
         governor->interval_ns = now;
 
-    update_bookkeeping(governor);
+    const Tally *tally = probe_tally(governor->engine->probe);
+    timing_update(&governor->bookkeeping, tally->bookkeeping_ns, tally->bookkeeping_calls);
     const double budget = governor->budget * all_cpu_ns(governor) / MAX(window_ns(governor), 1);
     const double planned = demands_plan(demands, n_demands, budget);
     for (size_t i = 0; i < count; i++)
@@ -89,8 +87,10 @@ bool governor_control(Governor *governor, Profile *const *profiles, size_t count
 void governor_sample(Governor *governor, Profile *const *profiles, size_t count, bool restart) {
     const uint64_t now = monotonic_ns();
     const double seconds = ns_to_seconds(now - governor->sampled_ns);
-    Activity sums = {.calls = (double)probe_calls(governor->engine->probe)};
+    const Switches switches = probe_switches(governor->engine->probe);
+    Activity sums = {.calls = (double)probe_calls(governor->engine->probe), .switches = (double)switches.count};
 
+    timing_update(&governor->switching, switches.timed_ns, switches.timed);
     for (size_t i = 0; i < count; i++)
         FOR_EACH_ROW(row, &profiles[i]->ledger.rows) {
             if (!is_thinnable(row))
@@ -103,6 +103,7 @@ void governor_sample(Governor *governor, Profile *const *profiles, size_t count,
     if (!restart && seconds > 0) {
         governor->rates = (Activity){
             .calls = (sums.calls - governor->sums.calls) / seconds,
+            .switches = (sums.switches - governor->sums.switches) / seconds,
             .counted = (sums.counted - governor->sums.counted) / seconds,
             .measured = (sums.measured - governor->sums.measured) / seconds,
             .windows = MAX(sums.windows - governor->sums.windows, 0) / seconds,
@@ -115,10 +116,11 @@ void governor_sample(Governor *governor, Profile *const *profiles, size_t count,
 
 void governor_write(const Governor *governor, JsonWriter *writer) {
     const Calibration *calibration = &governor->engine->calibration;
-    const Activity rates = governor->has_rates ? governor->rates : (Activity){NAN, NAN, NAN, NAN};
+    const Activity rates = governor->has_rates ? governor->rates : (Activity){NAN, NAN, NAN, NAN, NAN};
     const double measuring_ns = calibration->known ? window_ns(governor) : NAN;
     const double floor = rates.calls * calibration->cost.floor / all_cpu_ns(governor);
-    const double counting = rates.counted * calibration->cost.counting / all_cpu_ns(governor);
+    const double switching = rates.switches * switch_ns(governor) / all_cpu_ns(governor);
+    const double counting = rates.counted * calibration->cost.counting / all_cpu_ns(governor) + switching;
     const double measuring = rates.windows * window_ns(governor) / all_cpu_ns(governor);
 
     jw_object_begin(writer, "overhead");
@@ -126,11 +128,14 @@ void governor_write(const Governor *governor, JsonWriter *writer) {
     jw_double(writer, "total", floor + counting + measuring);
     jw_double(writer, "floor", floor);
     jw_double(writer, "counting", counting);
+    jw_double(writer, "switching", switching);
     jw_double(writer, "measuring", measuring);
     jw_double(writer, "calls_per_second", rates.calls);
+    jw_double(writer, "switches_per_second", rates.switches);
     jw_double(writer, "measured_per_second", rates.measured);
     jw_double(writer, "floor_ns", calibration->cost.floor);
     jw_double(writer, "counting_ns", calibration->cost.counting);
+    jw_double(writer, "switch_ns", governor->switching.count > 0 ? switch_ns(governor) : NAN);
     jw_double(writer, "measuring_ns", measuring_ns);
     jw_object_end(writer);
 }

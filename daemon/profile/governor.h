@@ -7,19 +7,26 @@
 /* Counts since the profiles started, or their rates. */
 typedef struct Activity {
     double calls; /* of all processes */
+    double switches; /* likewise */
     double counted;
     double measured;
     double windows;
 } Activity;
+
+/* What something takes lately, from the probe's sums over a sample of it. */
+typedef struct Timing {
+    double ns;
+    uint64_t sum_ns;
+    uint64_t count;
+} Timing;
 
 typedef struct Governor {
     Engine *engine;
     double budget;        /* a share of all CPU time */
     uint64_t interval_ns; /* when the demands' present interval began */
 
-    double bookkeeping_ns; /* a measured call, lately */
-    uint64_t bookkeeping_sum;
-    uint64_t bookkeeping_calls;
+    Timing bookkeeping; /* of a measured call */
+    Timing switching;
 
     uint64_t sampled_ns;
     Activity sums;
