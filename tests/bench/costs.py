@@ -11,8 +11,10 @@ import tools
 from harness import SOURCE, wait_until
 
 CPUS = len(os.sched_getaffinity(0))
-# The ratios between these are close to 1, so they get more rounds.
+# The ratios between these are close to 1, so they get the most rounds.
 CLOSE = [tools.NONE, tools.FLOOR, tools.DEFAULT, tools.OTHER_PROCESS, tools.OTHER_SYSCALL]
+# The others that a target names.
+RIVALS = [tools.ALL_ONE, tools.ALL_FOUR, tools.SYSCOUNT, tools.BPFTRACE_TIME, tools.PERF_RECORD]
 MAKEFILE = f"""\
 all: $(patsubst {SOURCE}/common/%.c,%.o,$(wildcard {SOURCE}/common/*.c))
 %.o: {SOURCE}/common/%.c
@@ -30,22 +32,26 @@ def timed(load, work, seconds, argument=0):
     return load(work, count(ns, seconds), argument)
 
 
-def redis(load, tool):
-    requests = 3000 if tool.startswith("strace") else 40000
+def redis(load, tool, requests=40000):
+    requests = 3000 if tool.startswith("strace") else requests
     return load(f"run redis-benchmark -s redis.sock -t set,get -n {requests} -c 20 -q >/dev/null") / requests / 2
 
 
-def measure(works, names, rounds, close_rounds, prepare=lambda load: None):
-    """Returns {work: {tool: [a figure for each round]}}. `close_rounds` has a number for each work."""
+def build(load, tool):
+    return load(f"run make -sB -j{CPUS}")
+
+
+def measure(works, rounds, prepare=lambda load: None):
+    """Returns {work: {tool: [a figure for each round]}}. `rounds` has for each tool a number for each work."""
     figures = collections.defaultdict(lambda: collections.defaultdict(list))
     chance = random.Random(1)
     with rig.load() as load:
         prepare(load)
-        for number in range(max(close_rounds)):
-            chosen = names if number < rounds else [name for name in names if name in CLOSE]
+        for number in range(max(map(max, rounds.values()))):
+            chosen = [name for name, lasts in rounds.items() if number < max(lasts)]
             for name in chance.sample(chosen, len(chosen)):
                 with tools.TOOLS[name](load):
-                    for (work, run), last in zip(works.items(), close_rounds):
+                    for (work, run), last in zip(works.items(), rounds[name]):
                         if number < last:
                             figures[work][name].append(run(load, name))
     return figures
@@ -79,7 +85,11 @@ def run_calls(quick):
     }
     if quick:
         works = {"getppid": works["getppid"]}
-    figures = measure(works, list(tools.TOOLS), *((1, [2]) if quick else (9, [121, 61, 15, 15])))
+        rounds = {name: [2 if name in CLOSE else 1] for name in tools.TOOLS}
+    else:
+        rounds = {name: [121, 61, 15, 15] if name in CLOSE else [41, 41, 9, 9] if name in RIVALS else [5] * 4
+                  for name in tools.TOOLS}
+    figures = measure(works, rounds)
     units = collections.defaultdict(lambda: ("ns", 1), {"fork and exec": ("µs", 1000)})
     print_added("The time with no probe, and what each tool adds to it", figures, units)
 
@@ -99,17 +109,35 @@ def prepare_programs(load):
     load("run redis-server --port 0 --unixsocket redis.sock --save '' --logfile /dev/null --daemonize yes >/dev/null")
     wait_until((load.folder / "redis.sock").exists, "Redis to listen")
     redis(load, "")
-    load(f"run make -sB -j{CPUS}")
+    build(load, "")
 
 
 def run_programs(quick):
     """Redis under redis-benchmark, and a parallel build."""
-    works = {"Redis": redis, "build": lambda load, _: load(f"run make -sB -j{CPUS}")}
     trio = [tools.NONE, tools.FLOOR, tools.DEFAULT]
-    names = trio if quick else [name for name in tools.TOOLS if name in trio or name not in CLOSE]
-    figures = measure(works, names, *((1, [1, 1]) if quick else (3, [101, 101])), prepare_programs)
-    units = {"Redis": ("ns a request", 1), "build": ("ms", 1e6)}
-    print_added("The time with no probe, and what each tool adds to it", figures, units)
-    for work, by_tool in figures.items():
-        ratios = [a / b for a, b in zip(by_tool[tools.DEFAULT], by_tool[tools.FLOOR])]
-        results.target(f"{work}: time with {tools.DEFAULT} / with the floor", ratios, 1.015)
+    rounds = {name: [1 if quick else 15] * 2 for name in trio}
+    if not quick:
+        rounds |= {name: [3, 3] for name in tools.TOOLS if name not in CLOSE}
+    figures = measure({"Redis": redis, "build": build}, rounds, prepare_programs)
+    print_added("The time with no probe, and what each tool adds to it", figures,
+                {"Redis": ("ns a request", 1), "build": ("ms", 1e6)})
+
+
+def run_pairs(quick):
+    """The same under the floor and the default profile alone. Telling 1% apart takes many short runs, each
+    right after its partner."""
+    def warm_redis(load, tool):
+        redis(load, tool, 5000)
+        return redis(load, tool, 15000)
+
+    def warm_build(load, tool):
+        # A daemon that has run for long has exited processes to sweep and fold, at no particular moment.
+        load("churn", chance.randrange(1200, 1600), 1)
+        return build(load, tool)
+
+    chance = random.Random(1)
+    for work, run, count in [("Redis", warm_redis, 401), ("build", warm_build, 201)]:
+        rounds = {name: [1 if quick else count] for name in (tools.FLOOR, tools.DEFAULT)}
+        times = measure({work: run}, rounds, prepare_programs)[work]
+        results.target(f"{work}: time with {tools.DEFAULT} / with the floor",
+                       [a / b for a, b in zip(times[tools.DEFAULT], times[tools.FLOOR])], 1.015)

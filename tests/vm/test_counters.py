@@ -78,6 +78,48 @@ def test_counters_come_back_with_their_cpu(guest):
         assert_counts_on(guest, 1)
 
 
+def test_software_counters_come_back_with_their_cpu(guest):
+    guest.start_service("[Profile default]\nEvents=page-faults\nMeasure=all\nSyscalls=pread64\nComms=calls\n")
+
+    def faults():
+        work = guest.start("exec taskset -c 1 calls hold pread-fresh 10 4")
+        work.wait_for_hold()
+        guest.run("pmusys mark burst")
+        work.go()
+        value = row(guest.get("/v1/syscalls", since="burst"), "pread64")["values"]["page-faults"]
+        return value and value["total"]
+
+    assert faults() == 40
+    guest.run(f"echo 0 >{CPU1_ONLINE}; echo 1 >{CPU1_ONLINE}")
+    assert faults() in (None, 40)
+    guest.run(f"sleep {RECOVERY_SECONDS}")
+    assert faults() == 40
+
+
+def test_a_cpu_outside_cpus_gets_no_counter_and_no_interrupt(guest):
+    guest.override_unit("CPUAffinity=0")
+
+    def counters_taken():
+        return guest.run(f"perf stat -x, -C 1 -e {HOG_EVENTS} -- true").stderr.count("<not counted>")
+
+    def interrupts(script):
+        """Those by which the daemon has another CPU do something. The scheduler sends others in its name."""
+        stacks = guest.run(f"""
+            perf record -qgN -o ipis -e ipi:ipi_raise -p $(systemctl show -P MainPID pmusysd) -- sh -c '{script}'
+            perf script -i ipis -F ip,sym""").stdout
+        return len(re.findall(r" smp_call_function_(?:single|many_cond)$", stacks, flags=re.M))
+
+    guest.start_service(CONFIG)
+    assert interrupts("sleep 3") >= 2 and counters_taken() == 2
+
+    guest.start_service(CONFIG + "CPUs=0\n")
+    assert counters_taken() == 0
+    # Long enough for the bias to be renewed.
+    assert interrupts("sleep 12; pmusys query") == 0
+    assert row(measure_on(guest, 0), "getsid")["calls"] == CALLS
+    assert row(measure_on(guest, 1), "getsid")["calls"] == 0
+
+
 def test_more_events_than_counters_is_an_error_that_leaves_running_profiles_alone(guest):
     guest.start_service(CONFIG)
     instance = guest.get("/v1/syscalls")["instance"]
