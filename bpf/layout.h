@@ -109,7 +109,8 @@ typedef struct Counts {
 
 #define COUNTS_INDEX(cpu, slot) ((cpu)*SLOTS + (slot))
 
-/* ---- A profile has an arena for each group: an array of pages that the daemon maps. It holds, in this order:
+/* ---- A profile has an arena for each group: an array of pages that the daemon maps. It holds, in this
+ * order:
  *
  *   ArenaHeader   Shared[slot]   Sums[slot], for what found no row   Histograms[number]
  *   __u64[number][errno bucket]   Sums[cpu][slot]
@@ -189,7 +190,8 @@ static inline __attribute__((always_inline)) __u64 histogram_bucket(__u64 value)
         value >>= 4;
         bucket += 4 * 8;
     }
-    const __u64 shift = (0x4444444433332210ULL >> ((value >> 2) & 60)) & 15; /* the lengths of 0 to 15 in bits */
+    const __u64 shift =
+        (0x4444444433332210ULL >> ((value >> 2) & 60)) & 15; /* the lengths of 0 to 15 in bits */
     return bucket + shift * 8 + (value >> shift);
 }
 

@@ -64,16 +64,16 @@ GLOBAL int record_gap(const Sample *sample, Shared *shared, __u64 profile, __u64
         return 0;
     __u64 source = own->sources[column];
     if (!OUT_OF_RANGE(source, SOURCES_MAX))
-        __sync_fetch_and_add(&spread->lone,
-                             net_count(sample->raw[source], sample_bias(sample, sample_epoch(sample), source)) *
-                                 (__s64)sample->weight);
+        __sync_fetch_and_add(
+            &spread->lone, net_count(sample->raw[source], sample_bias(sample, sample_epoch(sample), source)) *
+                               (__s64)sample->weight);
     return 0;
 }
 
 GLOBAL int record_gaps(const Sample *sample, Shared *shared, __u64 profile) {
     if (sample)
         FOR_EACH_PLACE(place, sample)
-            record_gap(sample, shared, profile, place);
+    record_gap(sample, shared, profile, place);
     return 0;
 }
 

@@ -5,8 +5,9 @@
 #include "bpf/state.h"
 
 /* For the columns of the sample's group. */
-#define FOR_EACH_PLACE(place, sample) \
-    _Pragma("nounroll") for (__u64 place = 0; (place) < GROUP_COLUMNS && (place) < (sample)->places; (place)++)
+#define FOR_EACH_PLACE(place, sample)                                                                \
+    _Pragma("nounroll") for (__u64 place = 0; (place) < GROUP_COLUMNS && (place) < (sample)->places; \
+                             (place)++)
 
 static __always_inline void raise_to(__u64 *place, __u64 value) {
 #pragma unroll
@@ -34,8 +35,8 @@ static __always_inline void add_square(Spread *spread, __u64 value, __u64 weight
         __sync_fetch_and_add(&spread->squares[2], weight * (value >> SQUARE_SHIFT) * (value >> SQUARE_SHIFT));
 }
 
-/* For a profile that thins. Its samples are rare, so they find every line cold, and each atomic addition would
- * wait for its own miss. Plain loads come first, whose misses overlap. */
+/* For a profile that thins. Its samples are rare, so they find every line cold, and each atomic addition
+ * would wait for its own miss. Plain loads come first, whose misses overlap. */
 GLOBAL int spreads_add_squares(const Sample *sample, Shared *shared, const Histograms *histograms) {
     if (!sample || !shared || !histograms)
         return 0;
@@ -46,8 +47,8 @@ GLOBAL int spreads_add_squares(const Sample *sample, Shared *shared, const Histo
             (void)READ_ONCE(histograms->buckets[place][bucket]);
     }
     FOR_EACH_PLACE(place, sample)
-        if (sample->singles[place] != SINGLE_MISSING && sample->column_raw[place] != 0)
-            add_square(&shared->spreads[place], sample->column_raw[place], sample->weight);
+    if (sample->singles[place] != SINGLE_MISSING && sample->column_raw[place] != 0)
+        add_square(&shared->spreads[place], sample->column_raw[place], sample->weight);
     return 0;
 }
 

@@ -260,12 +260,12 @@ struct {
 } bells SEC(".maps");
 
 /* A profile's own maps are made with it, so that a profile that does not run takes no memory. */
-#define MAPS_FOR_EACH_PROFILE(name, inner, count)         \
-    struct {                                      \
-        __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS); \
-        __uint(max_entries, PROFILE_SLOTS * (count));       \
-        __type(key, __u32);                       \
-        __array(values, struct inner);            \
+#define MAPS_FOR_EACH_PROFILE(name, inner, count)    \
+    struct {                                         \
+        __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);    \
+        __uint(max_entries, PROFILE_SLOTS *(count)); \
+        __type(key, __u32);                          \
+        __array(values, struct inner);               \
     } name SEC(".maps")
 
 /* The daemon sets the sizes of these two. */

@@ -74,7 +74,8 @@ GLOBAL int trace_add_column(TraceRecord *record, const Sample *sample, __u64 pro
     __u64 source = own->sources[column];
     if (OUT_OF_RANGE(source, SOURCES_MAX) || !((sample->valid >> source) & 1))
         return false;
-    const __s64 net = (__s64)((sample->raw[source] << BIAS_SHIFT) - sample_bias(sample, sample_epoch(sample), source));
+    const __s64 net =
+        (__s64)((sample->raw[source] << BIAS_SHIFT) - sample_bias(sample, sample_epoch(sample), source));
     record->net[column] = net;
     record->valid |= 1U << column;
     return ((own->over_columns >> column) & 1) && net > own->over[column];

@@ -96,7 +96,8 @@ void arena_free(Arena *arena) {
     if (arena->counts)
         array_remove(bpf->maps.count_tables, arena->profile, arena->counts, arena_counts_bytes(cpus));
     for (unsigned group = 0; group < arena->groups; group++)
-        array_remove(bpf->maps.arenas, ARENA_NUMBER(arena->profile, group), arena->bytes[group], ARENA_SIZE(cpus));
+        array_remove(bpf->maps.arenas, ARENA_NUMBER(arena->profile, group), arena->bytes[group],
+                     ARENA_SIZE(cpus));
     free(arena);
 }
 
@@ -160,7 +161,6 @@ const __u64 *arena_histogram(const Arena *arena, unsigned slot, unsigned column)
         return NULL;
     if (column == arena->columns)
         return AT(arena, 0, __u64, ARENA_ERRNO(number, 0));
-    const Histograms *histograms =
-        AT(arena, column / GROUP_COLUMNS, Histograms, ARENA_HISTOGRAMS(number));
+    const Histograms *histograms = AT(arena, column / GROUP_COLUMNS, Histograms, ARENA_HISTOGRAMS(number));
     return histograms->buckets[column % GROUP_COLUMNS];
 }

@@ -18,7 +18,8 @@ uint64_t arena_counts_bytes(unsigned cpu_limit);
 
 /* Also sets the number of columns in the profile's configuration. */
 int arena_new(Probe *probe, unsigned profile, unsigned columns, Arena **ret, Error *error);
-/* Makes this the lead profile, whose calls are the cheapest to count, unless there is one. It then stays so. */
+/* Makes this the lead profile, whose calls are the cheapest to count, unless there is one. It then stays so.
+ */
 void arena_offer_lead(Arena *arena);
 /* Returns once the probe has stopped using it. */
 void arena_free(Arena *arena);

@@ -206,7 +206,8 @@ unsigned probe_other_tracers(const Probe *probe) {
 void probe_flush(Probe *probe, ProfileMask profiles, bool starting) {
     for (size_t i = 0; i < probe->possible.count; i++) {
         const uint32_t cpu = probe->possible.items[i];
-        if (!((starting ? probe_config(probe)->cpu_profiles[cpu] : probe_cpu(probe, cpu)->running) & profiles))
+        if (!((starting ? probe_config(probe)->cpu_profiles[cpu] : probe_cpu(probe, cpu)->running) &
+              profiles))
             continue;
 
         /* It fails on a CPU that is offline, and asks for another go when it has interrupted the probe. */

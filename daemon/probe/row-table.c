@@ -23,8 +23,8 @@ typedef struct Cursor {
 static int cursor_read(Cursor *cursor, void *keys, void *values) {
     uint32_t count = BATCH;
 
-    const int r = bpf_map_lookup_batch(cursor->fd, cursor->has_begun ? &cursor->bucket : NULL, &cursor->bucket,
-                                       keys, values, &count, NULL);
+    const int r = bpf_map_lookup_batch(cursor->fd, cursor->has_begun ? &cursor->bucket : NULL,
+                                       &cursor->bucket, keys, values, &count, NULL);
     cursor->has_begun = true;
     cursor->has_ended = r == -ENOENT;
     return r < 0 && !cursor->has_ended ? r : (int)count;

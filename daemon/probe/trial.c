@@ -83,7 +83,8 @@ static void set_calibrator(Probe *probe, uint32_t tid) {
     probe_publish(probe);
 }
 
-/* It is less than the machine's speed drifts, so the batches take turns. Leaves this thread the calibrator. */
+/* It is less than the machine's speed drifts, so the batches take turns. Leaves this thread the calibrator.
+ */
 static double time_counting(Probe *probe) {
     double gaps[TIMING_BATCHES];
 

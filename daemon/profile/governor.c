@@ -88,7 +88,8 @@ void governor_sample(Governor *governor, Profile *const *profiles, size_t count,
     const uint64_t now = monotonic_ns();
     const double seconds = ns_to_seconds(now - governor->sampled_ns);
     const Switches switches = probe_switches(governor->engine->probe);
-    Activity sums = {.calls = (double)probe_calls(governor->engine->probe), .switches = (double)switches.count};
+    Activity sums = {.calls = (double)probe_calls(governor->engine->probe),
+                     .switches = (double)switches.count};
 
     timing_update(&governor->switching, switches.timed_ns, switches.timed);
     for (size_t i = 0; i < count; i++)

@@ -6,7 +6,7 @@
 
 /* Counts since the profiles started, or their rates. */
 typedef struct Activity {
-    double calls; /* of all processes */
+    double calls;    /* of all processes */
     double switches; /* likewise */
     double counted;
     double measured;

@@ -10,8 +10,8 @@
 #define THE_REST (16 * MIB)
 
 static void test_the_default_profile_fits_128_mib_at_256_cpus(void **state UNUSED) {
-    const uint64_t arena = howmany(DEFAULT_COLUMNS, GROUP_COLUMNS) * ARENA_SIZE(256) + arena_counts_bytes(256) +
-                           UINT64_C(256) * CPU_STATE_SIZE;
+    const uint64_t arena = howmany(DEFAULT_COLUMNS, GROUP_COLUMNS) * ARENA_SIZE(256) +
+                           arena_counts_bytes(256) + UINT64_C(256) * CPU_STATE_SIZE;
     const uint64_t full_table = row_table_bytes(PROFILE_ROWS_DEFAULT, PROFILE_ROWS_DEFAULT);
 
     print_message("arena %.1f MiB, full table %.1f MiB\n", (double)arena / MIB, (double)full_table / MIB);
