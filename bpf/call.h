@@ -64,23 +64,24 @@ GLOBAL int call_enter(Cpu *cpu, __u32 number) {
 }
 
 /* The usual call: a native one, by a thread that is in the lead profile alone. The CPU's copy is current. */
-static __always_inline bool is_lead_call(const Cpu *cpu, const struct task_struct *task, __u64 number) {
-    return likely(cpu->lead) && likely(number < LEAD_SLOTS) && likely(cpu->call == CALL_OUTSIDE) &&
+static __always_inline bool is_lead_call(const Cpu *cpu, const struct task_struct *task, __u64 lead,
+                                         __u64 number) {
+    return likely(lead < PROFILE_SLOTS) && likely(number < LEAD_SLOTS) && likely(cpu->call == CALL_OUTSIDE) &&
            likely(!in_compat_call(task));
 }
 
 /* Does for that what call_enter() would. */
-static __always_inline __u32 call_enter_lead(Cpu *cpu, __u64 slot) {
+static __always_inline __u32 call_enter_lead(Cpu *cpu, __u64 lead, __u64 slot) {
     const Rule *rule = &config.rules[slot];
     barrier_var(rule);
-    const __u64 scope = cpu->scope;
-    if (unlikely(!(scope & rule->profiles))) {
-        if (unlikely(scope & rule->watch))
+    const __u64 bit = 1ULL << lead;
+    if (unlikely(!(bit & rule->profiles))) {
+        if (unlikely(bit & rule->watch))
             cpu->call = MAKE_CALL(CALL_ENTERED | rule->flags, slot, 0);
         return 0;
     }
-    cpu->call = MAKE_CALL(CALL_ENTERED | rule->flags, slot, scope);
-    return count_lead_entry(cpu, rule, slot);
+    cpu->call = MAKE_CALL(CALL_ENTERED | rule->flags, slot, bit);
+    return count_lead_entry(cpu, rule, lead, slot);
 }
 
 GLOBAL int call_prepare_details(Thread *thread, __u64 slot) {

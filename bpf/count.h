@@ -110,10 +110,7 @@ GLOBAL int count_lead_rest(Cpu *cpu, __u64 profile, __u64 slot, __u32 period) {
 }
 
 /* As count_entry(), for the lead profile: there is no table to look up unless the call is chosen. */
-static __always_inline __u32 count_lead_entry(Cpu *cpu, const Rule *rule, __u64 slot) {
-    __u64 profile = (__u64)cpu->lead - 1;
-    if (unlikely(OUT_OF_RANGE(profile, PROFILE_SLOTS)))
-        return 0;
+static __always_inline __u32 count_lead_entry(Cpu *cpu, const Rule *rule, __u64 profile, __u64 slot) {
     const __u64 period = rule->periods[profile];
     const __u64 before = cpu->head.lead.calls[slot]++;
 

@@ -20,12 +20,11 @@ int pmusys_enter(const __u64 *context) {
     cpu->head.calls++;
     if (unlikely(!cache_is_current(cpu, task)))
         chosen = call_enter(cpu, number);
-    else if (!cpu->scope)
-        return 0;
-    else if (likely(is_lead_call(cpu, task, number)))
-        chosen = call_enter_lead(cpu, number);
-    else
-        chosen = call_enter(cpu, number);
+    else if (cpu->scope) {
+        const __u64 lead = (__u64)READ_ONCE(cpu->lead) - 1; /* once, since a preemption may change it */
+        chosen = likely(is_lead_call(cpu, task, lead, number)) ? call_enter_lead(cpu, lead, number)
+                                                               : call_enter(cpu, number);
+    }
     if (likely(!chosen))
         return 0;
 

@@ -203,7 +203,7 @@ typedef struct Passes {
 
 const volatile bool can_disable_preemption = false;
 const volatile bool can_read_kernel = false; /* bpf_probe_read_kernel is off under lockdown */
-const volatile bool can_cast = false;        /* has bpf_rdonly_cast */
+const volatile bool can_cast = false;        /* uses bpf_rdonly_cast; see skeleton_load() */
 
 Config config;
 Tally tally;

@@ -85,7 +85,7 @@ static __always_inline bool is_measuring(const Cpu *cpu) {
 }
 
 /* Switches are timed for the daemon's account of its overhead: two in a row, since threads take turns, and
- * none with a window on either side, whose cost it knows apart. */
+ * none beside a measured call or quantum, whose cost it knows apart. */
 #define SWITCHES_TIMED_EVERY 128
 
 GLOBAL int switch_timing_begin(Cpu *cpu) {

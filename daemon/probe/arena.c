@@ -1,6 +1,5 @@
 #include "daemon/probe/arena.h"
 
-#include <string.h>
 #include <sys/mman.h>
 
 #include "daemon/probe/internal.h"

@@ -130,7 +130,8 @@ static void write_epoch(const Calibration *calibration, Epoch *epoch) {
     for (unsigned source = 0; source < SOURCES_MAX; source++)
         if (calibration->known >> source & 1) {
             epoch->bias[source] = (__u64)llround(calibration_bias(calibration, source) * scale);
-            epoch->rare[source] = (__u64)llround(calibration->biases[source].rare);
+            epoch->rare[source] =
+                (__u64)llround(MIN(calibration->biases[source].rare, calibration_bias(calibration, source)));
             epoch->switch_bias[source] = (__u64)llround(calibration_bias_switch(calibration, source) * scale);
         }
     epoch->calibrated = calibration->known;

@@ -83,8 +83,8 @@ static void set_calibrator(Probe *probe, uint32_t tid) {
     probe_publish(probe);
 }
 
-/* It is less than the machine's speed drifts, so the batches take turns. Leaves this thread the calibrator.
- */
+/* A drift in the machine's speed would swamp this cost, so the batches take turns. Leaves this thread the
+ * calibrator. */
 static double time_counting(Probe *probe) {
     double gaps[TIMING_BATCHES];
 

@@ -131,7 +131,7 @@ static int fold_excess(const Folding *folding, unsigned stages, size_t limit) {
 
         select_oldest(candidates, count, count - limit);
         for (size_t i = 0; i < count - limit; i++) {
-            const int r = fold_row(folding, candidates[i].row, candidates[i].tag);
+            const int r = fold_row(folding, candidates[i].row, candidates[i].row->tag);
             if (r < 0)
                 return r;
         }

@@ -17,7 +17,8 @@ static double all_cpu_ns(const Governor *governor) {
     return (double)NS_PER_SECOND * governor->engine->host.cpus;
 }
 
-/* A switch passes one tracepoint, and a call two. */
+/* A switch passes one tracepoint, and a call two. Where all are measured none is timed, and the rest of
+ * their cost is in that of their windows. */
 static double switch_ns(const Governor *governor) {
     return governor->engine->calibration.cost.floor / 2 + governor->switching.ns;
 }
@@ -136,7 +137,7 @@ void governor_write(const Governor *governor, JsonWriter *writer) {
     jw_double(writer, "measured_per_second", rates.measured);
     jw_double(writer, "floor_ns", calibration->cost.floor);
     jw_double(writer, "counting_ns", calibration->cost.counting);
-    jw_double(writer, "switch_ns", governor->switching.count > 0 ? switch_ns(governor) : NAN);
+    jw_double(writer, "switch_ns", switch_ns(governor));
     jw_double(writer, "measuring_ns", measuring_ns);
     jw_object_end(writer);
 }

@@ -13,9 +13,9 @@ import tools
 KINDS = {
     "pmusysd": r"^ *pmusysd ",
     "the entry and exit programs": r"bpf_prog_\w+_(pmusys|floor)_(enter|exit)$",
-    "their functions": r"bpf_prog_",
+    "other BPF code": r"bpf_prog_",
     "reading counters": r"perf_event_read|perf_swevent_read|msr_event_|_pmu_read|_event_update|read_pmc",
-    "reading the clock": r"bpf_ktime|ktime_get_mono_fast|arch_counter",
+    "reading the clock": r"bpf_ktime|ktime_get_mono_fast|read_tsc|kvm_clock_get|pvclock|arch_counter",
     "map lookups and task storage": r"htab_\w*(elem|map)|lookup_nulls|jhash2?$|_storage_|bcmp",
     "tracepoints": r"bpf_trace|trace_sys|bpf_preempt|migrate_(dis|en)able",
     "the work itself, and the rest": r"",
@@ -47,9 +47,10 @@ def run_getppid(quick):
 
 
 def run_programs(quick):
+    runs = 1 if quick else 20
     with rig.load() as load:
         costs.prepare_programs(load)
-        profiles = {f"{name}, {tool}": profile(load, tool, lambda: [work(load, tool) for _ in range(1 if quick else 30)])
+        profiles = {f"{name}, {tool}": profile(load, tool, lambda: [work(load, tool) for _ in range(runs)])
                     for name, work in (("Redis", costs.redis), ("build", costs.build))
                     for tool in (tools.FLOOR, tools.DEFAULT)}
     results.table("Where programs spend their CPU time, %", ["", *profiles],

@@ -1,10 +1,12 @@
 """The shortcuts that make the probe cheap change no count, and the daemon accounts for what it costs."""
 
 import re
+import socket
 
 import pytest
 
-from harness import row, wait_until
+from harness import PMUSYSD, row, wait_until
+from harness.api import Api
 
 pytestmark = pytest.mark.needs("root", "btf")
 
@@ -43,6 +45,24 @@ def test_counts_stay_exact_as_the_lead_passes_from_profile_to_profile(calls, dae
     step_and_count(default=300, second=800, third=900)
 
 
+def test_a_running_profile_keeps_its_counts_when_it_takes_the_lead(calls, spawn, scratch):
+    """A private daemon has no default profile, so its oldest leads."""
+    api = Api(scratch / "private")
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(api.socket))
+        listener.listen()
+        spawn(PMUSYSD, "--private", listener.fileno(), pass_fds=[listener.fileno()])
+    first, second = calls("getppid", 700, "hold"), calls(*["getppid", 50, "hold"] * 2)
+    oldest, heir = (api.create_profile(pids=[work.pid]) for work in (first, second))
+
+    first.go()
+    second.go()
+    api.request("DELETE", f"/v1/profiles/{oldest}").check(204)
+    assert row(api.report(heir), "getppid")["calls"] == 50
+    second.go()
+    assert row(api.report(heir), "getppid")["calls"] == 100
+
+
 def test_software_counters_are_exact_in_every_place(calls, shared_daemon):
     """The first four counters are read by other code than the rest."""
     events = ["major-faults", "cpu-migrations", "context-switches", "minor-faults", "alignment-faults", "page-faults"]
@@ -62,7 +82,7 @@ def test_status_accounts_for_calls_and_switches(calls, daemon):
 
     def overhead():
         now = pmusysd.status()["overhead"]
-        return now["switch_ns"] and (now["switches_per_second"] or 0) > 0 and now
+        return now["switch_ns"] > now["floor_ns"] / 2 + 1 and (now["switches_per_second"] or 0) > 0 and now
 
     now = wait_until(overhead, "a second of switches")
     cpu_ns = 1e9 * pmusysd.report()["host"]["cpus"]
