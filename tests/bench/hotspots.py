@@ -41,7 +41,7 @@ def profile(load, tool, work):
 def run_getppid(quick):
     with rig.load() as load:
         profiles = {tool: profile(load, tool, lambda: costs.timed(load, "getppid", 0.3 if quick else 5, 1))
-                    for tool in (tools.FLOOR, tools.DEFAULT, tools.ALL_ONE, tools.ALL_FOUR)}
+                    for tool in (tools.FLOOR, tools.OTHER_PROCESS, tools.DEFAULT, tools.ALL_ONE, tools.ALL_FOUR)}
     results.table("Where a `getppid` spends its time, ns", ["", *profiles],
                   [[kind, *(f"{ns * shares[kind]:,.0f}" for ns, shares in profiles.values())] for kind in KINDS])
 
