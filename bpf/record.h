@@ -73,7 +73,7 @@ GLOBAL int record_gap(const Sample *sample, Shared *shared, __u64 profile, __u64
 GLOBAL int record_gaps(const Sample *sample, Shared *shared, __u64 profile) {
     if (sample)
         FOR_EACH_PLACE(place, sample)
-    record_gap(sample, shared, profile, place);
+            record_gap(sample, shared, profile, place);
     return 0;
 }
 

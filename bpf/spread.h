@@ -47,8 +47,8 @@ GLOBAL int spreads_add_squares(const Sample *sample, Shared *shared, const Histo
             (void)READ_ONCE(histograms->buckets[place][bucket]);
     }
     FOR_EACH_PLACE(place, sample)
-    if (sample->singles[place] != SINGLE_MISSING && sample->column_raw[place] != 0)
-        add_square(&shared->spreads[place], sample->column_raw[place], sample->weight);
+        if (sample->singles[place] != SINGLE_MISSING && sample->column_raw[place] != 0)
+            add_square(&shared->spreads[place], sample->column_raw[place], sample->weight);
     return 0;
 }
 
