@@ -2,6 +2,7 @@
 
 /* Copying a thread's state to its CPU and back. See state.h. */
 
+#include "bpf/pile.h"
 #include "bpf/quantum.h"
 
 static __always_inline bool cache_is_current(const Cpu *cpu, const struct task_struct *task) {
@@ -17,50 +18,72 @@ static __always_inline void cache_set_epoch(Cpu *cpu, __u32 scope) {
     cpu->counters = config.epochs[cpu->epoch & 1].counters;
 }
 
-static __always_inline void cache_save(const Cpu *cpu, Thread *thread) {
+/* Gives up a measured call whose end was not seen, or cannot be trusted. */
+GLOBAL int call_abandon(const Cpu *cpu, Measurement *measurement) {
+    if (!measurement)
+        return 0;
+    count_outcome(cpu, measurement->choice.profiles, measurement->slot, OUTCOME_LOST);
+    measurement->choice.profiles = 0;
+    return 0;
+}
+
+GLOBAL int measurement_copy(Measurement *ret, const Measurement *measurement) {
+    if (ret && measurement)
+        *ret = *measurement;
+    return 0;
+}
+
+/* Leaves the CPU's copy in no call. */
+static __always_inline void cache_save(Cpu *cpu, Thread *thread) {
     thread->call = cpu->call;
     thread->call_serial = cpu->serial;
     thread->call_scope = cpu->scope;
+    if (unlikely(cpu->call & CALL_MEASURED))
+        measurement_copy(&thread->measurement, &cpu->measurement);
+    cpu->call = 0;
 }
 
-/* Gives up a measured call whose end was not seen, or cannot be trusted. */
-GLOBAL int call_abandon(const Cpu *cpu, Thread *thread) {
-    if (!thread)
-        return 0;
-    count_outcome(cpu, thread->choice.profiles, thread->slot, OUTCOME_LOST);
-    thread->choice.profiles = 0;
-    return 0;
+/* Before the copy is overwritten. A call is still in it if the switch that took its thread away went unseen.
+ */
+static __always_inline void cache_drop(Cpu *cpu) {
+    if (unlikely(cpu->call & CALL_MEASURED)) {
+        cpu->measurement.choice.profiles &= profiles_as_of(cpu->serial);
+        call_abandon(cpu, &cpu->measurement);
+    }
 }
 
 /* The thread's scope is up to date. The caller sets `task`. */
 GLOBAL int cache_load(Cpu *cpu, Thread *thread) {
     if (!cpu || !thread)
         return 0;
+    cache_drop(cpu);
+    piles_close(cpu);
     cache_set_epoch(cpu, thread->scope);
     const __u32 scope = scope_on_cpu(cpu, thread->scope | thread->armed);
 
-    Call call = thread->call;
+    Call call = thread->call & CALL_ON_CPU ? 0 : thread->call;
     if (unlikely(thread->call_serial != thread->serial || thread->call_scope != scope)) {
         /* It may be in a call that began when nobody was watching. */
         const __u32 same = profiles_as_of(thread->call_serial);
-        call &= ~(Call)CALL_OUTSIDE & (~CALL_COUNTED_BITS | (Call)same << 32);
-        thread->choice.profiles &= same;
+        call &= ~(Call)(CALL_OUTSIDE | CALL_LEAD) & (~CALL_COUNTED_BITS | (Call)same << 32);
+        thread->measurement.choice.profiles &= same;
     }
-    if (unlikely(call & CALL_ON_CPU)) {
-        call_abandon(cpu, thread);
-        call = 0;
-    }
+    if (unlikely(call & CALL_MEASURED))
+        measurement_copy(&cpu->measurement, &thread->measurement);
 
-    cpu->call = call;
     cpu->scope = scope;
     cpu->special = scope & (thread->armed | config.special);
-    cpu->lead = scope && scope == config.lead && !cpu->special ? 1 + lowest_profile(scope) : 0;
+    cpu->outside = !scope                                  ? 0
+                   : scope == config.lead && !cpu->special ? CALL_OUTSIDE | CALL_LEAD
+                                                           : CALL_OUTSIDE;
+    cpu->call = call & CALL_OUTSIDE ? cpu->outside : call;
+    cpu->lead = lowest_profile(scope);
     cpu->serial = thread->serial;
     cpu->generation = thread->generation;
     cpu->tracked = (thread->scope | thread->armed | thread->regions | (call & CALL_ENTERED)) != 0;
-    cache_save(cpu, thread);
-    if (cpu->tracked)
-        thread->call = CALL_ON_CPU;
+    thread->call = cpu->tracked ? CALL_ON_CPU : 0;
+    thread->call_serial = thread->serial;
+    thread->call_scope = scope;
     return 0;
 }
 

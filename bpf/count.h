@@ -60,7 +60,9 @@ static __always_inline __u64 draw(Cpu *cpu) {
 }
 
 static __always_inline bool is_drawn(__u64 lot, __u64 period) {
-    return (lot * period) >> 32 == 0;
+    __u64 high = (lot * period) >> 32;
+    barrier_var(high); /* or the compiler loads a constant to compare with */
+    return high == 0;
 }
 
 static __always_inline bool is_one_profile(__u32 profiles) {
@@ -91,32 +93,6 @@ static __always_inline __u32 count_entry(Cpu *cpu, const Rule *rule, __u64 profi
         counts->started++;
     cpu->choice.weights[profile] = period;
     return 1U << profile;
-}
-
-/* The rest of count_lead_entry(), for a call that is chosen or is the CPU's first of its kind. `period` is 0
- * unless it is chosen. */
-GLOBAL int count_lead_rest(Cpu *cpu, __u64 profile, __u64 slot, __u32 period) {
-    if (!cpu || OUT_OF_RANGE(profile, PROFILE_SLOTS) || OUT_OF_RANGE(slot, LEAD_SLOTS))
-        return 0;
-    if (unlikely(cpu->head.lead.calls[slot] == 1))
-        slot_touch(profile, slot);
-    if (period == 0)
-        return 0;
-    Counts *counts = counts_of(cpu, profile, slot);
-    if (counts)
-        counts->started++;
-    cpu->choice.weights[profile] = period;
-    return 1 << profile;
-}
-
-/* As count_entry(), for the lead profile: there is no table to look up unless the call is chosen. */
-static __always_inline __u32 count_lead_entry(Cpu *cpu, const Rule *rule, __u64 profile, __u64 slot) {
-    const __u64 period = rule->periods[profile];
-    const __u64 before = cpu->head.lead.calls[slot]++;
-
-    if (unlikely(is_drawn(draw(cpu), period)))
-        return count_lead_rest(cpu, profile, slot, period);
-    return unlikely(before == 0) ? count_lead_rest(cpu, profile, slot, 0) : 0;
 }
 
 GLOBAL int count_entry_for(Cpu *cpu, __u64 profile, __u64 slot, __u64 lot) {

@@ -85,20 +85,20 @@ GLOBAL int descriptor_type(__u32 fd) {
 }
 
 /* False when the call has no such argument. */
-static __always_inline bool argument_at(const Thread *thread, __s8 position, __u64 *ret) {
+static __always_inline bool argument_at(const Measurement *measurement, __s8 position, __u64 *ret) {
     __u64 index = (__u8)position;
     if (OUT_OF_RANGE(index, SYSCALL_ARGUMENTS))
         return false;
-    *ret = thread->arguments[index];
+    *ret = measurement->arguments[index];
     return true;
 }
 
-static __always_inline FdType call_fdtype(const Thread *thread, const Rule *rule) {
+static __always_inline FdType call_fdtype(const Measurement *measurement, const Rule *rule) {
     __u64 fd = 0;
-    return argument_at(thread, rule->fd_argument, &fd) ? descriptor_type(fd) : FDTYPE_NONE;
+    return argument_at(measurement, rule->fd_argument, &fd) ? descriptor_type(fd) : FDTYPE_NONE;
 }
 
-static __always_inline __u32 call_op(const Thread *thread, const Rule *rule) {
+static __always_inline __u32 call_op(const Measurement *measurement, const Rule *rule) {
     __u64 op = 0;
-    return argument_at(thread, rule->op_argument, &op) ? op & rule->op_mask : 0;
+    return argument_at(measurement, rule->op_argument, &op) ? op & rule->op_mask : 0;
 }

@@ -83,6 +83,8 @@ typedef struct Rule {
 
 #define GROUP_COLUMNS 6
 #define GROUPS_MAX 3
+#define COLUMN_CPU_TIME 0
+#define COLUMN_WALL_TIME 1
 
 typedef struct Sums {
     __u64 measured;
@@ -170,29 +172,27 @@ typedef struct Histograms {
     __u8 unused[1024];
 } Histograms;
 
-static inline __attribute__((always_inline)) __u64 histogram_bucket(__u64 value) {
-    if (value < 16)
-        return value;
-    /* Halves it until it is 8 to 15, in steps that are few for the usual values. */
+/* For a value below 2^20. Halves it until it is below 16, in steps that are few for the usual values. */
+static inline __attribute__((always_inline)) __u64 small_bucket(__u64 value) {
     __u64 bucket = 0;
-    if (__builtin_expect(value >> 20 != 0, 0)) {
-        if (value >> 42)
-            return HISTOGRAM_BUCKETS - 1;
-        const __u64 shift = value >> 31 ? 24 : 13;
+    if (__builtin_expect(value > 255, 0)) {
+        const __u64 shift = value > 65535 ? 12 : value > 4095 ? 8 : 4;
         value >>= shift;
         bucket = shift * 8;
-    }
-    if (value >> 12) {
-        value >>= 8;
-        bucket += 8 * 8;
-    }
-    if (value >> 8) {
-        value >>= 4;
-        bucket += 4 * 8;
     }
     const __u64 shift =
         (0x4444444433332210ULL >> ((value >> 2) & 60)) & 15; /* the lengths of 0 to 15 in bits */
     return bucket + shift * 8 + (value >> shift);
+}
+
+static inline __attribute__((always_inline)) __u64 histogram_bucket(__u64 value) {
+    __u64 shift = 0;
+    if (__builtin_expect(value >> 20 != 0, 0)) {
+        if (value >> 42)
+            return HISTOGRAM_BUCKETS - 1;
+        shift = value >> 31 ? 24 : 13;
+    }
+    return shift * 8 + small_bucket(value >> shift);
 }
 
 /* Failed calls have a bucket for each errno. Those from 512, which the kernel means for itself and sometimes
@@ -329,6 +329,7 @@ typedef struct Config {
     ProfileMask wants_fdtype;
     ProfileMask wants_calls_traced;
     ProfileMask special; /* profiles that need a closer look at each call */
+    ProfileMask piling;  /* those that measure every call, in one group, and need no such look at its end */
     __u32 lead;          /* the one profile, as a mask, whose calls are counted in CpuHead */
     __u32 epoch;
     __u32 calibration_epoch;
@@ -361,14 +362,15 @@ typedef struct Tally {
 } __attribute__((aligned(64))) Tally;
 
 /* ---- Each CPU's state is an entry of an array that the daemon maps. Under real load a call's cost is its
- * misses in the caches and the TLB, so all that the usual call writes lies in the entry's first page, at
+ * misses in the caches and the TLB, so all that the usual call writes lies in one page of the entry, at
  * addresses that depend on no load. ---- */
 
-#define CPU_STATE_SIZE 8192
+#define CPU_STATE_SIZE 20480
 #define LEAD_SLOTS 483
 
 /* To be added to the lead profile's Counts. */
 typedef struct LeadCounts {
+    __u64 started[512]; /* a page of its own */
     __u64 quanta;
     __u64 runtime;
     __u64 calls[LEAD_SLOTS];
@@ -382,9 +384,9 @@ typedef struct Switches {
 } Switches;
 
 typedef struct CpuHead {
+    LeadCounts lead;
     __u64 events[COUNTERS_MAX]; /* the address of a counter that is read in place, or 0 */
     Switches switches;
-    LeadCounts lead;
     __u64 calls;   /* in scope or not */
     __u32 running; /* the profiles that have a quantum under way here */
     __u32 unused;

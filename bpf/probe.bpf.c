@@ -10,50 +10,37 @@ char LICENSE[] SEC("license") = "GPL";
 
 SEC("tp_btf/sys_enter")
 int pmusys_enter(const __u64 *context) {
+    const struct task_struct *task = bpf_get_current_task_btf();
     Cpu *cpu = this_cpu();
     if (unlikely(!cpu))
         return 0;
-    const struct task_struct *task = bpf_get_current_task_btf();
-    const __u64 number = context[1];
-    __u32 chosen = 0;
 
     cpu->head.calls++;
-    if (unlikely(!cache_is_current(cpu, task)))
-        chosen = call_enter(cpu, number);
-    else if (cpu->scope) {
-        const __u64 lead = (__u64)READ_ONCE(cpu->lead) - 1; /* once, since a preemption may change it */
-        chosen = likely(is_lead_call(cpu, task, lead, number)) ? call_enter_lead(cpu, lead, number)
-                                                               : call_enter(cpu, number);
+    if (likely(cache_is_current(cpu, task))) {
+        const __u64 scope = READ_ONCE(cpu->scope); /* once, since a preemption may change it */
+        if (!scope)
+            return 0;
+        const __u64 number = READ_ONCE(context[1]);
+        if (likely(is_lead_call(cpu, task, number))) {
+            call_enter_lead(cpu, context, scope, number);
+            return 0;
+        }
     }
-    if (likely(!chosen))
-        return 0;
-
-    hold_cpu();
-    call_begin(cpu, (const struct pt_regs *)context[0], chosen);
-    release_cpu();
+    call_enter_any(cpu, context);
     return 0;
 }
 
+/* The usual exit does without knowing that the CPU's copy is current. If it is not, what this exit had to do
+ * is found undone at the next entry. */
 SEC("tp_btf/sys_exit")
 int pmusys_exit(const __u64 *context) {
     Cpu *cpu = this_cpu();
     if (unlikely(!cpu))
         return 0;
-    const struct task_struct *task = bpf_get_current_task_btf();
-
-    if (likely(cache_is_current(cpu, task))) {
-        const Call call = READ_ONCE(cpu->call);
-        if (likely(CALL_IS_PLAIN(call) && context[1] < (__u64)-ERRNO_MAX)) {
-            cpu->call = CALL_OUTSIDE;
-            return 0;
-        }
-        if (!cpu->tracked || (call == CALL_OUTSIDE && likely(task->seccomp.mode == 0)))
-            return 0;
-    }
-
-    hold_cpu();
-    call_end(cpu, call_number((const struct pt_regs *)READ_ONCE(context[0])), (__s64)READ_ONCE(context[1]));
-    release_cpu();
+    if (likely(!(READ_ONCE(cpu->call) & CALL_HAS_WORK)) && likely(context[1] < (__u64)-ERRNO_MAX))
+        cpu->call = cpu->outside;
+    else
+        call_exit(cpu, context);
     return 0;
 }
 
@@ -201,6 +188,8 @@ int pmusys_flush(const __u64 *context __attribute__((unused))) {
         return 0;
     if (cpu->busy)
         return 1;
+    piles_empty(cpu);
+    piles_close(cpu);
     if (thread->generation != config.generation)
         scope_refresh_current(thread);
     /* A measured call that is under way here must close with the counters that it opened with. */

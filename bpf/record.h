@@ -20,6 +20,13 @@ static __always_inline __s64 net_count(__u64 raw, __u64 bias) {
     return (__s64)(raw - ((bias + (1U << BIAS_SHIFT) / 2) >> BIAS_SHIFT));
 }
 
+/* With no branch: the net cost of a cheap call is on either side of 0 by chance. */
+static __always_inline __u64 at_least_0(__s64 value) {
+    __s64 sign = value >> 63;
+    barrier_var(sign);
+    return value & ~sign;
+}
+
 /* Fills in the sample's part for one group of columns. */
 static __always_inline void sample_set_columns(Sample *sample, const __u8 sources[GROUP_COLUMNS]) {
     const Epoch *epoch = sample_epoch(sample);
@@ -41,7 +48,7 @@ static __always_inline void sample_set_columns(Sample *sample, const __u8 source
         const __u64 bias = sample_bias(sample, epoch, source);
         const __s64 single = net_count(raw, bias) + (__s64)epoch->rare[source];
         sample->column_raw[place] = raw;
-        sample->singles[place] = single > 0 ? single : 0;
+        sample->singles[place] = at_least_0(single);
         sample->sums.raw[place] = raw * weight;
         sample->sums.bias[place] = bias * weight;
     }
@@ -107,7 +114,7 @@ GLOBAL int record_errno(const Sample *sample, __u32 profile) {
 static __always_inline void record_slot(const Sample *sample, __u32 profile, SlotInfo *info) {
     if (sample->weight > 1)
         __sync_fetch_and_add(&info->thinning, (__u64)sample->weight * (sample->weight - 1));
-    if (unlikely(has_failed(sample)))
+    if (unlikely(is_failure(sample->result)))
         record_errno(sample, profile);
 }
 

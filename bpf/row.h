@@ -1,12 +1,12 @@
 #pragma once
 
-/* Adding a sample's Sums to its finer row. */
+/* Adding a sample's Sums to its finer row. Once it is set, a sample's key and Sums are all that is read. */
 
 #include "bpf/count.h"
 #include "bpf/scope.h"
 
-static __always_inline bool has_failed(const Sample *sample) {
-    return sample->result != 0 && sample->result != RESULT_INTERRUPTED;
+static __always_inline bool is_failure(__u32 result) {
+    return result != 0 && result != RESULT_INTERRUPTED;
 }
 
 #define SUMS_WORDS (sizeof(Sums) / sizeof(__u64))
@@ -62,7 +62,7 @@ static __always_inline void sample_set_key(Sample *sample, const Thread *thread,
         key->cpu = sample->cpu;
     if (unlikely(records & RECORD_FDTYPE))
         key->fdtype = sample->fdtype;
-    if (unlikely(!(records & RECORD_RESULT)) && has_failed(sample))
+    if (unlikely(!(records & RECORD_RESULT)) && is_failure(sample->result))
         key->result = RESULT_FAILED;
 }
 
@@ -74,21 +74,21 @@ GLOBAL int record_rowless(const Sample *sample, __u64 profile) {
     struct Arena *arena = arena_of(profile, group);
     if (!arena)
         return 0;
-    sums_add_shared(ARENA_AT(arena, Sums, ARENA_ROWLESS(sample->slot)), &sample->sums);
+    sums_add_shared(ARENA_AT(arena, Sums, ARENA_ROWLESS(sample->key.slot)), &sample->sums);
 
     ArenaHeader *header = header_of(profile);
-    Shared *shared = ARENA_AT(arena, Shared, ARENA_SHARED(sample->slot));
+    Shared *shared = ARENA_AT(arena, Shared, ARENA_SHARED(sample->key.slot));
     if (!header || !shared)
         return 0;
-    if (group == 0 && sample->slot != SLOT_QUANTUM) {
-        __sync_fetch_and_add(&header->table_full, 1);
-        if (has_failed(sample))
-            __sync_fetch_and_add(&shared->info.rowless_errors, sample->weight);
+    if (group == 0 && sample->key.slot != SLOT_QUANTUM) {
+        __sync_fetch_and_add(&header->table_full, sample->sums.measured);
+        if (is_failure(sample->key.result))
+            __sync_fetch_and_add(&shared->info.rowless_errors, sample->sums.weight);
     }
 #pragma unroll
     for (__u32 place = 0; place < GROUP_COLUMNS; place++)
         if ((sample->key.missing >> place) & 1)
-            __sync_fetch_and_add(&shared->spreads[place].rowless_missing, sample->weight);
+            __sync_fetch_and_add(&shared->spreads[place].rowless_missing, sample->sums.weight);
     return 0;
 }
 

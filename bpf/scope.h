@@ -212,22 +212,28 @@ GLOBAL int owner_may_see_current(__u64 profile) {
 }
 
 /* Of `profiles`, those that may see the current thread. It leaves the others for good. */
-GLOBAL int scope_permitted(Thread *thread, __u32 profiles) {
-    if (!thread)
-        return 0;
+static __always_inline __u32 scope_permit(Thread *thread, __u32 profiles) {
     const __u32 restricted = profiles & config.restricted;
     __u32 refused = 0;
     FOR_EACH_BIT(profile, restricted, PROFILE_SLOTS)
         refused |= (__u32)(owner_may_see_current(profile) ^ 1) << profile;
     thread->barred |= refused;
-    return (int)(profiles & ~thread->barred);
+    return profiles & ~thread->barred;
+}
+
+GLOBAL int scope_permitted(Thread *thread, __u32 profiles) {
+    return thread ? (int)scope_permit(thread, profiles) : 0;
 }
 
 /* The kernel pads a name with NULs. */
-static __always_inline void current_comm(__u64 *ret) {
-    const struct task_struct *task = bpf_get_current_task_btf();
+static __always_inline const __u64 *comm_words(const struct task_struct *task) {
     const __u64 *words = (const __u64 *)task->comm;
     barrier_var(words); /* or CO-RE takes these for loads of the member's own type */
+    return words;
+}
+
+static __always_inline void current_comm(__u64 *ret) {
+    const __u64 *words = comm_words(bpf_get_current_task_btf());
     ret[0] = words[0];
     ret[1] = words[1];
 }
@@ -253,5 +259,5 @@ GLOBAL int scope_narrow(Thread *thread, __u32 profiles) {
         FOR_EACH_BIT(profile, by_comm, PROFILE_SLOTS)
             unwanted |= (__u32)(comm_is_named(profile, comm[0], comm[1]) ^ 1) << profile;
     }
-    return scope_permitted(thread, profiles & ~unwanted);
+    return thread ? (int)scope_permit(thread, profiles & ~unwanted) : 0;
 }

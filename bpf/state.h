@@ -3,7 +3,7 @@
 /* The probe's maps, and what it keeps for each thread and each CPU.
  *
  * State belongs to the thread, in task storage. A lookup there costs more than all the rest of an
- * unmeasured call, so the few words that such a call needs are copied to the CPU when the thread is
+ * unmeasured call, so what a call needs is copied to the CPU when the thread is
  * switched in and copied back when it leaves, like registers. That also makes them safe where the syscall
  * programs can be preempted: whenever a thread runs, the copy is its own. */
 
@@ -11,6 +11,8 @@
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define READ_ONCE(value) (*(const volatile __typeof__(value) *)&(value))
 #define WRITE_ONCE(place, value) (*(volatile __typeof__(place) *)&(place) = (value))
 
@@ -18,6 +20,8 @@
  * 16 counters exceed its limit. The price is a NULL check on every pointer argument. Calls may go
  * no more than 8 deep. */
 #define GLOBAL __attribute__((noinline))
+/* A function saves every register that any of its paths uses, so the usual path keeps the others apart. */
+#define APART static __attribute__((noinline))
 
 /* True when `index` is out of range. The compiler may check one copy of a value and use another, which old
  * verifiers cannot follow, so the copy that is used gets a check of its own. Where that is needless, the
@@ -53,8 +57,9 @@ enum {
     /* The low bits are the Rule's flags. */
     CALL_ENTERED = 1 << 8,
     CALL_MEASURED = 1 << 9,
-    CALL_OUTSIDE = 1 << 10, /* no watched call is under way, so an exit now had no entry */
+    CALL_OUTSIDE = 1 << 10, /* no call is under way, so an exit now had no entry */
     CALL_ON_CPU = 1 << 11,  /* in a Thread: the CPU's copy is the true one */
+    CALL_LEAD = 1 << 12,    /* with CALL_OUTSIDE: the lead profile is all of the scope, and not special */
 };
 
 /* The call that a thread is in. One word, so that a switch never finds it half written. */
@@ -62,8 +67,8 @@ typedef __u64 Call;
 #define MAKE_CALL(flags, slot, counted) ((Call)(flags) | (Call)(slot) << 16 | (Call)(counted) << 32)
 #define CALL_SLOT(call) ((__u16)((call) >> 16))
 #define CALL_COUNTED(call) ((ProfileMask)((call) >> 32))
-/* Entered, and with nothing to do at an exit that succeeds. */
-#define CALL_IS_PLAIN(call) (((call) & (CALL_ENTERED | CALL_MEASURED | RULE_EXECS)) == CALL_ENTERED)
+/* With none of these, there is nothing to do at an exit that succeeds. */
+#define CALL_HAS_WORK (CALL_MEASURED | CALL_OUTSIDE | RULE_EXECS)
 #define CALL_COUNTED_BITS ((Call)0xffff << 32)
 
 /* The profiles that measure a call or a quantum, and what it weighs in each. */
@@ -71,6 +76,15 @@ typedef struct Choice {
     __u16 weights[CALIBRATION + 1];
     __u32 profiles;
 } Choice;
+
+/* A measured call that is under way. */
+typedef struct Measurement {
+    Choice choice;
+    __u16 slot;
+    __u16 fdtype;
+    __u64 arguments[SYSCALL_ARGUMENTS];
+    Window window;
+} Measurement;
 
 /* A task whose numbers are being looked up: the way to hand one to a global function. */
 typedef struct Subject {
@@ -93,20 +107,15 @@ typedef struct Thread {
     __u16 renames;
     __u16 has_rows;
     __u32 serial; /* the newest profile that `lineage` accounts for */
-    __u32 op;
-    __u32 fdtype;
-    __u16 slot;
-    Choice choice;
-    Window window;
     __u64 id;
     __u64 process_start;
     __u64 cgroup;
     __u64 comm[2];
-    __u64 arguments[SYSCALL_ARGUMENTS];
     __u32 tids[PROFILE_SLOTS]; /* in each profile's namespace */
     __u32 pids[PROFILE_SLOTS];
     __u32 seeds[PROFILE_SLOTS]; /* the serial of a profile in whose lineage the iterator found it */
     Subject subject;
+    Measurement measurement; /* if `call` is measured */
 } Thread;
 
 /* A closed window on its way into the sums. */
@@ -154,6 +163,45 @@ typedef struct Quantum {
     EndedQuantum ended;
 } Quantum;
 
+#define PILES 8
+#define PILE_CALLS_MAX 255
+#define PILE_VALUE_MAX 262143 /* the end of its last bucket */
+#define PILE_BUCKETS 128
+
+typedef struct PileColumn {
+    __u64 low; /* the raw values that fit */
+    __u64 high;
+    __u64 raw;    /* summed */
+    __u64 bias;   /* of one call */
+    __s64 offset; /* what percentiles take off */
+    __u64 source;
+    union {
+        __u8 buckets[PILE_BUCKETS];
+        __u64 words[PILE_BUCKETS / 8];
+    };
+} PileColumn;
+
+/* Calls that are in their slot's sums, and not yet in their row and histograms. See pile.h. */
+typedef struct Pile {
+    __u64 sums_offset; /* in the arena */
+    __u64 bytes;
+    __u32 count;
+    __u32 places;
+    __u32 profile;
+    __u32 serial;
+    __u32 histogram;
+    __u8 number;
+    __u8 has_row;
+    PileColumn columns[GROUP_COLUMNS]; /* with no switch the two times are one, and the first serves both */
+    RowKey key;
+} Pile;
+
+typedef struct Piles {
+    __u64 comm[2];
+    __u64 tags[PILES];
+    Pile items[PILES];
+} Piles;
+
 typedef struct Cpu {
     CpuHead head;
     __u64 task;
@@ -163,24 +211,30 @@ typedef struct Cpu {
     __u32 id;
     ProfileMask scope;
     ProfileMask special; /* the part of `scope` that needs a closer look at each call */
-    __u16 lead;          /* 1 + the lead profile, if that is all of `scope` and not special */
+    __u16 outside;       /* what `call` is between calls; 0 for a thread that is in no profile */
+    __u8 lead;           /* the profile, with CALL_LEAD */
     __u8 tracked;        /* whether there is anything to copy back */
-    __u8 busy;           /* keeps an interrupt away from the quantum and the thread's scope */
-    __u32 counters;
-    __u32 epoch;
+    __u16 counters;
+    __u8 epoch;
+    __u8 busy; /* keeps an interrupt away from the quantum, the thread's scope, `sample` and the piles */
+    __u8 piles_seen; /* a bit for each pile: its tag is of this quantum, it takes calls, it holds some */
+    __u8 piles_open;
+    __u8 piles_filled;
     __u32 serial;
     __u32 control_round;
     __u32 spent;
     __u32 finished;
     __u64 switch_began_ns; /* of one that is being timed */
-    Choice choice;
+    Choice choice;         /* for the entry that is being counted */
+    Measurement measurement;
     Reading now;
     Sample sample;
     Quantum quantum;
+    Piles piles;
 } Cpu;
 
-_Static_assert(offsetof(Cpu, head.calls) == 4096 - 64 && offsetof(Cpu, serial) == 4096,
-               "the words of an unmeasured call fill the last line of the first page");
+_Static_assert(offsetof(Cpu, head.calls) == 8192 - 64 && offsetof(Cpu, serial) == 8192,
+               "the words of an unmeasured call fill the last line of the second page");
 _Static_assert(sizeof(Cpu) <= CPU_STATE_SIZE, "a CPU's state fits its entry");
 
 typedef struct Pass {

@@ -18,11 +18,11 @@ static __always_inline bool switch_out(Cpu *cpu, bool was_read, Ending ending, b
         counters_close(cpu, &cpu->now);
         was_read = true;
     }
-    if (cpu->task == (__u64)task && cpu->tracked)
-        cache_save(cpu, thread);
     if (unlikely(thread->regions))
         regions_switch(cpu, thread, passes_find(task),
                        ending == ENDED_EXITED ? REGIONS_ABANDON : REGIONS_SUSPEND);
+    if (!is_rehearsal && unlikely(cpu->piles_filled)) /* before a thread that exits gives up its rows */
+        piles_empty(cpu);
     if (!is_rehearsal && unlikely(cpu->quantum.ended.choice.profiles))
         quantum_deliver(cpu, thread);
     if (!is_rehearsal && cpu->head.running) {
@@ -33,16 +33,23 @@ static __always_inline bool switch_out(Cpu *cpu, bool was_read, Ending ending, b
 
     if (is_rehearsal || likely(ending != ENDED_EXITED)) {
         if (is_measured)
-            window_suspend(&thread->window, &cpu->now);
+            window_suspend(&cpu->measurement.window, &cpu->now);
+        if (unlikely(cpu->task != (__u64)task)) /* it came unseen, so this stretch is in no window */
+            thread->measurement.window.broken = true;
+        else if (cpu->tracked)
+            cache_save(cpu, thread);
         return was_read;
     }
 
     /* exit and exit_group never return: they end here. */
-    thread->choice.profiles &= profiles_as_of(thread->call_serial);
-    if (is_measured)
-        call_finish(cpu, thread, 0, 0, ENDED_EXITED);
-    else
-        call_abandon(cpu, thread);
+    if (is_measured) {
+        cpu->call = 0;
+        cpu->measurement.choice.profiles &= profiles_as_of(cpu->serial);
+        call_finish(cpu, 0, 0, ENDED_EXITED);
+    } else if (thread->call & CALL_MEASURED) {
+        thread->measurement.choice.profiles &= profiles_as_of(thread->call_serial);
+        call_abandon(cpu, &thread->measurement);
+    }
     if (thread->has_rows)
         bpf_map_delete_elem(&writers, &thread->id);
     return was_read;
@@ -52,10 +59,12 @@ static __always_inline bool switch_out(Cpu *cpu, bool was_read, Ending ending, b
 static __always_inline void switch_in(Cpu *cpu, struct task_struct *next, bool was_read, bool is_rehearsal) {
     Thread *thread = next->pid != 0 ? thread_find(next) : NULL;
     if (!thread) {
+        cache_drop(cpu);
         /* The idle task makes no calls, so it may as well look current. */
         cpu->task = next->pid == 0 ? (__u64)next : 0;
         cpu->generation = config.generation;
         cpu->call = 0;
+        cpu->outside = 0;
         cpu->scope = 0;
         cpu->tracked = false;
         cpu->head.running = 0;
@@ -76,7 +85,7 @@ static __always_inline void switch_in(Cpu *cpu, struct task_struct *next, bool w
     }
     if (cpu->call & CALL_MEASURED) {
         counters_open(cpu, &cpu->now);
-        window_resume(&thread->window, &cpu->now);
+        window_resume(&cpu->measurement.window, &cpu->now);
     }
 }
 
@@ -118,6 +127,8 @@ static __always_inline void switch_threads(Cpu *cpu, struct task_struct *prev, s
     if (cpu->tracked || cpu->quantum.ended.choice.profiles || ending == ENDED_EXITED ||
         !cache_is_current(cpu, prev))
         was_read = switch_out(cpu, was_read, ending, is_rehearsal);
+    if (!is_rehearsal && unlikely(cpu->piles_filled)) /* by a thread that left unseen */
+        piles_empty(cpu);
     switch_in(cpu, next, was_read, is_rehearsal);
     if (unlikely(cpu->switch_began_ns))
         switch_timing_end(cpu);

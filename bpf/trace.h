@@ -33,28 +33,29 @@ struct {
     __type(value, ExecPath);
 } exec_paths SEC(".maps");
 
-static __always_inline __u32 read_path(const Thread *thread, const Rule *rule, char *ret, __u32 size) {
+static __always_inline __u32 read_path(const Measurement *measurement, const Rule *rule, char *ret,
+                                       __u32 size) {
     __u64 address = 0;
-    if (!argument_at(thread, rule->path_argument, &address))
+    if (!argument_at(measurement, rule->path_argument, &address))
         return 0;
     const long length = bpf_probe_read_user_str(ret, size, (const void *)address);
     return length > 0 ? length : 0;
 }
 
-static __always_inline void trace_save_exec_path(const Thread *thread, const Rule *rule) {
+static __always_inline void trace_save_exec_path(const Measurement *measurement, const Rule *rule) {
     ExecPath *path =
         bpf_task_storage_get(&exec_paths, bpf_get_current_task_btf(), NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (path)
-        path->size = read_path(thread, rule, path->text, sizeof(path->text));
+        path->size = read_path(measurement, rule, path->text, sizeof(path->text));
 }
 
-GLOBAL int trace_add_path(Draft *draft, const Thread *thread, __u64 slot) {
-    if (!draft || !thread || OUT_OF_RANGE(slot, SYSCALL_SLOTS))
+GLOBAL int trace_add_path(Draft *draft, const Measurement *measurement, __u64 slot) {
+    if (!draft || !measurement || OUT_OF_RANGE(slot, SYSCALL_SLOTS))
         return 0;
     TraceRecord *record = &draft->record;
     const Rule *rule = &config.rules[slot];
     if (!(rule->flags & RULE_EXECS) || record->result != 0) {
-        record->path_size = read_path(thread, rule, draft->path, sizeof(draft->path));
+        record->path_size = read_path(measurement, rule, draft->path, sizeof(draft->path));
         return 0;
     }
     ExecPath *path = bpf_task_storage_get(&exec_paths, bpf_get_current_task_btf(), NULL, 0);
@@ -88,7 +89,8 @@ GLOBAL int trace_sample(const Sample *sample, const Thread *thread, __u64 profil
     const __u32 is_quantum = own->trace == TRACE_QUANTA;
     const __u32 key = profile;
     Draft *draft = bpf_map_lookup_elem(&trace_drafts, &is_quantum);
-    if (!draft)
+    const Cpu *cpu = this_cpu();
+    if (!draft || !cpu)
         return 0;
     TraceRecord *record = &draft->record;
 
@@ -112,9 +114,9 @@ GLOBAL int trace_sample(const Sample *sample, const Thread *thread, __u64 profil
     record->pid = thread->pids[profile];
     record->path_size = 0;
     __builtin_memcpy(__builtin_assume_aligned(record->comm, 8), thread->comm, COMM_SIZE);
-    __builtin_memcpy(record->arguments, thread->arguments, sizeof(record->arguments));
+    __builtin_memcpy(record->arguments, cpu->measurement.arguments, sizeof(record->arguments));
     if (sample->ending == ENDED_RETURNED)
-        trace_add_path(draft, thread, sample->slot);
+        trace_add_path(draft, &cpu->measurement, sample->slot);
 
     __u64 size = sizeof(TraceRecord) + (__u64)record->path_size;
     struct TraceRing *ring = bpf_map_lookup_elem(&trace_rings, &key);

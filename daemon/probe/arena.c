@@ -121,9 +121,10 @@ static const SlotInfo *info_of(const Arena *arena, unsigned slot) {
 }
 
 static void add_lead_counts(Counts *counts, const LeadCounts *lead, unsigned slot) {
-    if (slot < LEAD_SLOTS)
+    if (slot < LEAD_SLOTS) {
         ADD(&counts->calls, &lead->calls[slot]);
-    else if (slot == SLOT_QUANTUM) {
+        ADD(&counts->started, &lead->started[slot]);
+    } else if (slot == SLOT_QUANTUM) {
         ADD(&counts->calls, &lead->quanta);
         ADD(&counts->runtime, &lead->runtime);
     }

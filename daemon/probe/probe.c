@@ -6,7 +6,7 @@
 #include "daemon/probe/internal.h"
 #include "daemon/probe/slot.h"
 
-#define FLUSH_ATTEMPTS 3
+#define FLUSH_ATTEMPTS 32
 
 CpuHead *probe_cpu(const Probe *probe, unsigned cpu) {
     return (CpuHead *)(probe->cpu_states + (size_t)cpu * CPU_STATE_SIZE);

@@ -7,8 +7,6 @@
 #include "daemon/profile/engine.h"
 #include "daemon/profile/report.h"
 
-#define COLUMN_CPU_TIME 0
-#define COLUMN_WALL_TIME 1
 #define COLUMN_NONE (-1)
 #define RATIOS_MAX (COUNTERS_MAX / 2)
 

@@ -92,6 +92,9 @@ static void activate(Profile *profile) {
     own->thins = measure != MEASURE_ALL;
     mask_set(&config->controlled, profile->bit, measure == MEASURE_AUTO);
     mask_set(&config->wants_fdtype, profile->bit, own->records & RECORD_FDTYPE);
+    mask_set(&config->piling, profile->bit,
+             !own->thins && own->columns <= GROUP_COLUMNS && !(own->records & RECORD_FDTYPE) &&
+                 !profile->spec.restricted);
     slots_enrol(config, profile->bit, profile->spec.syscalls, (uint16_t)MAX(measure, 1));
 
     profile->start = moment_now();
@@ -170,7 +173,9 @@ void profile_reconnect(Profile *profile) {
 int profile_update(Profile *profile) {
     const uint64_t now = monotonic_ns();
 
-    if (!profile->spec.configured || now - profile->flushed_ns >= FLUSH_NS) {
+    /* With every call measured, the rows and the histograms wait for the CPUs' piles. */
+    if (!profile->spec.configured || profile->spec.measure == MEASURE_ALL ||
+        now - profile->flushed_ns >= FLUSH_NS) {
         probe_flush(profile->engine->probe, (ProfileMask)(1U << profile->bit), false);
         profile->flushed_ns = now;
     }
