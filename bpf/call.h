@@ -257,6 +257,8 @@ GLOBAL int call_denied(Cpu *cpu, __u32 number, __s64 returned) {
         profiles = thread ? scope_narrow(thread, profiles & ~thread->armed) : 0;
     }
     note_seccomp_all(profiles);
+    FOR_EACH_BIT(profile, profiles, PROFILE_SLOTS) /* no entry may ever have done so */
+        slot_touch(profile, slot);
     return count_outcome(cpu, profiles, slot, OUTCOME_DENIED);
 }
 

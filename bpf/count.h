@@ -127,9 +127,6 @@ GLOBAL int count_outcome_for(const Cpu *cpu, __u32 profile, __u32 slot, __u32 ou
         counts->denied++;
     else /* any program may find a loss */
         __sync_fetch_and_add(&counts->lost, 1);
-    /* The call may have been counted on another CPU, or never. */
-    if (outcome == OUTCOME_DENIED)
-        slot_touch(profile, slot);
     return 0;
 }
 

@@ -368,6 +368,11 @@ typedef struct Tally {
 #define CPU_STATE_SIZE 20480
 #define LEAD_SLOTS 483
 
+/* Constants in the three hot programs, which the daemon replaces before it loads them: with the address of
+ * the states, and with the mask of a CPU's number. libbpf 1.1 cannot size a global array at run time. */
+#define BLANK_CPU_STATES 0x5eedc0de
+#define BLANK_CPU_MASK 0x5eedca11
+
 /* To be added to the lead profile's Counts. */
 typedef struct LeadCounts {
     __u64 started[512]; /* a page of its own */

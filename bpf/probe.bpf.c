@@ -11,9 +11,7 @@ char LICENSE[] SEC("license") = "GPL";
 SEC("tp_btf/sys_enter")
 int pmusys_enter(const __u64 *context) {
     const struct task_struct *task = bpf_get_current_task_btf();
-    Cpu *cpu = this_cpu();
-    if (unlikely(!cpu))
-        return 0;
+    Cpu *cpu = this_cpu_directly();
 
     cpu->head.calls++;
     if (likely(cache_is_current(cpu, task))) {
@@ -34,9 +32,7 @@ int pmusys_enter(const __u64 *context) {
  * is found undone at the next entry. */
 SEC("tp_btf/sys_exit")
 int pmusys_exit(const __u64 *context) {
-    Cpu *cpu = this_cpu();
-    if (unlikely(!cpu))
-        return 0;
+    Cpu *cpu = this_cpu_directly();
     if (likely(!(READ_ONCE(cpu->call) & CALL_HAS_WORK)) && likely(context[1] < (__u64)-ERRNO_MAX))
         cpu->call = cpu->outside;
     else
@@ -46,12 +42,10 @@ int pmusys_exit(const __u64 *context) {
 
 SEC("tp_btf/sched_switch")
 int pmusys_switch(const __u64 *context) {
-    Cpu *cpu = this_cpu();
     const bool is_preemption = (__u8)context[0];
     const bool was_sleeping = (__u32)context[3] != 0;
-    if (cpu)
-        switch_threads(cpu, (struct task_struct *)context[1], (struct task_struct *)context[2],
-                       was_sleeping && !is_preemption, false);
+    switch_threads(this_cpu_directly(), (struct task_struct *)context[1], (struct task_struct *)context[2],
+                   was_sleeping && !is_preemption, false);
     return 0;
 }
 
@@ -166,9 +160,8 @@ int pmusys_tracers(const __u64 *context) {
  * in place. The first two software events are clocks, which only move when they are read. */
 SEC("raw_tp")
 int pmusys_locate(const __u64 *context) {
-    const __u32 id = context[1];
+    Cpu *cpu = cpu_at(context[1]);
     __u64 index = context[2];
-    Cpu *cpu = bpf_map_lookup_elem(&cpus, &id);
     if (!can_cast || !can_read_kernel || !cpu || OUT_OF_RANGE(index, COUNTERS_MAX))
         return 0;
     const struct file *file = descriptor_file(context[0]);

@@ -144,7 +144,7 @@ GLOBAL int seeded_lineage(const Thread *thread) {
     return (int)found;
 }
 
-static __attribute__((noinline)) void scope_refresh(const struct task_struct *task, Thread *thread) {
+static __always_inline void scope_work_out(const struct task_struct *task, Thread *thread) {
     /* Read first: a change while this runs must leave the thread out of date. */
     const __u32 generation = READ_ONCE(config.generation);
     const __u32 serial = READ_ONCE(config.serial);
@@ -180,9 +180,13 @@ static __attribute__((noinline)) void scope_refresh(const struct task_struct *ta
     thread->generation = generation;
 }
 
+APART void scope_refresh(const struct task_struct *task, Thread *thread) {
+    scope_work_out(task, thread);
+}
+
 GLOBAL int scope_refresh_current(Thread *thread) {
     if (thread)
-        scope_refresh(bpf_get_current_task_btf(), thread);
+        scope_work_out(bpf_get_current_task_btf(), thread);
     return 0;
 }
 

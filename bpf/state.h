@@ -258,14 +258,15 @@ typedef struct Passes {
 const volatile bool can_disable_preemption = false;
 const volatile bool can_read_kernel = false; /* bpf_probe_read_kernel is off under lockdown */
 const volatile bool can_cast = false;        /* uses bpf_rdonly_cast; see skeleton_load() */
+const volatile __u32 cpu_mask = 0;           /* `cpus` has room for a power of two */
 
 Config config;
 Tally tally;
 
-/* Indexed by CPU; the daemon sets the size. */
+/* One value, with the states of all CPUs. The daemon makes it. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
     __uint(key_size, sizeof(__u32));
     __uint(value_size, CPU_STATE_SIZE);
 } cpus SEC(".maps");
@@ -356,9 +357,27 @@ struct TraceRing {
 };
 MAPS_FOR_EACH_PROFILE(trace_rings, TraceRing, 1);
 
+static __always_inline Cpu *cpu_at(__u32 id) {
+    const __u32 only = 0;
+    char *states = bpf_map_lookup_elem(&cpus, &only);
+    if (!states)
+        return NULL;
+    barrier_var(states); /* or the compiler adds the offset before the check */
+    return (Cpu *)(states + (__u64)(id & cpu_mask) * CPU_STATE_SIZE);
+}
+
 static __always_inline Cpu *this_cpu(void) {
-    const __u32 id = bpf_get_smp_processor_id();
-    return bpf_map_lookup_elem(&cpus, &id);
+    return cpu_at(bpf_get_smp_processor_id());
+}
+
+/* The same with no lookup, which would be a third of what a call that is out of scope costs. Never NULL. It
+ * is for the programs that load.c knows, once each, in their own function. */
+static __always_inline Cpu *this_cpu_directly(void) {
+    __u64 id = bpf_get_smp_processor_id();
+    char *states = NULL;
+    asm("%0 &= %1" : "+r"(id) : "i"(BLANK_CPU_MASK));
+    asm("%0 = %1 ll" : "=r"(states) : "i"(BLANK_CPU_STATES));
+    return (Cpu *)(states + id * CPU_STATE_SIZE);
 }
 
 static __always_inline Thread *thread_find(struct task_struct *task) {

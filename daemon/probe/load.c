@@ -59,6 +59,40 @@ static int map_create(const MapShape *shape) {
                           &options);
 }
 
+/* Fills in the blanks of this_cpu_directly(). Fails unless it finds each once. */
+static int fill_blanks(struct bpf_program *program, int states, uint32_t cpu_mask) {
+    const size_t count = bpf_program__insn_cnt(program);
+    unsigned addresses = 0;
+    unsigned masks = 0;
+
+    AUTO_FREE struct bpf_insn *code = reallocarray(NULL, count, sizeof(struct bpf_insn));
+    if (!code)
+        return -ENOMEM;
+    memcpy(code, bpf_program__insns(program), count * sizeof(struct bpf_insn));
+    for (struct bpf_insn *at = code; at < code + count; at++)
+        if (at->imm == BLANK_CPU_STATES && at->code == (BPF_LD | BPF_IMM | BPF_DW)) {
+            at->src_reg = BPF_PSEUDO_MAP_VALUE;
+            at->imm = states;
+            addresses++;
+        } else if (at->imm == BLANK_CPU_MASK && at->code == (BPF_ALU64 | BPF_AND)) {
+            at->imm = (int32_t)cpu_mask;
+            masks++;
+        }
+    return addresses == 1 && masks == 1 ? bpf_program__set_insns(program, code, count) : -ENOEXEC;
+}
+
+/* `states` must stay open until the programs are loaded. */
+static int set_cpu_states(struct probe_bpf *bpf, int states, uint32_t cpu_mask) {
+    struct bpf_program *const hot[] = {bpf->progs.pmusys_enter, bpf->progs.pmusys_exit,
+                                       bpf->progs.pmusys_switch};
+
+    bpf->rodata->cpu_mask = cpu_mask;
+    int r = bpf_map__reuse_fd(bpf->maps.cpus, states);
+    for (size_t i = 0; r == 0 && i < ARRAY_SIZE(hot); i++)
+        r = fill_blanks(hot[i], states, cpu_mask);
+    return r;
+}
+
 static int try_load(unsigned cpu_limit, bool use_kfuncs, struct probe_bpf **ret) {
     /* libbpf 1.1 crashes when its own template is resized. */
     const MapShape counts = counts_shape(cpu_limit);
@@ -69,6 +103,13 @@ static int try_load(unsigned cpu_limit, bool use_kfuncs, struct probe_bpf **ret)
     AUTO_CLOSE const int arena_template = map_create(&arena);
     if (arena_template < 0)
         return -errno;
+    uint32_t room = 1;
+    while (room < cpu_limit)
+        room *= 2;
+    AUTO_CLOSE const int states = map_create(&(MapShape){"pmusys_cpus", BPF_MAP_TYPE_ARRAY, BPF_F_MMAPABLE,
+                                                         sizeof(uint32_t), room * CPU_STATE_SIZE, 1});
+    if (states < 0)
+        return -errno;
     struct probe_bpf *bpf = probe_bpf__open();
     if (!bpf)
         return -errno;
@@ -76,7 +117,6 @@ static int try_load(unsigned cpu_limit, bool use_kfuncs, struct probe_bpf **ret)
     bpf->rodata->can_disable_preemption = use_kfuncs;
     bpf->rodata->can_cast = use_kfuncs;
     bpf->rodata->can_read_kernel = kernel_can_be_read();
-    bpf_map__set_max_entries(bpf->maps.cpus, cpu_limit);
     bpf_map__set_max_entries(bpf->maps.counters, cpu_limit * COUNTERS_MAX);
     bpf_map__set_inner_map_fd(bpf->maps.count_tables, counts_template);
     bpf_map__set_inner_map_fd(bpf->maps.arenas, arena_template);
@@ -88,7 +128,9 @@ static int try_load(unsigned cpu_limit, bool use_kfuncs, struct probe_bpf **ret)
             bpf_program__set_log_buf(program, small_log, sizeof(small_log));
     }
 
-    const int r = probe_bpf__load(bpf);
+    int r = set_cpu_states(bpf, states, room - 1);
+    if (r == 0)
+        r = probe_bpf__load(bpf);
     if (r < 0) {
         probe_bpf__destroy(bpf);
         return r;
