@@ -7,10 +7,16 @@
 #define BURST_WINDOWS_MIN 500
 #define TIMING_SAMPLES 8
 
-/* Reading under real load costs what it does in the daemon's tight loop, and the cache misses on top. */
+/* Reading under real load costs what it does in the daemon's tight loop, and the cache misses on top. Those
+ * are no more than the calibration's with cold caches, and take less than the recording that follows, which
+ * touches far more and is timed under that load. */
 static double window_ns(const Governor *governor) {
     const Calibration *calibration = &governor->engine->calibration;
-    return calibration->reading_ns + calibration->biases[SOURCE_CPU_TIME].cold_gap + governor->bookkeeping.ns;
+    const Timing *bookkeeping = &governor->bookkeeping;
+    const double cold_ns = calibration->biases[SOURCE_CPU_TIME].cold_gap;
+
+    return calibration->reading_ns + bookkeeping->ns +
+           (bookkeeping->count > 0 ? MIN(cold_ns, bookkeeping->ns) : cold_ns);
 }
 
 static double all_cpu_ns(const Governor *governor) {
