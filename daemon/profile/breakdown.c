@@ -1,9 +1,10 @@
 #include "daemon/profile/breakdown.h"
 
-#include <malloc.h>
+#include <string.h>
 
 #include "common/clock.h"
 #include "daemon/profile/fold.h"
+#include "daemon/profile/heap.h"
 
 #define SWEEP_NS (30 * NS_PER_SECOND)
 /* A table that stays full is swept for no more than this share of the time: one in so many. */
@@ -90,7 +91,7 @@ void breakdown_done(Breakdown *breakdown) {
 static void row_from_table(const Columns *columns, const RowKey *key, const Sums *sums, Row *ret) {
     const double weight = (double)sums->weight;
 
-    memset(ret, 0, offsetof(Row, columns) + columns->count * sizeof(Column));
+    memset(ret, 0, row_bytes(columns->count));
     ret->key = *key;
     ret->key.group = 0;
     ret->key.missing = 0;
@@ -242,7 +243,6 @@ int breakdown_sweep(Breakdown *breakdown, const Marks *marks) {
     CLEANUP(row_set_done) RowSet processes = {0};
     const ProfileSpec *spec = breakdown->spec;
     const uint64_t now = monotonic_ns();
-    const uint64_t taken = breakdown->taken;
     RowSet *copies[MARKS_MAX];
 
     int r = retire_finished(breakdown, &processes, now);
@@ -267,7 +267,6 @@ int breakdown_sweep(Breakdown *breakdown, const Marks *marks) {
 
     plan_sweep(breakdown);
     breakdown->sweep_duration_ns = breakdown->swept_ns - now;
-    if (breakdown->taken != taken)
-        malloc_trim(0);
+    heap_note_freed();
     return r;
 }

@@ -6,6 +6,28 @@
 
 #define RANK_LEADER (1U << 17)
 
+/* The kernel gives the rows in no order, so each waits in a queue while its line is fetched. */
+#define QUEUE_STEP 2
+#define QUEUE_LENGTH (QUEUE_STEP * SHEET_FETCH_STEPS)
+
+/* A row's owner, as the viewer knows it. */
+typedef struct Owner {
+    uint32_t tid;
+    uint32_t pid;
+    char comm[COMM_SIZE + 1];
+    CgroupName cgroup;
+} Owner;
+
+/* A row on its way to a line. */
+typedef struct Addition {
+    Sheet *sheet; /* NULL for none */
+    RowKey key;   /* of the line */
+    uint32_t hash;
+    Owner owner;
+    Scale scale;
+    Row row;
+} Addition;
+
 typedef struct Projection {
     Build *build;
     StringList cgroups; /* of the filter */
@@ -15,15 +37,9 @@ typedef struct Projection {
     bool thinned[SLOTS];
     double factors[SLOTS];
     double sign;
+    Addition queue[QUEUE_LENGTH];
+    size_t queued; /* ever */
 } Projection;
-
-/* A row's owner, as the viewer knows it. */
-typedef struct Owner {
-    uint32_t tid;
-    uint32_t pid;
-    char comm[COMM_SIZE + 1];
-    CgroupName cgroup;
-} Owner;
 
 static void projection_done(Projection *projection) {
     string_list_done(&projection->cgroups);
@@ -134,28 +150,60 @@ static int label(Line *line, KeyMask keys, const RowKey *from, const Owner *owne
     return line->cgroup ? 0 : -ENOMEM;
 }
 
-static int add_to_sheet(const Projection *projection, Sheet *sheet, const Row *row, const Owner *owner,
-                        Scale scale) {
+static int finish_addition(const Projection *projection, const Addition *addition) {
     const Build *build = projection->build;
+    const Row *row = &addition->row;
     const RowKey *from = &row->key;
-    RowKey key = project(build, sheet->keys, from, owner);
-    if (sheet == &build->report->whole)
-        key.kind = 0;
+    if (!addition->sheet)
+        return 0;
 
-    Line *line = sheet_line(sheet, &key);
+    Line *line = sheet_line(addition->sheet, &addition->key);
     if (!line)
         return -ENOMEM;
-    row_add(line->row, row, sheet->rows.columns, scale);
+    row_add(line->row, row, addition->sheet->rows.columns, addition->scale);
     line->estimated |= projection->thinned[from->slot];
     line->has_bytes |= probe_config(build->profile->engine->probe)->rules[from->slot].flags & RULE_BYTES;
-    line->has_errnos = !(key.kind & ROW_OTHER) && (build->profile->breakdown.records & RECORD_RESULT);
+    line->has_errnos =
+        !(addition->key.kind & ROW_OTHER) && (build->profile->breakdown.records & RECORD_RESULT);
     if (line->has_errnos && row->count.errors > 0 &&
-        line_add_errno(line, from->result, row->count.errors * scale.count) < 0)
+        line_add_errno(line, from->result, row->count.errors * addition->scale.count) < 0)
         return -ENOMEM;
-    return label(line, sheet->keys, from, owner);
+    return label(line, addition->sheet->keys, from, &addition->owner);
 }
 
-static int add_scaled(const Projection *projection, const Row *row, Scale scale) {
+static int add_to_sheet(Projection *projection, Sheet *sheet, const Row *row, const Owner *owner,
+                        Scale scale) {
+    Addition *addition = &projection->queue[projection->queued++ % QUEUE_LENGTH];
+    if (finish_addition(projection, addition) < 0)
+        return -ENOMEM;
+
+    addition->sheet = sheet;
+    addition->key = project(projection->build, sheet->keys, &row->key, owner);
+    if (sheet == &projection->build->report->whole)
+        addition->key.kind = 0;
+    addition->hash = row_key_hash(&addition->key);
+    addition->owner = *owner;
+    addition->scale = scale;
+    memcpy(&addition->row, row, row_bytes(sheet->rows.columns));
+
+    for (unsigned step = 0; step < SHEET_FETCH_STEPS; step++) {
+        const size_t age = 1 + (size_t)step * QUEUE_STEP;
+        const Addition *waiting =
+            &projection->queue[(projection->queued + QUEUE_LENGTH - age) % QUEUE_LENGTH];
+        if (waiting->sheet)
+            sheet_prefetch(waiting->sheet, waiting->hash, step);
+    }
+    return 0;
+}
+
+static int finish_queue(const Projection *projection) {
+    for (size_t i = 0; i < QUEUE_LENGTH; i++)
+        if (finish_addition(projection, &projection->queue[(projection->queued + i) % QUEUE_LENGTH]) < 0)
+            return -ENOMEM;
+    return 0;
+}
+
+static int add_scaled(Projection *projection, const Row *row, Scale scale) {
     Report *report = projection->build->report;
     const unsigned slot = row->key.slot;
     const Owner owner = owner_of(projection, &row->key);
@@ -171,7 +219,7 @@ static int add_scaled(const Projection *projection, const Row *row, Scale scale)
 }
 
 static int add_row(void *userdata, const Row *row) {
-    const Projection *projection = userdata;
+    Projection *projection = userdata;
     const double factor = projection->sign * projection->factors[row->key.slot];
     return projection->wanted[row->key.slot]
                ? add_scaled(projection, row, (Scale){projection->sign, factor, factor})
@@ -187,7 +235,7 @@ static int add_rows(Projection *projection, const RowSet *rows, double sign) {
 }
 
 /* The calls of a slot that no finer row can hold, because they were not measured to their end. */
-static int add_remainder(const Projection *projection, const Row *slot) {
+static int add_remainder(Projection *projection, const Row *slot) {
     Row rest = {.key = {.slot = slot->key.slot, .kind = ROW_OTHER}, .count = slot->count};
 
     rest.count.in_flight = MAX(rest.count.in_flight, 0);
@@ -210,7 +258,9 @@ static int add_all(Projection *projection) {
             continue;
         r = row->key.kind & ROW_OTHER ? add_row(projection, row) : add_remainder(projection, row);
     }
-    return r == 0 && span->since ? add_rows(projection, &span->since->rows, -1) : r;
+    if (r == 0 && span->since)
+        r = add_rows(projection, &span->since->rows, -1);
+    return r < 0 ? r : finish_queue(projection);
 }
 
 /* Returns whether any slot needs its finer rows. */

@@ -1,5 +1,7 @@
 #include "daemon/profile/fold.h"
 
+#include <errno.h>
+
 #include "common/macros.h"
 
 typedef enum Stage {
@@ -49,26 +51,16 @@ static RowKey folded_key(const RowKey *key) {
     return folded;
 }
 
-static Row *move_row(RowSet *set, Row *row, const RowKey *key) {
-    Row *target = row_set_add(set, key, row, SCALE_PLUS);
-    if (target)
-        row_set_remove(set, row);
-    return target;
-}
-
-static int fold_row(const Folding *folding, Row *row, uint64_t tag) {
+static void fold_row(const Folding *folding, Row *row, uint64_t tag) {
     const RowKey key = folded_key(&row->key);
 
     for (size_t i = 0; i < folding->n_copies; i++) {
         Row *copy = row_set_find(folding->copies[i], &row->key);
-        if (copy && !move_row(folding->copies[i], copy, &key))
-            return -ENOMEM;
+        if (copy)
+            row_set_move(folding->copies[i], copy, &key);
     }
-    Row *target = move_row(folding->rows, row, &key);
-    if (!target)
-        return -ENOMEM;
+    Row *target = row_set_move(folding->rows, row, &key);
     target->tag = MAX(target->tag, tag);
-    return 0;
 }
 
 static bool may_fold(const Row *row, unsigned stages) {
@@ -130,11 +122,8 @@ static int fold_excess(const Folding *folding, unsigned stages, size_t limit) {
             return 0;
 
         select_oldest(candidates, count, count - limit);
-        for (size_t i = 0; i < count - limit; i++) {
-            const int r = fold_row(folding, candidates[i].row, candidates[i].row->tag);
-            if (r < 0)
-                return r;
-        }
+        for (size_t i = 0; i < count - limit; i++)
+            fold_row(folding, candidates[i].row, candidates[i].row->tag);
     }
     return 0;
 }
@@ -143,11 +132,8 @@ int rows_fold(RowSet *rows, RowSet *const *copies, size_t n_copies, const FoldLi
     const Folding folding = {rows, copies, n_copies};
 
     FOR_EACH_ROW(row, rows)
-        if (may_fold(row, STAGES_RECENT) && row->tag < limits->stale_ns) {
-            const int r = fold_row(&folding, row, limits->now_ns);
-            if (r < 0)
-                return r;
-        }
+        if (may_fold(row, STAGES_RECENT) && row->tag < limits->stale_ns)
+            fold_row(&folding, row, limits->now_ns);
     const int r = fold_excess(&folding, STAGES_RECENT, limits->recent);
     return r < 0 ? r : fold_excess(&folding, STAGE_NAMED, limits->named);
 }

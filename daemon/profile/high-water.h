@@ -3,6 +3,9 @@
 /* A total is a mean times a count, and a mean can fall. Readers are promised totals that never do, so each
  * waits at the highest value that any reader was given. */
 
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
 #include "daemon/profile/row.h"
 
 typedef struct Level {

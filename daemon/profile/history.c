@@ -1,5 +1,7 @@
 #include "daemon/profile/history.h"
 
+#include <string.h>
+
 static uint64_t time_of(const History *history, size_t index) {
     return history->items[index]->taken.monotonic_ns;
 }

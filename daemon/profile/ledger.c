@@ -1,6 +1,7 @@
 #include "daemon/profile/ledger.h"
 
 #include <math.h>
+#include <string.h>
 
 void ledger_done(Ledger *ledger) {
     row_set_done(&ledger->rows);

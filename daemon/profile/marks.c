@@ -1,6 +1,7 @@
 #include "daemon/profile/marks.h"
 
 #include <ctype.h>
+#include <string.h>
 
 #include "common/nearest.h"
 #include "common/parse.h"

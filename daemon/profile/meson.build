@@ -9,6 +9,7 @@ profile_sources = files(
   'estimate.c',
   'fold.c',
   'governor.c',
+  'heap.c',
   'high-water.c',
   'history.c',
   'host.c',

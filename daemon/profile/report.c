@@ -1,10 +1,10 @@
 /* Building a report: the steps, in their order. */
 
-#include <malloc.h>
 #include <math.h>
 
 #include "daemon/probe/slot.h"
 #include "daemon/profile/build.h"
+#include "daemon/profile/heap.h"
 
 #define LINES_WORTH_TRIMMING 4096
 
@@ -270,7 +270,7 @@ void report_free(Report *report) {
     free(report->syscalls);
     free(report);
     if (lines >= LINES_WORTH_TRIMMING)
-        malloc_trim(0);
+        heap_note_freed();
 }
 
 size_t report_events(const Report *report, const ReportEvent **ret) {

@@ -2,10 +2,9 @@
 
 /* Sums as the daemon keeps them: doubles, which never wrap and can be scaled and subtracted. */
 
-#define HASH_NONFATAL_OOM 1
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
-#include <uthash.h>
 
 #include "bpf/layout.h"
 
@@ -46,7 +45,8 @@ typedef struct Column {
 } Column;
 
 typedef struct Row {
-    UT_hash_handle hh;
+    struct Row *previous; /* in its set */
+    struct Row *next;
     RowKey key;
     uint64_t tag; /* for the owner of the set */
     double measured;
@@ -58,6 +58,10 @@ typedef struct Row {
 /* Rows by key, in the order in which they came. Start with {.columns = N}. */
 typedef struct RowSet {
     Row *first;
+    Row *last;
+    struct RowPlace *places;
+    uint32_t n_places; /* a power of two, or 0 */
+    uint32_t count;
     unsigned columns;
 } RowSet;
 
@@ -66,7 +70,7 @@ typedef struct RowSet {
     for (Row * (row) = (set)->first, *next_ = row_next(row); (row); (row) = next_, next_ = row_next(next_))
 
 static inline Row *row_next(const Row *row) {
-    return row ? row->hh.next : NULL;
+    return row ? row->next : NULL;
 }
 
 /* How much of one row goes into another. */
@@ -81,12 +85,25 @@ typedef struct Scale {
 
 void row_add(Row *row, const Row *more, unsigned columns, Scale scale);
 
+/* The part of a Row that is in use. */
+static inline size_t row_bytes(unsigned columns) {
+    return offsetof(Row, columns) + columns * sizeof(Column);
+}
+
 void row_set_done(RowSet *set);
 size_t row_set_count(const RowSet *set);
 Row *row_set_find(const RowSet *set, const RowKey *key);
 /* Makes an empty row if there is none. NULL when out of memory. */
 Row *row_set_ensure(RowSet *set, const RowKey *key);
 void row_set_remove(RowSet *set, Row *row);
+/* Adds a row of the set to the one with another key, removes it, and returns the other. It needs no memory.
+ */
+Row *row_set_move(RowSet *set, Row *row, const RowKey *key);
 /* Adds a row to the one with the given key, and returns that. NULL when out of memory. */
 Row *row_set_add(RowSet *set, const RowKey *key, const Row *more, Scale scale);
 int row_set_add_all(RowSet *set, const RowSet *more, Scale scale);
+
+/* For fetching a row ahead of its use: first its place in the index, then the row that is likely to be it. */
+uint32_t row_key_hash(const RowKey *key);
+void row_set_prefetch(const RowSet *set, uint32_t hash);
+const Row *row_set_guess(const RowSet *set, uint32_t hash);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #define LINES_MIN 64
+#define CACHE_LINE 64
 
 Line *sheet_line(Sheet *sheet, const RowKey *key) {
     if (sheet->count == sheet->capacity) {
@@ -22,6 +23,23 @@ Line *sheet_line(Sheet *sheet, const RowKey *key) {
         row->tag = sheet->count;
     }
     return &sheet->lines[row->tag - 1];
+}
+
+static void prefetch_bytes(const void *start, size_t bytes) {
+    for (size_t offset = 0; offset < bytes; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)start + offset);
+    __builtin_prefetch((const char *)start + bytes - 1);
+}
+
+void sheet_prefetch(const Sheet *sheet, uint32_t hash, unsigned step) {
+    const Row *row = step > 0 ? row_set_guess(&sheet->rows, hash) : NULL;
+
+    if (step == 0)
+        row_set_prefetch(&sheet->rows, hash);
+    else if (row && step == 1)
+        prefetch_bytes(row, row_bytes(sheet->rows.columns));
+    else if (row)
+        prefetch_bytes(&sheet->lines[row->tag - 1], sizeof(Line));
 }
 
 static void line_done(Line *line, unsigned columns) {

@@ -50,6 +50,10 @@ typedef struct Sheet {
 
 /* NULL when out of memory. The line moves at the next call. */
 Line *sheet_line(Sheet *sheet, const RowKey *key);
+/* Finding a line in a large sheet is so many cache misses, each of which waits for the last. This starts the
+ * one of that step, for a key's row_key_hash(). */
+#define SHEET_FETCH_STEPS 3
+void sheet_prefetch(const Sheet *sheet, uint32_t hash, unsigned step);
 /* Drops the lines from `count` on. */
 void sheet_truncate(Sheet *sheet, size_t count);
 /* Drops the lines in which nothing happened. */

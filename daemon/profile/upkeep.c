@@ -1,6 +1,7 @@
 #include <sys/epoll.h>
 #include <syslog.h>
 
+#include "daemon/profile/heap.h"
 #include "daemon/profile/set.h"
 
 #define TICK_NS NS_PER_SECOND
@@ -108,6 +109,7 @@ static int on_tick(sd_event_source *source UNUSED, uint64_t usec UNUSED, void *u
     }
     if ((records & RECORD_CGROUP) && set->ticks % CGROUP_TICKS == 0)
         cgroups_scan(set->engine.cgroups);
+    heap_tick();
     governor_sample(&set->governor, set->profiles, set->count, false);
     control(set);
     arm(set->tick, monotonic_ns() + TICK_NS - TICK_SLACK_NS);
@@ -139,6 +141,7 @@ int upkeep_start(ProfileSet *set, sd_event *loop, Error *error) {
     sd_event_source_set_priority(set->control, SD_EVENT_PRIORITY_IMPORTANT);
     sd_event_source_set_enabled(set->tick, SD_EVENT_OFF);
     set->governor.interval_ns = monotonic_ns();
+    heap_init();
     return 0;
 }
 

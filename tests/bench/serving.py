@@ -104,6 +104,8 @@ def run_threads(quick):
             load = stack.enter_context(rig.load())
             daemons.append(stack.enter_context(rig.daemon(load, Measure="all", MaxRows=131072)))
             load("threads", threads)
+        # Each daemon calibrates again on seeing the other, and then gives back what it has freed.
+        time.sleep(0 if quick else 5)
         peaks = list(map(peak_bytes, daemons))
         rounds = [list(map(thread_report_ms, daemons, sizes)) for _ in range(3 if quick else 31)]
         figures = list(zip(map(statistics.median, zip(*rounds)), peaks, map(longest_wait_ms, daemons)))
