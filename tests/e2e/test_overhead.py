@@ -1,12 +1,11 @@
 """The shortcuts that make the probe cheap change no count, and the daemon accounts for what it costs."""
 
 import re
-import socket
 
 import pytest
 
 from harness import PMUSYSD, row, wait_until
-from harness.api import Api
+from harness.api import Api, listening
 
 pytestmark = pytest.mark.needs("root", "btf")
 
@@ -48,9 +47,7 @@ def test_counts_stay_exact_as_the_lead_passes_from_profile_to_profile(calls, dae
 def test_a_running_profile_keeps_its_counts_when_it_takes_the_lead(calls, spawn, scratch):
     """A private daemon has no default profile, so its oldest leads."""
     api = Api(scratch / "private")
-    with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(str(api.socket))
-        listener.listen()
+    with listening(api.socket) as listener:
         spawn(PMUSYSD, "--private", listener.fileno(), pass_fds=[listener.fileno()])
     first, second = calls("getppid", 700, "hold"), calls(*["getppid", 50, "hold"] * 2)
     oldest, heir = (api.create_profile(pids=[work.pid]) for work in (first, second))

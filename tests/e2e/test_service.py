@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from harness import PATIENCE, PMUSYSD, row, wait_until, wire
-from harness.api import Api
+from harness.api import Api, listening
 from harness.users import GROUP, MEMBER, OUTSIDER, UserApi
 
 pytestmark = pytest.mark.needs("root", "btf")
@@ -29,13 +29,6 @@ def reload(pmusysd, text):
     pmusysd.reload(text)
     wait_until(lambda: pmusysd.status()["reloads"] > before, "the reload")
     return pmusysd.status()["reload_error"]
-
-
-def listening(path):
-    listener = socket.socket(socket.AF_UNIX)
-    listener.bind(str(path))
-    listener.listen()
-    return listener
 
 
 @pytest.fixture

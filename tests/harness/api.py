@@ -9,6 +9,14 @@ import urllib.parse
 from harness import PATIENCE, losses
 
 
+def listening(path):
+    """A socket to hand to a daemon."""
+    listener = socket.socket(socket.AF_UNIX)
+    listener.bind(str(path))
+    listener.listen()
+    return listener
+
+
 class UnixConnection(http.client.HTTPConnection):
     def __init__(self, path):
         super().__init__("localhost")

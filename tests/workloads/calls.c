@@ -103,6 +103,11 @@ static void step_access(char *const *arguments) {
             err(1, "faccessat");
 }
 
+static void step_fcntl(char *const *arguments) {
+    for (long left = number(arguments[0]); left > 0; left--)
+        syscall(SYS_fcntl, null_fd, number(arguments[1]), 0);
+}
+
 static void step_pread(char *const *arguments) {
     const size_t size = byte_count(arguments[1]);
 
@@ -205,6 +210,7 @@ static const Step steps[] = {
     {"getppid", 1, step_getppid, "N"},
     {"syscall", 2, step_syscall, "N NUMBER: N calls of that number, with all arguments 0"},
     {"access", 1, step_access, "N: N faccessat"},
+    {"fcntl", 2, step_fcntl, "N COMMAND: N fcntl on /dev/null, with the argument 0"},
     {"pread", 2, step_pread, "N BYTES: N pread64 into memory that takes no fault"},
     {"pread-fresh", 2, step_pread_fresh, "N PAGES: N each of mmap, madvise, pread64 (PAGES faults), munmap"},
     {"touch", 1, step_touch, "N: N page faults outside any call, with a getppid after each"},
