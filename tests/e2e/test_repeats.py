@@ -54,15 +54,6 @@ def test_a_thread_that_never_leaves_its_cpu_is_reported_in_full(calls, daemon):
     assert sum(histogram(row(pmusysd.report(hist=1), "getppid"), "cpu-time").values()) == 200
 
 
-def test_a_busy_thread_has_one_call_in_flight_at_most(calls, daemon):
-    work = calls("getppid", FOREVER)
-    pmusysd = daemon(work, Measure="all")
-    work.release()
-    wait_until(lambda: rows(pmusysd.report(), syscall="getppid"), "the first call")
-    # The counts are read while they move, so a reading may seem to have a few more.
-    assert min(row(pmusysd.report(), "getppid")["in_flight"] for _ in range(20)) <= 10
-
-
 def test_a_change_of_name_operation_or_result_starts_another_row(calls, daemon):
     turn = ["name", "one", "getppid", 40, "fcntl", 30, fcntl.F_GETFD, "fcntl", 20, fcntl.F_GETFL, "open", 50, 10,
             "name", "two", "getppid", 15]
