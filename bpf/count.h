@@ -2,7 +2,7 @@
 
 /* Counting every call, and choosing the ones to measure. */
 
-#include "bpf/state.h"
+#include "bpf/maps.h"
 
 GLOBAL int spare_claim(__u64 index, __u64 key) {
     if (OUT_OF_RANGE(index, SPARE_SLOTS))
@@ -79,11 +79,14 @@ static __always_inline __u64 lowest_profile(__u32 profiles) {
 
 /* Counts an entry for one profile, and returns its bit if it is to be measured. The kernel never runs a
  * program twice at once on a CPU, so the increments need no lock even where it can be preempted. */
-static __always_inline __u32 count_entry(Cpu *cpu, const Rule *rule, __u64 profile, __u32 slot, __u64 lot) {
+static __always_inline __u32 count_entry(Cpu *cpu, const Rule *rule, __u64 profile, __u64 slot, __u64 lot) {
     if (OUT_OF_RANGE(profile, CALIBRATION + 1))
         return 0;
     Counts *counts = counts_of(cpu, profile, slot);
-    if (likely(counts) && unlikely(counts->calls++ == 0))
+    if (((config.lead >> profile) & 1) && !OUT_OF_RANGE(slot, LEAD_SLOTS)) {
+        if (unlikely(cpu->head.lead.calls[slot]++ == 0))
+            slot_touch(profile, slot);
+    } else if (likely(counts) && unlikely(counts->calls++ == 0))
         slot_touch(profile, slot);
 
     const __u16 period = rule->periods[profile];

@@ -4,7 +4,7 @@
 
 #include <linux/magic.h>
 
-#include "bpf/state.h"
+#include "bpf/maps.h"
 
 enum {
     MODE_TYPE = 0170000,

@@ -365,7 +365,7 @@ typedef struct Tally {
  * misses in the caches and the TLB, so all that the usual call writes lies in one page of the entry, at
  * addresses that depend on no load. ---- */
 
-#define CPU_STATE_SIZE 20480
+#define CPU_STATE_SIZE 24576
 #define LEAD_SLOTS 483
 
 /* Constants in the three hot programs, which the daemon replaces before it loads them: with the address of
@@ -375,7 +375,8 @@ typedef struct Tally {
 
 /* To be added to the lead profile's Counts. */
 typedef struct LeadCounts {
-    __u64 started[512]; /* a page of its own */
+    __u64 started[512]; /* a page each */
+    __u64 errors[512];
     __u64 quanta;
     __u64 runtime;
     __u64 calls[LEAD_SLOTS];

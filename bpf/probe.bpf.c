@@ -4,14 +4,16 @@
  * measured takes no lock, hash, task storage, clock or counter, writes to no shared cache line, and wakes
  * nobody. Whatever chases pointers happens outside the window. */
 
+#include "bpf/enter.h"
+#include "bpf/exit.h"
 #include "bpf/switch.h"
 
 char LICENSE[] SEC("license") = "GPL";
 
 SEC("tp_btf/sys_enter")
 int pmusys_enter(const __u64 *context) {
-    const struct task_struct *task = bpf_get_current_task_btf();
     Cpu *cpu = this_cpu_directly();
+    const struct task_struct *task = bpf_get_current_task_btf();
 
     cpu->head.calls++;
     if (likely(cache_is_current(cpu, task))) {
@@ -19,12 +21,11 @@ int pmusys_enter(const __u64 *context) {
         if (!scope)
             return 0;
         const __u64 number = READ_ONCE(context[1]);
-        if (likely(is_lead_call(cpu, task, number))) {
-            call_enter_lead(cpu, context, scope, number);
+        if (likely(is_lead_call(cpu, task, number)) && likely(call_enter_lead(cpu, context, scope, number)))
             return 0;
-        }
     }
-    call_enter_any(cpu, context);
+    if (call_enter(cpu, READ_ONCE(context[1])))
+        call_measure(cpu, context, 0, 0);
     return 0;
 }
 

@@ -6,7 +6,7 @@
  * on, so an orphan stays in. Cgroups are looked at again whenever the generation changes. A name or a
  * credential changes with no notice, so those are checked at every call. */
 
-#include "bpf/state.h"
+#include "bpf/maps.h"
 
 /* Each step costs the verifier time in every program. The long walk is made once, when a profile starts; the
  * short one is for tasks born during that, or hidden from it by a PID namespace. */

@@ -2,7 +2,7 @@
 
 /* Adding a sample's columns to what all CPUs share: their histograms, extremes and squares. */
 
-#include "bpf/state.h"
+#include "bpf/maps.h"
 
 /* For the columns of the sample's group. */
 #define FOR_EACH_PLACE(place, sample)                                                                \

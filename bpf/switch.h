@@ -3,7 +3,7 @@
 /* A context switch: the windows of the thread that leaves stop first, and those of the thread that comes go
  * on last, so that as little of this as can be falls inside them. */
 
-#include "bpf/call.h"
+#include "bpf/finish.h"
 #include "bpf/region.h"
 
 /* `cpu->now` has been read if `was_read`. Returns whether it has been by the end. */

@@ -6,7 +6,7 @@
  * So the time and the first counter, which are what people look at, hold the least of the probe, and a
  * counter's bias does not depend on those after it. */
 
-#include "bpf/state.h"
+#include "bpf/maps.h"
 
 /* The kernel keeps a software counter's value up to date at every event, so the helper would only copy it. */
 static __always_inline __u64 read_counter(const Cpu *cpu, __u32 index) {

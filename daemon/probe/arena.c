@@ -122,8 +122,9 @@ static const SlotInfo *info_of(const Arena *arena, unsigned slot) {
 
 static void add_lead_counts(Counts *counts, const LeadCounts *lead, unsigned slot) {
     if (slot < LEAD_SLOTS) {
-        ADD(&counts->calls, &lead->calls[slot]);
+        ADD(&counts->errors, &lead->errors[slot]);
         ADD(&counts->started, &lead->started[slot]);
+        ADD(&counts->calls, &lead->calls[slot]);
     } else if (slot == SLOT_QUANTUM) {
         ADD(&counts->calls, &lead->quanta);
         ADD(&counts->runtime, &lead->runtime);

@@ -45,6 +45,9 @@ double demands_plan(Demand *const *demands, size_t count, double budget) {
     const double most = apply_share(demands, count, high);
     if (most <= budget)
         return most;
+    const double least = apply_share(demands, count, low);
+    if (least >= budget)
+        return least;
     for (unsigned i = 0; i < BISECTIONS; i++) {
         const double middle = (low + high) / 2;
         if (apply_share(demands, count, middle) <= budget)

@@ -8,11 +8,19 @@ import results
 import rig
 from harness import row
 
+# Twenty times the longest read: only an interrupt or the host makes one last so long.
+PAUSE_NS = 50_000
+
+
+def paused_ns(value):
+    return sum(each["calls"] * (each["low"] + each["high"]) / 2
+               for each in value["histogram"] if each["low"] >= PAUSE_NS)
+
 
 def run(quick):
     """A second profile measures every one of the same calls, and gives the truth."""
     runs = 3 if quick else 50
-    errors, widths, held, shares = [], [], [], []
+    errors, widths, held, shares, pauses = [], [], [], [], []
     with rig.load() as load, rig.daemon(load) as daemon:
         truth = daemon.create_profile(cgroups=[load.cgroup.path], measure="all")
         load("mix", 300_000)
@@ -20,21 +28,23 @@ def run(quick):
             for profile in ("default", truth):
                 daemon.request("PUT", f"/v1/profiles/{profile}/marks/run").check()
             load("mix", 1_000_000)
-            thinned, whole = (row(daemon.report(profile, since="run"), "pread64") for profile in ("default", truth))
+            thinned, whole = (row(daemon.report(profile, since="run", hist=1), "pread64")
+                              for profile in ("default", truth))
             assert thinned["calls"] == whole["calls"] == whole["measured"] == 1_000_000
             estimate, exact = thinned["values"]["cpu-time"], whole["values"]["cpu-time"]
             errors.append(100 * abs(estimate["total"] / exact["total"] - 1))
             widths.append(100 * (estimate["sampling_error"] or 0) / exact["mean"])
             held.append(abs(estimate["mean"] - exact["mean"]) <= (estimate["sampling_error"] or 0))
+            pauses.append(100 * paused_ns(exact) / exact["total"])
             shares.append(100 * thinned["measured"] / thinned["calls"])
         daemon.request("DELETE", f"/v1/profiles/{truth}")
         reactions = [reaction_ms(load, daemon) for _ in range(1 if quick else 5)]
 
     results.table("Thinning 1,000,000 reads, of which each hundredth is large",
                   ["runs", "measured, %", "error of the total, %", "worst, %", "`sampling_error`, %",
-                   "runs in which it held the truth"],
+                   "runs in which it held the truth", "pauses in the true total, %"],
                   [[runs, results.spread(shares), results.spread(errors), results.figure(max(errors)),
-                    results.spread(widths), sum(held)]])
+                    results.spread(widths), sum(held), results.spread(pauses)]])
     results.target("thinned total, off the unthinned", statistics.median(errors), 5, "%")
     results.target("runs in which `sampling_error` missed the truth", 100 * (1 - sum(held) / runs), 10, "%")
     results.target("from the start of a burst until under 2% of it is measured", max(reactions), 200, " ms")

@@ -1,0 +1,138 @@
+#pragma once
+
+/* A call's entry. It is counted with the CPU not held; for all the rest it is. */
+
+#include "bpf/cache.h"
+
+/* The profiles that count this call, for a thread with anything `special` in its scope. */
+static __always_inline __u32 call_narrow(Cpu *cpu, const Rule *rule) {
+    Thread *thread = thread_find(bpf_get_current_task_btf());
+    if (!thread)
+        return 0;
+    if (cpu->scope & rule->profiles & CALIBRATION_BIT)
+        return CALIBRATION_BIT;
+
+    if (thread->armed && (rule->flags & RULE_EXECS)) {
+        thread->lineage |= thread->armed;
+        thread->armed = 0;
+        cache_renew(cpu, thread);
+    }
+    return scope_narrow(thread, cpu->scope & rule->profiles & ~thread->armed);
+}
+
+/* Counts any entry. True if it is to be measured, for `cpu->choice`. */
+GLOBAL int call_enter(Cpu *cpu, __u32 number) {
+    if (!cpu)
+        return 0;
+    const struct task_struct *task = bpf_get_current_task_btf();
+    if (unlikely(!cache_is_current(cpu, task))) {
+        hold_cpu();
+        const bool loaded = cache_reload(cpu);
+        release_cpu();
+        if (!loaded || !cpu->scope)
+            return 0;
+    }
+
+    if (unlikely(cpu->call & CALL_MEASURED)) { /* its exit program was skipped */
+        hold_cpu();
+        call_abandon(cpu, &cpu->measurement);
+        release_cpu();
+    }
+    cpu->call = CALL_ENTERED;
+    __u64 slot = slot_of(task, number);
+    if (OUT_OF_RANGE(slot, SYSCALL_SLOTS))
+        return 0;
+    const Rule *rule = &config.rules[slot];
+    if (!(cpu->scope & rule->watch))
+        return 0;
+
+    __u32 counted = cpu->scope & rule->profiles;
+    if (unlikely(cpu->special)) {
+        hold_cpu();
+        counted = call_narrow(cpu, rule);
+        release_cpu();
+    }
+    cpu->call = MAKE_CALL(CALL_ENTERED | rule->flags, slot, (ProfileMask)counted);
+
+    const __u64 lot = draw(cpu);
+    const __u32 chosen = likely(is_one_profile(counted))
+                             ? count_entry(cpu, rule, lowest_profile(counted), slot, lot)
+                             : (__u32)count_entries(cpu, counted, slot, lot);
+    if (likely(!chosen))
+        return false;
+    cpu->choice.profiles = chosen;
+    return true;
+}
+
+GLOBAL int call_prepare_details(Measurement *measurement, __u64 slot) {
+    if (!measurement || OUT_OF_RANGE(slot, SYSCALL_SLOTS))
+        return 0;
+    const Rule *rule = &config.rules[slot];
+    if ((rule->flags & RULE_CLOSES) && (measurement->choice.profiles & config.wants_fdtype))
+        measurement->fdtype = call_fdtype(measurement, rule);
+    if ((rule->flags & RULE_EXECS) && (measurement->choice.profiles & config.wants_calls_traced))
+        trace_save_exec_path(measurement, rule);
+    return 0;
+}
+
+/* Opens the window of a call whose Choice is made, as the last thing that the entry program does. */
+static __always_inline void call_begin(Cpu *cpu, const __u64 *context) {
+    Measurement *measurement = &cpu->measurement;
+    const Call call = cpu->call;
+
+    measurement->slot = CALL_SLOT(call);
+    measurement->fdtype = FDTYPE_NONE;
+    read_arguments(bpf_get_current_task_btf(), (const struct pt_regs *)context[0], measurement->arguments);
+    if (unlikely(call & (RULE_CLOSES | RULE_EXECS)))
+        call_prepare_details(measurement, CALL_SLOT(call));
+
+    window_reset(&measurement->window);
+    cpu->call = call | CALL_MEASURED;
+    read_opening(cpu, cpu->counters, &measurement->window.at);
+}
+
+/* Measures a call for the lead profile, with that weight; or with none, for those in `cpu->choice`. Only
+ * the entry program itself may call it: the way out is inside the window, and must be the same for the bias.
+ */
+APART void call_measure(Cpu *cpu, const __u64 *context, __u64 lead, __u32 weight) {
+    Choice *choice = &cpu->measurement.choice;
+
+    hold_cpu();
+    if (weight == 0)
+        *choice = cpu->choice;
+    else if (!OUT_OF_RANGE(lead, PROFILE_SLOTS)) {
+        choice->weights[lead] = weight;
+        choice->profiles = 1U << lead;
+    }
+    call_begin(cpu, context);
+    release_cpu();
+}
+
+/* The usual call: a native one, by a thread that is in the lead profile alone. The CPU's copy is current. */
+static __always_inline bool is_lead_call(const Cpu *cpu, const struct task_struct *task, __u64 number) {
+    return likely(cpu->call & CALL_LEAD) && likely(!in_compat_call(task)) && likely(number < LEAD_SLOTS);
+}
+
+/* Does for the usual call what call_enter() and call_measure() would, with no table. False for the CPU's
+ * first call of its kind, of which the daemon must be told. */
+static __always_inline bool call_enter_lead(Cpu *cpu, const __u64 *context, __u64 scope, __u64 slot) {
+    const Rule *rule = &config.rules[slot];
+    barrier_var(rule);
+    if (!(scope & rule->profiles)) {
+        cpu->call = MAKE_CALL(CALL_ENTERED | rule->flags, 0, 0);
+        return true;
+    }
+    const __u64 lead = READ_ONCE(cpu->lead);
+    const __u64 before = cpu->head.lead.calls[slot];
+    if (unlikely(lead >= PROFILE_SLOTS || before == 0))
+        return false;
+
+    cpu->head.lead.calls[slot] = before + 1;
+    cpu->call = MAKE_CALL(CALL_ENTERED | rule->flags, slot, scope);
+    const __u64 period = rule->periods[lead];
+    if (unlikely(is_drawn(draw(cpu), period))) {
+        cpu->head.lead.started[slot]++;
+        call_measure(cpu, context, lead, period);
+    }
+    return true;
+}
