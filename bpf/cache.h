@@ -77,7 +77,7 @@ GLOBAL int cache_load(Cpu *cpu, Thread *thread) {
                    : scope == config.lead && !cpu->special ? CALL_OUTSIDE | CALL_LEAD
                                                            : CALL_OUTSIDE;
     cpu->call = call & CALL_OUTSIDE ? cpu->outside : call;
-    cpu->lead = lowest_profile(scope);
+    cpu->lead = cpu->outside & CALL_LEAD ? lowest_profile(scope) : PROFILE_SLOTS;
     cpu->serial = thread->serial;
     cpu->generation = thread->generation;
     cpu->tracked = (thread->scope | thread->armed | thread->regions | (call & CALL_ENTERED)) != 0;

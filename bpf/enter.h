@@ -20,6 +20,20 @@ static __always_inline __u32 call_narrow(Cpu *cpu, const Rule *rule) {
     return scope_narrow(thread, cpu->scope & rule->profiles & ~thread->armed);
 }
 
+/* For a thread whose last call was never seen to end. */
+GLOBAL int call_forget(Cpu *cpu) {
+    if (!cpu)
+        return 0;
+    const Call call = cpu->call;
+    Thread *thread = call & RULE_EXECS ? thread_find(bpf_get_current_task_btf()) : NULL;
+    cpu->call = 0;
+    if (call & CALL_MEASURED)
+        call_abandon(cpu, &cpu->measurement);
+    if (thread)
+        cache_renew(cpu, thread);
+    return 0;
+}
+
 /* Counts any entry. True if it is to be measured, for `cpu->choice`. */
 GLOBAL int call_enter(Cpu *cpu, __u32 number) {
     if (!cpu)
@@ -33,9 +47,9 @@ GLOBAL int call_enter(Cpu *cpu, __u32 number) {
             return 0;
     }
 
-    if (unlikely(cpu->call & CALL_MEASURED)) { /* its exit program was skipped */
+    if (unlikely(cpu->call & (CALL_MEASURED | RULE_EXECS))) {
         hold_cpu();
-        call_abandon(cpu, &cpu->measurement);
+        call_forget(cpu);
         release_cpu();
     }
     cpu->call = CALL_ENTERED;
@@ -91,7 +105,7 @@ static __always_inline void call_begin(Cpu *cpu, const __u64 *context) {
     read_opening(cpu, cpu->counters, &measurement->window.at);
 }
 
-/* Measures a call for the lead profile, with that weight; or with none, for those in `cpu->choice`. Only
+/* Measures a call for the lead profile, with that weight; or with weight 0, for those in `cpu->choice`. Only
  * the entry program itself may call it: the way out is inside the window, and must be the same for the bias.
  */
 APART void call_measure(Cpu *cpu, const __u64 *context, __u64 lead, __u32 weight) {
@@ -114,7 +128,7 @@ static __always_inline bool is_lead_call(const Cpu *cpu, const struct task_struc
 }
 
 /* Does for the usual call what call_enter() and call_measure() would, with no table. False for the CPU's
- * first call of its kind, of which the daemon must be told. */
+ * first call of its kind, of which the daemon must be told, and if a preemption has changed the scope. */
 static __always_inline bool call_enter_lead(Cpu *cpu, const __u64 *context, __u64 scope, __u64 slot) {
     const Rule *rule = &config.rules[slot];
     barrier_var(rule);
@@ -124,7 +138,7 @@ static __always_inline bool call_enter_lead(Cpu *cpu, const __u64 *context, __u6
     }
     const __u64 lead = READ_ONCE(cpu->lead);
     const __u64 before = cpu->head.lead.calls[slot];
-    if (unlikely(lead >= PROFILE_SLOTS || before == 0))
+    if (unlikely(lead >= PROFILE_SLOTS || scope != 1ULL << lead || before == 0))
         return false;
 
     cpu->head.lead.calls[slot] = before + 1;

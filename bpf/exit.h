@@ -50,7 +50,7 @@ static __always_inline bool call_pile(Cpu *cpu, __u64 slot, __s64 returned) {
     if (unlikely(pile->count == PILE_CALLS_MAX))
         pile_empty(cpu, pile->number);
     else
-        cpu->piles_filled |= 1U << pile->number;
+        cpu->head.piles_filled |= 1U << pile->number;
     note_bookkeeping(cpu);
     return true;
 }

@@ -80,7 +80,7 @@ GLOBAL int call_finish(Cpu *cpu, __s64 returned, __u32 result, __u32 ending) {
     if (unlikely(task->seccomp.mode == SECCOMP_MODE_FILTER))
         note_seccomp_all(profiles);
     note_spending(cpu, profiles, 1 + sample->switches);
-    if (may_pile(profiles) && !(rule->flags & RULE_EXECS))
+    if (may_pile(profiles) && slot < SLOT_COMPAT && !(rule->flags & RULE_EXECS))
         pile_offer(cpu, thread, profiles);
     note_bookkeeping(cpu);
     return 0;

@@ -329,7 +329,7 @@ typedef struct Config {
     ProfileMask wants_fdtype;
     ProfileMask wants_calls_traced;
     ProfileMask special; /* profiles that need a closer look at each call */
-    ProfileMask piling;  /* those that measure every call, in one group, and need no such look at its end */
+    ProfileMask piling;  /* those that measure all, in one group, with no fdtype, and are not restricted */
     __u32 lead;          /* the one profile, as a mask, whose calls are counted in CpuHead */
     __u32 epoch;
     __u32 calibration_epoch;
@@ -393,9 +393,9 @@ typedef struct CpuHead {
     LeadCounts lead;
     __u64 events[COUNTERS_MAX]; /* the address of a counter that is read in place, or 0 */
     Switches switches;
-    __u64 calls;   /* in scope or not */
-    __u32 running; /* the profiles that have a quantum under way here */
-    __u32 unused;
+    __u64 calls;        /* in scope or not */
+    __u32 running;      /* the profiles that have a quantum under way here */
+    __u32 piles_filled; /* those that hold calls; see pile.h */
 } CpuHead;
 
 /* ---- Messages to the daemon. ---- */

@@ -14,7 +14,7 @@ static __always_inline bool may_pile(__u32 profiles) {
     return profiles & config.piling & ~config.wants_calls_traced;
 }
 
-/* What the calls of one pile have in common. Never 0. */
+/* What the calls of one pile have in common. */
 static __always_inline __u64 pile_tag(const struct task_struct *task, __u64 slot, __u64 op, __u64 profiles) {
     return slot | (__u64)(__u32)task->seccomp.mode << 14 | profiles << 16 | op << 32;
 }
@@ -72,8 +72,12 @@ GLOBAL int pile_empty(Cpu *cpu, __u64 number) {
         return 0;
     Pile *pile = pile_at(cpu, number);
     Sample *sample = &cpu->sample;
-    const __u32 profile = pile->profile;
-    const bool is_wanted = (profiles_as_of(pile->serial) >> profile) & 1;
+    __u64 profile = pile->profile;
+    if (OUT_OF_RANGE(profile, PROFILE_SLOTS))
+        return 0;
+    /* Its profile may have ended, and another have taken the bit. */
+    const bool is_wanted =
+        ((config.active >> profile) & 1) && config.profiles[profile].serial <= pile->serial;
     struct Arena *arena = is_wanted ? arena_of(profile, 0) : NULL;
     Histograms *histograms = arena ? ARENA_AT(arena, Histograms, ARENA_HISTOGRAMS(pile->histogram)) : NULL;
 
@@ -84,14 +88,18 @@ GLOBAL int pile_empty(Cpu *cpu, __u64 number) {
         pile_empty_column(pile, histograms, &sample->sums, place);
     pile->count = 0;
     pile->bytes = 0;
-    cpu->piles_filled &= ~(1U << number);
-    if (histograms && pile->has_row)
-        record_row(SLOT_NATIVE, thread_find(bpf_get_current_task_btf()), profile);
+    cpu->head.piles_filled &= ~(1U << number);
+    if (!histograms || !pile->has_row)
+        return 0;
+    /* After an unseen switch it is another thread, which cannot answer for a new row. */
+    Thread *thread = thread_find(bpf_get_current_task_btf());
+    record_row(SLOT_NATIVE, thread && (!pile->key.thread || pile->key.thread == thread->id) ? thread : NULL,
+               profile);
     return 0;
 }
 
 GLOBAL int piles_empty(Cpu *cpu) {
-    const __u32 filled = cpu ? cpu->piles_filled : 0;
+    const __u32 filled = cpu ? cpu->head.piles_filled : 0;
     FOR_EACH_BIT(number, filled, PILES)
         pile_empty(cpu, number);
     return 0;
@@ -151,7 +159,7 @@ GLOBAL int pile_open(Cpu *cpu, __u64 number, __u64 profile) {
     return 0;
 }
 
-/* For a call that has gone the long way, in `profiles`, which all may pile. The second of a kind in a row
+/* For a call that has gone the long way, in `profiles`, of which some may pile. The second of a kind in a row
  * opens a pile: most calls come once in a quantum, and would only pay for it. */
 GLOBAL int pile_offer(Cpu *cpu, const Thread *thread, __u32 profiles) {
     if (!cpu || !thread)
@@ -170,7 +178,7 @@ GLOBAL int pile_offer(Cpu *cpu, const Thread *thread, __u32 profiles) {
     const __u64 tag = pile_tag(bpf_get_current_task_btf(), sample->slot, sample->op, profiles);
     const bool is_open = (cpu->piles_open >> number) & 1;
     const bool is_same = piles->tags[number] == tag && ((cpu->piles_seen >> number) & 1);
-    if (((cpu->piles_filled >> number) & 1) && !(is_open && is_same))
+    if (((cpu->head.piles_filled >> number) & 1) && !(is_open && is_same))
         return 0;
     if (is_same)
         return pile_open(cpu, number, lowest_profile(profiles));

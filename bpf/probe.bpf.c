@@ -29,8 +29,8 @@ int pmusys_enter(const __u64 *context) {
     return 0;
 }
 
-/* The usual exit does without knowing that the CPU's copy is current. If it is not, what this exit had to do
- * is found undone at the next entry. */
+/* The usual exit does not check that the CPU's copy is its thread's. After an unseen switch it is not: the
+ * next entry then finds the call still open, and counts its measurement as lost. */
 SEC("tp_btf/sys_exit")
 int pmusys_exit(const __u64 *context) {
     Cpu *cpu = this_cpu_directly();
@@ -178,12 +178,14 @@ SEC("raw_tp")
 int pmusys_flush(const __u64 *context __attribute__((unused))) {
     Cpu *cpu = this_cpu();
     Thread *thread = thread_find(bpf_get_current_task_btf());
-    if (!cpu || !thread)
+    if (!cpu)
         return 0;
     if (cpu->busy)
         return 1;
     piles_empty(cpu);
     piles_close(cpu);
+    if (!thread)
+        return 0;
     if (thread->generation != config.generation)
         scope_refresh_current(thread);
     /* A measured call that is under way here must close with the counters that it opened with. */

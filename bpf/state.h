@@ -212,14 +212,13 @@ typedef struct Cpu {
     ProfileMask scope;
     ProfileMask special; /* the part of `scope` that needs a closer look at each call */
     __u16 outside;       /* what `call` is between calls; 0 for a thread that is in no profile */
-    __u8 lead;           /* the profile, with CALL_LEAD */
+    __u8 lead;           /* the profile, with CALL_LEAD; else PROFILE_SLOTS */
     __u8 tracked;        /* whether there is anything to copy back */
     __u16 counters;
     __u8 epoch;
     __u8 busy; /* keeps an interrupt away from the quantum, the thread's scope, `sample` and the piles */
-    __u8 piles_seen; /* a bit for each pile: its tag is of this quantum, it takes calls, it holds some */
-    __u8 piles_open;
-    __u8 piles_filled;
+    __u8 piles_seen; /* those whose tag is of this quantum */
+    __u8 piles_open; /* those that take calls */
     __u32 serial;
     __u32 control_round;
     __u32 spent;

@@ -114,7 +114,8 @@ GLOBAL int trace_sample(const Sample *sample, const Thread *thread, __u64 profil
     record->pid = thread->pids[profile];
     record->path_size = 0;
     __builtin_memcpy(__builtin_assume_aligned(record->comm, 8), thread->comm, COMM_SIZE);
-    __builtin_memcpy(record->arguments, cpu->measurement.arguments, sizeof(record->arguments));
+    if (!is_quantum) /* for which they would be those of any thread's last call */
+        __builtin_memcpy(record->arguments, cpu->measurement.arguments, sizeof(record->arguments));
     if (sample->ending == ENDED_RETURNED)
         trace_add_path(draft, &cpu->measurement, sample->slot);
 

@@ -206,8 +206,9 @@ unsigned probe_other_tracers(const Probe *probe) {
 void probe_flush(Probe *probe, ProfileMask profiles, bool starting) {
     for (size_t i = 0; i < probe->possible.count; i++) {
         const uint32_t cpu = probe->possible.items[i];
-        if (!((starting ? probe_config(probe)->cpu_profiles[cpu] : probe_cpu(probe, cpu)->running) &
-              profiles))
+        const CpuHead *state = probe_cpu(probe, cpu);
+        const bool is_theirs = probe_config(probe)->cpu_profiles[cpu] & profiles;
+        if (!is_theirs || !(starting || (state->running & profiles) || state->piles_filled))
             continue;
 
         /* It fails on a CPU that is offline, and asks for another go when it has interrupted the probe. */

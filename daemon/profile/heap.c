@@ -11,6 +11,7 @@ static unsigned pause_left;
 static unsigned waited;
 
 void heap_init(void) {
+    mallopt(M_MMAP_THRESHOLD, KEPT_BYTES / 4);
     mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
 }
 

@@ -8,7 +8,8 @@
 #include "daemon/probe/slot.h"
 #include "daemon/probe/tasks.h"
 
-/* However many poll a configured profile, its CPUs are interrupted no more often than this. */
+/* However many poll a configured profile that does not pile, its CPUs are interrupted no more often than
+ * this. */
 #define FLUSH_NS (100 * NS_PER_MS)
 #define HIGH_WATER_NS (3600 * NS_PER_SECOND)
 
@@ -173,9 +174,9 @@ void profile_reconnect(Profile *profile) {
 int profile_update(Profile *profile) {
     const uint64_t now = monotonic_ns();
 
-    /* With every call measured, the rows and the histograms wait for the CPUs' piles. */
-    if (!profile->spec.configured || profile->spec.measure == MEASURE_ALL ||
-        now - profile->flushed_ns >= FLUSH_NS) {
+    /* Without it, the rows and the histograms of a profile that piles would fall short of its sums. */
+    const bool piles = probe_config(profile->engine->probe)->piling >> profile->bit & 1;
+    if (!profile->spec.configured || piles || now - profile->flushed_ns >= FLUSH_NS) {
         probe_flush(profile->engine->probe, (ProfileMask)(1U << profile->bit), false);
         profile->flushed_ns = now;
     }
