@@ -144,6 +144,7 @@ GLOBAL int seeded_lineage(const Thread *thread) {
     return (int)found;
 }
 
+/* In line in both of its callers: the exit program has no frame to spare. */
 static __always_inline void scope_work_out(const struct task_struct *task, Thread *thread) {
     /* Read first: a change while this runs must leave the thread out of date. */
     const __u32 generation = READ_ONCE(config.generation);
@@ -215,7 +216,8 @@ GLOBAL int owner_may_see_current(__u64 profile) {
            cred->egid.val == gid && cred->sgid.val == gid && is_dumpable(task);
 }
 
-/* Of `profiles`, those that may see the current thread. It leaves the others for good. */
+/* Of `profiles`, those that may see the current thread. It leaves the others for good. In line, for the
+ * same reason as scope_work_out(). */
 static __always_inline __u32 scope_permit(Thread *thread, __u32 profiles) {
     const __u32 restricted = profiles & config.restricted;
     __u32 refused = 0;

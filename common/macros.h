@@ -6,6 +6,7 @@
 #include <sys/param.h> /* MIN, MAX */
 #include <unistd.h>
 
+#define CACHE_LINE 64
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_index, first_index) __attribute__((format(printf, format_index, first_index)))
 #define UNUSED __attribute__((unused))

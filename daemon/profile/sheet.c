@@ -3,7 +3,6 @@
 #include <math.h>
 
 #define LINES_MIN 64
-#define CACHE_LINE 64
 
 Line *sheet_line(Sheet *sheet, const RowKey *key) {
     if (sheet->count == sheet->capacity) {
