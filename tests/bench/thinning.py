@@ -28,9 +28,11 @@ def run(quick):
             for profile in ("default", truth):
                 daemon.request("PUT", f"/v1/profiles/{profile}/marks/run").check()
             load("mix", 1_000_000)
-            thinned, whole = (row(daemon.report(profile, since="run", hist=1), "pread64")
-                              for profile in ("default", truth))
-            assert thinned["calls"] == whole["calls"] == whole["measured"] == 1_000_000
+            reports = [daemon.report(profile, since="run", hist=1) for profile in ("default", truth)]
+            thinned, whole = (row(report, "pread64") for report in reports)
+            assert thinned["calls"] == whole["calls"] == 1_000_000
+            # A kernel that leaves out a switch costs that call's measurement, and the report must say so.
+            assert 0 <= whole["calls"] - whole["measured"] <= reports[1]["lost"]["unpaired"]
             estimate, exact = thinned["values"]["cpu-time"], whole["values"]["cpu-time"]
             errors.append(100 * abs(estimate["total"] / exact["total"] - 1))
             widths.append(100 * (estimate["sampling_error"] or 0) / exact["mean"])
