@@ -9,10 +9,18 @@ static __always_inline bool cache_is_current(const Cpu *cpu, const struct task_s
     return cpu->task == (__u64)task && cpu->generation == config.generation;
 }
 
+/* For each CPU, after the Config's generation has been raised. */
+GLOBAL int cache_outdate(__u32 id) {
+    Cpu *cpu = cpu_at(id);
+    if (cpu)
+        __sync_fetch_and_add(&cpu->head.generation, GENERATION_STEP);
+    return 0;
+}
+
 /* Also right for a CPU whose copy is not current, so that any program may read the counters. */
 static __always_inline void cache_set_epoch(Cpu *cpu, __u32 scope) {
     if (unlikely(cpu->random == 0))
-        cpu->random = bpf_get_prandom_u32();
+        cpu->random = (__u64)bpf_get_prandom_u32() << 32 | 1;
     cpu->id = bpf_get_smp_processor_id();
     cpu->epoch = (scope & CALIBRATION_BIT ? config.calibration_epoch : config.epoch) & 1;
     cpu->counters = config.epochs[cpu->epoch & 1].counters;
@@ -77,7 +85,6 @@ GLOBAL int cache_load(Cpu *cpu, Thread *thread) {
                    : scope == config.lead && !cpu->special ? CALL_OUTSIDE | CALL_LEAD
                                                            : CALL_OUTSIDE;
     cpu->call = call & CALL_OUTSIDE ? cpu->outside : call;
-    cpu->lead = cpu->outside & CALL_LEAD ? lowest_profile(scope) : PROFILE_SLOTS;
     cpu->serial = thread->serial;
     cpu->generation = thread->generation;
     cpu->tracked = (thread->scope | thread->armed | thread->regions | (call & CALL_ENTERED)) != 0;

@@ -55,8 +55,9 @@ GLOBAL int slot_touch(__u32 profile, __u64 slot) {
 
 /* One draw serves all profiles, so that those that thin tend to pick the same calls. */
 static __always_inline __u64 draw(Cpu *cpu) {
-    cpu->random = cpu->random * 6364136223846793005ULL + 1;
-    return cpu->random >> 32;
+    const __u64 random = cpu->random;
+    cpu->random = random * 6364136223846793005ULL + 1;
+    return random >> 32;
 }
 
 static __always_inline bool is_drawn(__u64 lot, __u64 period) {
@@ -84,7 +85,7 @@ static __always_inline __u32 count_entry(Cpu *cpu, const Rule *rule, __u64 profi
         return 0;
     Counts *counts = counts_of(cpu, profile, slot);
     if (((config.lead >> profile) & 1) && !OUT_OF_RANGE(slot, LEAD_SLOTS)) {
-        if (unlikely(cpu->head.lead.calls[slot]++ == 0))
+        if (unlikely(cpu->tail.lead[slot].calls++ == 0))
             slot_touch(profile, slot);
     } else if (likely(counts) && unlikely(counts->calls++ == 0))
         slot_touch(profile, slot);

@@ -105,48 +105,47 @@ static __always_inline void call_begin(Cpu *cpu, const __u64 *context) {
     read_opening(cpu, cpu->counters, &measurement->window.at);
 }
 
-/* Measures a call for the lead profile, with that weight; or with weight 0, for those in `cpu->choice`. Only
- * the entry program itself may call it: the way out is inside the window, and must be the same for the bias.
- */
-APART void call_measure(Cpu *cpu, const __u64 *context, __u64 lead, __u32 weight) {
+/* Measures a call for the lead profile, or with no `lead`, for those in `cpu->choice`. Only the entry program
+ * itself may call it: the way out is inside the window, and must be the same for the bias. */
+APART void call_measure(Cpu *cpu, const __u64 *context, LeadSlot *lead, Call call) {
     Choice *choice = &cpu->measurement.choice;
+    __u64 profile = lowest_profile(CALL_COUNTED(call));
 
     hold_cpu();
-    if (weight == 0)
+    if (!lead)
         *choice = cpu->choice;
-    else if (!OUT_OF_RANGE(lead, PROFILE_SLOTS)) {
-        choice->weights[lead] = weight;
-        choice->profiles = 1U << lead;
+    else if (!OUT_OF_RANGE(profile, PROFILE_SLOTS)) {
+        lead->started++;
+        choice->weights[profile] = call >> CALL_PERIOD_SHIFT;
+        choice->profiles = CALL_COUNTED(call);
     }
     call_begin(cpu, context);
     release_cpu();
 }
 
-/* The usual call: a native one, by a thread that is in the lead profile alone. The CPU's copy is current. */
-static __always_inline bool is_lead_call(const Cpu *cpu, const struct task_struct *task, __u64 number) {
-    return likely(cpu->call & CALL_LEAD) && likely(!in_compat_call(task)) && likely(number < LEAD_SLOTS);
-}
-
-/* Does for the usual call what call_enter() and call_measure() would, with no table. False for the CPU's
- * first call of its kind, of which the daemon must be told, and if a preemption has changed the scope. */
-static __always_inline bool call_enter_lead(Cpu *cpu, const __u64 *context, __u64 scope, __u64 slot) {
-    const Rule *rule = &config.rules[slot];
-    barrier_var(rule);
-    if (!(scope & rule->profiles)) {
-        cpu->call = MAKE_CALL(CALL_ENTERED | rule->flags, 0, 0);
+/* Does for the usual call what call_enter() and call_measure() would, with no table. That is a native call,
+ * by a thread that is in the lead profile alone. False for any other, and for the CPU's first call of its
+ * kind, of which the daemon must be told. The CPU's copy is current. */
+static __always_inline bool call_enter_lead(Cpu *cpu, const __u64 *context, const struct task_struct *task) {
+    const __u64 slot = READ_ONCE(context[1]);
+    if (unlikely(in_compat_call(task)) || unlikely(slot >= LEAD_SLOTS))
+        return false;
+    LeadSlot *lead = &cpu->tail.lead[slot];
+    barrier_var(lead);
+    const Call call = READ_ONCE(lead->call);
+    __u64 period = call >> CALL_PERIOD_SHIFT;
+    barrier_var(period); /* or the compiler loads a constant to compare with */
+    if (period == 0) {
+        cpu->call = call;
         return true;
     }
-    const __u64 lead = READ_ONCE(cpu->lead);
-    const __u64 before = cpu->head.lead.calls[slot];
-    if (unlikely(lead >= PROFILE_SLOTS || scope != 1ULL << lead || before == 0))
-        return false;
 
-    cpu->head.lead.calls[slot] = before + 1;
-    cpu->call = MAKE_CALL(CALL_ENTERED | rule->flags, slot, scope);
-    const __u64 period = rule->periods[lead];
-    if (unlikely(is_drawn(draw(cpu), period))) {
-        cpu->head.lead.started[slot]++;
-        call_measure(cpu, context, lead, period);
-    }
+    const __u64 before = lead->calls;
+    if (unlikely(before == 0))
+        return false;
+    lead->calls = before + 1;
+    cpu->call = call;
+    if (unlikely(is_drawn(draw(cpu), period)))
+        call_measure(cpu, context, lead, call);
     return true;
 }

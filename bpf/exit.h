@@ -116,7 +116,7 @@ static __always_inline bool call_fail(Cpu *cpu, const __u64 *context) {
             slot != call_number((const struct pt_regs *)context[0]) ||
             !is_failure(result_of(call, (__s64)context[1])) || OUT_OF_RANGE(slot, LEAD_SLOTS))
             return false;
-        cpu->head.lead.errors[slot]++;
+        cpu->tail.lead[slot].errors++;
     }
     cpu->call = cpu->outside;
     return true;

@@ -54,7 +54,7 @@ typedef struct Epoch {
 #define SLOT_REGION 1664
 #define REGIONS_MAX 16
 #define SLOT_QUANTUM 1680
-#define SLOTS 1728
+#define SLOTS 1696
 
 /* The owner of a spare slot; never 0. `abi` is 0 for native, 1 for 32-bit and 2 for x32. */
 #define SPARE_KEY(abi, number) ((((__u64)(abi) + 1) << 32) | (__u32)(number))
@@ -78,6 +78,22 @@ typedef struct Rule {
     __s8 path_argument;
     __u32 op_mask;
 } Rule;
+
+enum {
+    /* The low bits are the Rule's flags. */
+    CALL_ENTERED = 1 << 8,
+    CALL_MEASURED = 1 << 9,
+    CALL_OUTSIDE = 1 << 10, /* no call is under way, so an exit now had no entry */
+    CALL_ON_CPU = 1 << 11,  /* in a Thread: the CPU's copy is the true one */
+    CALL_LEAD = 1 << 12,    /* with CALL_OUTSIDE: the lead profile is all of the scope, and not special */
+};
+
+/* The call that a thread is in. One word, so that a switch never finds it half written. */
+typedef __u64 Call;
+#define MAKE_CALL(flags, slot, counted) ((Call)(flags) | (Call)(slot) << 16 | (Call)(counted) << 32)
+#define CALL_SLOT(call) ((__u16)((call) >> 16))
+#define CALL_COUNTED(call) ((ProfileMask)((call) >> 32))
+#define CALL_PERIOD_SHIFT 48 /* see LeadSlot */
 
 /* ---- A profile's columns are its sources in its own order, summed in groups of six. ---- */
 
@@ -315,7 +331,12 @@ typedef struct RegionConfig {
     __u32 is_kernel;
 } RegionConfig;
 
-/* Written by the daemon, which then raises `generation`. The probe raises it when a thread changes cgroup. */
+/* Generations are odd, so never the 0 of a new thread. */
+#define GENERATION_FIRST 1
+#define GENERATION_STEP 2
+
+/* Written by the daemon, which then raises `generation`, here and in each CpuHead. The probe raises it when a
+ * thread changes cgroup. */
 typedef struct Config {
     __u32 generation;
     __u32 serial; /* that of the newest profile */
@@ -330,7 +351,7 @@ typedef struct Config {
     ProfileMask wants_calls_traced;
     ProfileMask special; /* profiles that need a closer look at each call */
     ProfileMask piling;  /* those that measure all, in one group, with no fdtype, and are not restricted */
-    __u32 lead;          /* the one profile, as a mask, whose calls are counted in CpuHead */
+    __u32 lead;          /* the one profile, as a mask, whose calls are counted in CpuTail */
     __u32 epoch;
     __u32 calibration_epoch;
     __u32 calibrator; /* the daemon's thread, in `daemon_namespace` */
@@ -361,11 +382,12 @@ typedef struct Tally {
     __u32 calibration_switches;
 } __attribute__((aligned(64))) Tally;
 
-/* ---- Each CPU's state is an entry of an array that the daemon maps. Under real load a call's cost is its
- * misses in the caches and the TLB, so all that the usual call writes lies in one page of the entry, at
- * addresses that depend on no load. ---- */
+/* ---- Each CPU's state is an entry of an array that the daemon maps: a CpuHead at its start, a CpuTail
+ * further on, and the probe's own around them. Under real load a call's cost is its misses in the caches and
+ * the TLB, so all that the usual call needs is in two lines of the entry. ---- */
 
-#define CPU_STATE_SIZE 24576
+#define CPU_STATE_SIZE 28672
+#define CPU_TAIL_OFFSET 2048
 #define LEAD_SLOTS 483
 
 /* Constants in the three hot programs, which the daemon replaces before it loads them: with the address of
@@ -373,14 +395,16 @@ typedef struct Tally {
 #define BLANK_CPU_STATES 0x5eedc0de
 #define BLANK_CPU_MASK 0x5eedca11
 
-/* To be added to the lead profile's Counts. */
-typedef struct LeadCounts {
-    __u64 started[512]; /* a page each */
-    __u64 errors[512];
-    __u64 quanta;
-    __u64 runtime;
-    __u64 calls[LEAD_SLOTS];
-} LeadCounts;
+/* A slot of the lead profile on one CPU. */
+typedef struct LeadSlot {
+    /* The daemon's copy of the Rule: the Call that an entry starts, with the period above it. The period is 0
+     * for a call that the profile leaves out. */
+    Call call;
+    /* To be added to the profile's Counts. */
+    __u64 calls;
+    __u64 errors;
+    __u64 started;
+} LeadSlot;
 
 /* The context switches, and the time that the probe took over a sample of them. */
 typedef struct Switches {
@@ -390,13 +414,20 @@ typedef struct Switches {
 } Switches;
 
 typedef struct CpuHead {
-    LeadCounts lead;
-    __u64 events[COUNTERS_MAX]; /* the address of a counter that is read in place, or 0 */
     Switches switches;
-    __u64 calls;        /* in scope or not */
+    __u64 quanta; /* these two are to be added to the lead profile's Counts */
+    __u64 runtime;
     __u32 running;      /* the profiles that have a quantum under way here */
     __u32 piles_filled; /* those that hold calls; see pile.h */
+    __u64 unused[2];
+    __u64 calls;      /* in scope or not */
+    __u32 generation; /* follows that of the Config, which it spares the usual call */
 } CpuHead;
+
+typedef struct CpuTail {
+    __u64 events[COUNTERS_MAX]; /* the address of a counter that is read in place, or 0 */
+    LeadSlot lead[LEAD_SLOTS];
+} CpuTail;
 
 /* ---- Messages to the daemon. ---- */
 

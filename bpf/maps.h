@@ -7,6 +7,7 @@
 const volatile bool can_disable_preemption = false;
 const volatile bool can_read_kernel = false; /* bpf_probe_read_kernel is off under lockdown */
 const volatile bool can_cast = false;        /* uses bpf_rdonly_cast; see skeleton_load() */
+const volatile __u32 cpu_limit = 0;          /* one more than the highest possible CPU number */
 const volatile __u32 cpu_mask = 0;           /* `cpus` has room for a power of two */
 
 Config config;

@@ -16,16 +16,15 @@ int pmusys_enter(const __u64 *context) {
     const struct task_struct *task = bpf_get_current_task_btf();
 
     cpu->head.calls++;
-    if (likely(cache_is_current(cpu, task))) {
-        const __u64 scope = READ_ONCE(cpu->scope); /* once, since a preemption may change it */
-        if (!scope)
-            return 0;
-        const __u64 number = READ_ONCE(context[1]);
-        if (likely(is_lead_call(cpu, task, number)) && likely(call_enter_lead(cpu, context, scope, number)))
+    if (likely(cpu->task == (__u64)task) && likely(cpu->generation == cpu->head.generation)) {
+        if (likely(READ_ONCE(cpu->call) & CALL_LEAD)) {
+            if (likely(call_enter_lead(cpu, context, task)))
+                return 0;
+        } else if (likely(!READ_ONCE(cpu->scope)))
             return 0;
     }
     if (call_enter(cpu, READ_ONCE(context[1])))
-        call_measure(cpu, context, 0, 0);
+        call_measure(cpu, context, NULL, 0);
     return 0;
 }
 
@@ -80,8 +79,12 @@ int pmusys_fork(const __u64 *context) {
 SEC("tp_btf/cgroup_attach_task")
 int pmusys_cg_move(const __u64 *context) {
     const struct cgroup *cgroup = (const struct cgroup *)context[0];
-    if (cgroup->root->hierarchy_id == 0)
-        __sync_fetch_and_add(&config.generation, 2); /* odd, so never the 0 of a new thread */
+    if (cgroup->root->hierarchy_id != 0)
+        return 0;
+    __sync_fetch_and_add(&config.generation, GENERATION_STEP);
+#pragma nounroll
+    for (__u32 id = 0; id < cpu_limit; id++)
+        cache_outdate(id);
     return 0;
 }
 
@@ -169,7 +172,7 @@ int pmusys_locate(const __u64 *context) {
     const struct perf_event *event = BPF_CORE_READ(file, private_data);
     if (BPF_CORE_READ(event, attr.type) == PERF_TYPE_SOFTWARE &&
         BPF_CORE_READ(event, attr.config) > PERF_COUNT_SW_TASK_CLOCK)
-        cpu->head.events[index] = (__u64)event;
+        cpu->tail.events[index] = (__u64)event;
     return 0;
 }
 

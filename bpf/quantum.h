@@ -57,26 +57,26 @@ GLOBAL int quantum_end(Cpu *cpu, Thread *thread, const Reading *now, __u32 endin
     }
     const __u32 lead = profiles & config.lead;
     if (likely(lead)) {
-        cpu->head.lead.quanta++;
-        cpu->head.lead.runtime += runtime;
+        cpu->head.quanta++;
+        cpu->head.runtime += runtime;
     }
     FOR_EACH_BIT(profile, profiles ^ lead, PROFILE_SLOTS)
         quantum_count(cpu, profile, runtime);
     return 0;
 }
 
-static __always_inline __u32 quantum_choose(Cpu *cpu, __u64 profile, __u32 always) {
+static __always_inline __u32 quantum_choose(Cpu *cpu, __u64 profile, __u64 lot, __u32 always) {
     if (OUT_OF_RANGE(profile, PROFILE_SLOTS))
         return 0;
     const __u16 period = always ? 1 : config.rules[SLOT_QUANTUM].periods[profile];
-    if (likely(!is_drawn(cpu->random >> 32, period)))
+    if (likely(!is_drawn(lot, period)))
         return 0;
     cpu->quantum.choice.weights[profile] = period;
     return 1U << profile;
 }
 
-GLOBAL int quantum_choose_for(Cpu *cpu, __u64 profile, __u32 always) {
-    return cpu ? (int)quantum_choose(cpu, profile, always) : 0;
+GLOBAL int quantum_choose_for(Cpu *cpu, __u64 profile, __u64 lot, __u32 always) {
+    return cpu ? (int)quantum_choose(cpu, profile, lot, always) : 0;
 }
 
 /* Begins the quantum that quantum_start() has set up. `now` is a reading of this moment, if
@@ -87,12 +87,12 @@ GLOBAL int quantum_begin(Cpu *cpu, const Reading *now, __u32 always) {
     Quantum *quantum = &cpu->quantum;
     const __u32 profiles = cpu->head.running;
     __u32 chosen = 0;
-    draw(cpu);
+    const __u64 lot = draw(cpu);
     if (likely(is_one_profile(profiles)))
-        chosen = quantum_choose(cpu, lowest_profile(profiles), always);
+        chosen = quantum_choose(cpu, lowest_profile(profiles), lot, always);
     else
         FOR_EACH_BIT(profile, profiles, PROFILE_SLOTS)
-            chosen |= quantum_choose_for(cpu, profile, always);
+            chosen |= quantum_choose_for(cpu, profile, lot, always);
     quantum->choice.profiles = chosen;
     if (!chosen)
         return 0;

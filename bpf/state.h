@@ -53,20 +53,6 @@ typedef struct Window {
     __u8 broken; /* a switch went unseen */
 } Window;
 
-enum {
-    /* The low bits are the Rule's flags. */
-    CALL_ENTERED = 1 << 8,
-    CALL_MEASURED = 1 << 9,
-    CALL_OUTSIDE = 1 << 10, /* no call is under way, so an exit now had no entry */
-    CALL_ON_CPU = 1 << 11,  /* in a Thread: the CPU's copy is the true one */
-    CALL_LEAD = 1 << 12,    /* with CALL_OUTSIDE: the lead profile is all of the scope, and not special */
-};
-
-/* The call that a thread is in. One word, so that a switch never finds it half written. */
-typedef __u64 Call;
-#define MAKE_CALL(flags, slot, counted) ((Call)(flags) | (Call)(slot) << 16 | (Call)(counted) << 32)
-#define CALL_SLOT(call) ((__u16)((call) >> 16))
-#define CALL_COUNTED(call) ((ProfileMask)((call) >> 32))
 /* With none of these, there is nothing to do at an exit that succeeds. */
 #define CALL_HAS_WORK (CALL_MEASURED | CALL_OUTSIDE | RULE_EXECS)
 #define CALL_COUNTED_BITS ((Call)0xffff << 32)
@@ -212,7 +198,6 @@ typedef struct Cpu {
     ProfileMask scope;
     ProfileMask special; /* the part of `scope` that needs a closer look at each call */
     __u16 outside;       /* what `call` is between calls; 0 for a thread that is in no profile */
-    __u8 lead;           /* the profile, with CALL_LEAD; else PROFILE_SLOTS */
     __u8 tracked;        /* whether there is anything to copy back */
     __u16 counters;
     __u8 epoch;
@@ -229,11 +214,13 @@ typedef struct Cpu {
     Reading now;
     Sample sample;
     Quantum quantum;
+    CpuTail tail __attribute__((aligned(512)));
     Piles piles;
 } Cpu;
 
-_Static_assert(offsetof(Cpu, head.calls) == 3 * 4096 - 64 && offsetof(Cpu, serial) == 3 * 4096,
-               "the words of an unmeasured call fill the last line of the third page");
+_Static_assert(offsetof(Cpu, head.calls) == 64 && offsetof(Cpu, serial) <= 128,
+               "the words of an unmeasured call are in one line, at offsets that x86-64 encodes in a byte");
+_Static_assert(offsetof(Cpu, tail) == CPU_TAIL_OFFSET, "the daemon finds the tail");
 _Static_assert(sizeof(Cpu) <= CPU_STATE_SIZE, "a CPU's state fits its entry");
 
 typedef struct Pass {

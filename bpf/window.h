@@ -10,7 +10,7 @@
 
 /* The kernel keeps a software counter's value up to date at every event, so the helper would only copy it. */
 static __always_inline __u64 read_counter(const Cpu *cpu, __u32 index) {
-    const __u64 address = can_cast ? cpu->head.events[index] : 0;
+    const __u64 address = can_cast ? cpu->tail.events[index] : 0;
     if (address == 0)
         return bpf_perf_event_read(&counters, cpu->id * COUNTERS_MAX + index);
 

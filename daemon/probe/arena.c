@@ -73,13 +73,39 @@ static bool is_lead(const Arena *arena) {
     return probe_config(arena->probe)->lead == 1U << arena->profile;
 }
 
+static Call lead_call(const Arena *arena, unsigned slot) {
+    const Rule *rule = &probe_config(arena->probe)->rules[slot];
+    const unsigned counted = rule->profiles & 1U << arena->profile;
+    const Call period = counted ? rule->periods[arena->profile] : 0;
+    return MAKE_CALL(CALL_ENTERED | rule->flags, slot, counted) | period << CALL_PERIOD_SHIFT;
+}
+
+void arena_set_period(Arena *arena, unsigned slot, uint16_t period) {
+    __u16 *place = &probe_config(arena->probe)->rules[slot].periods[arena->profile];
+
+    /* Every CPU reads these lines at every call, so they are written only for a change. */
+    if (*place == period)
+        return;
+    *place = period;
+    if (!is_lead(arena) || slot >= LEAD_SLOTS)
+        return;
+    const Call call = lead_call(arena, slot);
+    for (unsigned cpu = 0; cpu < probe_cpu_limit(arena->probe); cpu++)
+        __atomic_store_n(&probe_cpu_tail(arena->probe, cpu)->lead[slot].call, call, __ATOMIC_RELAXED);
+}
+
 void arena_offer_lead(Arena *arena) {
     Config *config = probe_config(arena->probe);
     if (config->lead != 0)
         return;
 
-    for (unsigned cpu = 0; cpu < probe_cpu_limit(arena->probe); cpu++)
-        probe_cpu(arena->probe, cpu)->lead = (LeadCounts){0};
+    for (unsigned cpu = 0; cpu < probe_cpu_limit(arena->probe); cpu++) {
+        CpuHead *head = probe_cpu(arena->probe, cpu);
+        head->quanta = 0;
+        head->runtime = 0;
+        for (unsigned slot = 0; slot < LEAD_SLOTS; slot++)
+            probe_cpu_tail(arena->probe, cpu)->lead[slot] = (LeadSlot){.call = lead_call(arena, slot)};
+    }
     __atomic_store_n(&config->lead, 1U << arena->profile, __ATOMIC_RELEASE);
     probe_publish(arena->probe);
 }
@@ -120,14 +146,15 @@ static const SlotInfo *info_of(const Arena *arena, unsigned slot) {
     return &AT(arena, 0, Shared, ARENA_SHARED(slot))->info;
 }
 
-static void add_lead_counts(Counts *counts, const LeadCounts *lead, unsigned slot) {
+static void add_lead_counts(Counts *counts, const Probe *probe, unsigned cpu, unsigned slot) {
     if (slot < LEAD_SLOTS) {
-        ADD(&counts->errors, &lead->errors[slot]);
-        ADD(&counts->started, &lead->started[slot]);
-        ADD(&counts->calls, &lead->calls[slot]);
+        const LeadSlot *lead = &probe_cpu_tail(probe, cpu)->lead[slot];
+        ADD(&counts->errors, &lead->errors);
+        ADD(&counts->started, &lead->started);
+        ADD(&counts->calls, &lead->calls);
     } else if (slot == SLOT_QUANTUM) {
-        ADD(&counts->calls, &lead->quanta);
-        ADD(&counts->runtime, &lead->runtime);
+        ADD(&counts->calls, &probe_cpu(probe, cpu)->quanta);
+        ADD(&counts->runtime, &probe_cpu(probe, cpu)->runtime);
     }
 }
 
@@ -148,7 +175,7 @@ void arena_read(const Arena *arena, unsigned slot, SlotSums *ret) {
     for (unsigned cpu = 0; cpu < cpus; cpu++)
         ADD(&ret->counts, &arena->counts[COUNTS_INDEX(cpu, slot)]);
     for (unsigned cpu = 0; is_lead(arena) && cpu < cpus; cpu++)
-        add_lead_counts(&ret->counts, &probe_cpu(arena->probe, cpu)->lead, slot);
+        add_lead_counts(&ret->counts, arena->probe, cpu, slot);
 }
 
 const Spread *arena_spread(const Arena *arena, unsigned slot, unsigned column) {

@@ -21,6 +21,8 @@ int arena_new(Probe *probe, unsigned profile, unsigned columns, Arena **ret, Err
 /* Makes this the lead profile, whose calls are the cheapest to count, unless there is one. It then stays so.
  */
 void arena_offer_lead(Arena *arena);
+/* Has the profile measure one call in so many. */
+void arena_set_period(Arena *arena, unsigned slot, uint16_t period);
 /* Returns once the probe has stopped using it. */
 void arena_free(Arena *arena);
 

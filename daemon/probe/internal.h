@@ -23,6 +23,7 @@ struct Probe {
 };
 
 CpuHead *probe_cpu(const Probe *probe, unsigned cpu);
+CpuTail *probe_cpu_tail(const Probe *probe, unsigned cpu);
 
 /* Opens and loads the skeleton with the features that this kernel has. */
 int skeleton_load(unsigned cpu_limit, struct probe_bpf **ret, Error *error);

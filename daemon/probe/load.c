@@ -116,6 +116,7 @@ static int try_load(unsigned cpu_limit, bool use_kfuncs, struct probe_bpf **ret)
 
     bpf->rodata->can_disable_preemption = use_kfuncs;
     bpf->rodata->can_cast = use_kfuncs;
+    bpf->rodata->cpu_limit = cpu_limit;
     bpf->rodata->can_read_kernel = kernel_can_be_read();
     bpf_map__set_max_entries(bpf->maps.counters, cpu_limit * COUNTERS_MAX);
     bpf_map__set_inner_map_fd(bpf->maps.count_tables, counts_template);

@@ -12,13 +12,17 @@ CpuHead *probe_cpu(const Probe *probe, unsigned cpu) {
     return (CpuHead *)(probe->cpu_states + (size_t)cpu * CPU_STATE_SIZE);
 }
 
+CpuTail *probe_cpu_tail(const Probe *probe, unsigned cpu) {
+    return (CpuTail *)(probe->cpu_states + (size_t)cpu * CPU_STATE_SIZE + CPU_TAIL_OFFSET);
+}
+
 /* The map keeps a counter alive for as long as the probe may have its address. */
 static int set_counter(CounterSink *sink, unsigned index, unsigned cpu, int fd) {
     const Probe *probe = (const Probe *)sink;
     const int map = bpf_map__fd(probe->bpf->maps.counters);
     const uint32_t key = cpu * COUNTERS_MAX + index;
 
-    __atomic_store_n(&probe_cpu(probe, cpu)->events[index], 0, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&probe_cpu_tail(probe, cpu)->events[index], 0, __ATOMIC_SEQ_CST);
     if (fd < 0) {
         bpf_map_delete_elem(map, &key);
         return 0;
@@ -68,10 +72,12 @@ int probe_load(Probe **ret, Error *error) {
         return probe_error(error, errno, "map the probe's ring");
 
     Config *config = probe_config(probe);
-    config->generation = 1;
+    config->generation = GENERATION_FIRST;
     slots_init(config);
-    for (unsigned cpu = 0; cpu < probe_cpu_limit(probe); cpu++)
+    for (unsigned cpu = 0; cpu < probe_cpu_limit(probe); cpu++) {
         config->cpu_profiles[cpu] = CALIBRATION_BIT;
+        probe_cpu(probe, cpu)->generation = GENERATION_FIRST;
+    }
 
     *ret = TAKE_PTR(probe);
     return 0;
@@ -116,7 +122,9 @@ Config *probe_config(const Probe *probe) {
 }
 
 void probe_publish(Probe *probe) {
-    __atomic_fetch_add(&probe_config(probe)->generation, 2, __ATOMIC_SEQ_CST);
+    __atomic_fetch_add(&probe_config(probe)->generation, GENERATION_STEP, __ATOMIC_SEQ_CST);
+    for (unsigned cpu = 0; cpu < probe_cpu_limit(probe); cpu++)
+        __atomic_fetch_add(&probe_cpu(probe, cpu)->generation, GENERATION_STEP, __ATOMIC_SEQ_CST);
 }
 
 const Tally *probe_tally(const Probe *probe) {

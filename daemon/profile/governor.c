@@ -41,15 +41,13 @@ static bool is_thinnable(const Row *row) {
 }
 
 /* Returns whether any is above 1. */
-static bool write_periods(Config *config, const Profile *profile) {
+static bool write_periods(const Profile *profile) {
     bool thins = false;
 
     FOR_EACH_ROW(row, &profile->ledger.rows) {
         const uint16_t period = MAX(profile->demands[row->key.slot].period, 1);
-        __u16 *place = &config->rules[row->key.slot].periods[profile->bit];
-        /* Every CPU reads this line at every call, so it is written only for a change. */
-        if (is_thinnable(row) && *place != period)
-            *place = period;
+        if (is_thinnable(row))
+            arena_set_period(profile->arena, row->key.slot, period);
         thins |= period > 1;
     }
     return thins;
@@ -83,7 +81,7 @@ bool governor_control(Governor *governor, Profile *const *profiles, size_t count
     const double planned = demands_plan(demands, n_demands, budget);
     for (size_t i = 0; i < count; i++)
         if (profiles[i]->demands)
-            thins |= write_periods(config, profiles[i]);
+            thins |= write_periods(profiles[i]);
 
     const double allowance = MAX(budget, planned) * BURST_SECONDS / governor->engine->host.cpus;
     config->burst = (uint32_t)MIN(MAX(allowance, BURST_WINDOWS_MIN), INT32_MAX);
