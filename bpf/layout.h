@@ -1,6 +1,6 @@
 #pragma once
 
-/* The layout of the probe's maps: the one header that the probe and the daemon share. */
+/* The layout of the probe's maps. This and formulas.h are all that the probe and the daemon share. */
 
 #include <linux/types.h>
 
@@ -122,7 +122,6 @@ typedef struct Counts {
     __u64 denied;
     __u64 lost;    /* started, and then dropped */
     __u64 runtime; /* of all quanta, measured or not */
-    __u64 unused;
 } Counts;
 
 #define COUNTS_INDEX(cpu, slot) ((cpu)*SLOTS + (slot))
@@ -187,37 +186,6 @@ typedef struct Histograms {
     __u64 buckets[GROUP_COLUMNS][HISTOGRAM_BUCKETS];
     __u8 unused[1024];
 } Histograms;
-
-/* For a value below 2^20. Halves it until it is below 16, in steps that are few for the usual values. */
-static inline __attribute__((always_inline)) __u64 small_bucket(__u64 value) {
-    __u64 bucket = 0;
-    if (__builtin_expect(value > 255, 0)) {
-        const __u64 shift = value > 65535 ? 12 : value > 4095 ? 8 : 4;
-        value >>= shift;
-        bucket = shift * 8;
-    }
-    const __u64 shift =
-        (0x4444444433332210ULL >> ((value >> 2) & 60)) & 15; /* the lengths of 0 to 15 in bits */
-    return bucket + shift * 8 + (value >> shift);
-}
-
-static inline __attribute__((always_inline)) __u64 histogram_bucket(__u64 value) {
-    __u64 shift = 0;
-    if (__builtin_expect(value >> 20 != 0, 0)) {
-        if (value >> 42)
-            return HISTOGRAM_BUCKETS - 1;
-        shift = value >> 31 ? 24 : 13;
-    }
-    return shift * 8 + small_bucket(value >> shift);
-}
-
-/* Failed calls have a bucket for each errno. Those from 512, which the kernel means for itself and sometimes
- * leaks, follow 255; bucket 0 takes the rest. */
-static inline __attribute__((always_inline)) __u32 errno_bucket(__u32 number) {
-    if (number < 256)
-        return number;
-    return number >= 512 && number < 256 + HISTOGRAM_BUCKETS ? number - 256 : 0;
-}
 
 /* Where each thing in an arena is, in bytes. */
 #define ARENA_ROUND(bytes) (((bytes) + ARENA_PAGE - 1) / ARENA_PAGE * ARENA_PAGE)
@@ -284,6 +252,24 @@ typedef struct RowKey {
     __u8 kind;    /* the daemon's; 0 in the kernel */
 } RowKey;
 
+/* ---- Samples on their way to the daemon: an array that it maps, with a ring for each CPU. ---- */
+
+/* In all of them together, on any machine with no more CPUs than that. */
+#define QUEUED_MAX 4096
+#define QUEUE_INDEX(cpu, place, length) ((cpu) * (length) + ((place) & ((length)-1)))
+
+/* A sample of a profile with one group of columns, all of them valid. */
+typedef struct Queued {
+    RowKey key;
+    __u64 raw[GROUP_COLUMNS];
+    __u8 sources[GROUP_COLUMNS];
+    __u16 weight;
+    __u32 bytes;
+    __u16 result : 14; /* which the key may leave out */
+    __u16 epoch : 2;
+    __u16 switches;
+} Queued;
+
 /* ---- Scope: a hash of the processes, threads and cgroups that profiles name. ---- */
 
 typedef enum TargetKind {
@@ -311,18 +297,18 @@ typedef struct ProfileConfig {
     __u8 sources[SOURCES_MAX];  /* of each column */
     __u8 partners[SOURCES_MAX]; /* the source that each column makes a ratio with, or its own */
     __u32 records;
+    __u32 trace;
     __u32 serial;        /* tells it from earlier users of its bit */
     __u32 pid_namespace; /* 0 is the initial one */
     __u64 start_ns;
     __u32 uid;
     __u32 gid;
     __u32 thins;
-    __u32 trace;
     __u32 over_columns; /* trace only calls that pass `over` in one of these; 0 traces all */
     __u32 n_comms;
     __s64 over[SOURCES_MAX];
     __u64 comms[COMMS_MAX][2];
-} ProfileConfig;
+} __attribute__((aligned(64))) ProfileConfig;
 
 typedef struct RegionConfig {
     __u32 profile;
@@ -352,6 +338,7 @@ typedef struct Config {
     ProfileMask special; /* profiles that need a closer look at each call */
     ProfileMask piling;  /* those that measure all, in one group, with no fdtype, and are not restricted */
     __u32 lead;          /* the one profile, as a mask, whose calls are counted in CpuTail */
+    __u32 queueing;      /* the same while its samples may be queued, else 0 */
     __u32 epoch;
     __u32 calibration_epoch;
     __u32 calibrator; /* the daemon's thread, in `daemon_namespace` */
@@ -419,7 +406,9 @@ typedef struct CpuHead {
     __u64 runtime;
     __u32 running;      /* the profiles that have a quantum under way here */
     __u32 piles_filled; /* those that hold calls; see pile.h */
-    __u64 unused[2];
+    __u32 queued;       /* samples so far; see queue.h */
+    __u32 taken;        /* by the daemon */
+    __u64 unused;
     __u64 calls;      /* in scope or not */
     __u32 generation; /* follows that of the Config, which it spares the usual call */
 } CpuHead;

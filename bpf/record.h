@@ -8,16 +8,16 @@
 #include "bpf/row.h"
 #include "bpf/spread.h"
 
+static __always_inline __u32 sample_epoch_number(const Sample *sample) {
+    return sample->slot < SYSCALL_SLOTS ? sample->epoch & 1 : EPOCH_NO_BIAS;
+}
+
 static __always_inline const Epoch *sample_epoch(const Sample *sample) {
-    return &config.epochs[sample->slot < SYSCALL_SLOTS ? sample->epoch & 1 : EPOCH_NO_BIAS];
+    return &config.epochs[sample_epoch_number(sample)];
 }
 
 static __always_inline __u64 sample_bias(const Sample *sample, const Epoch *epoch, __u64 source) {
-    return epoch->bias[source] + epoch->switch_bias[source] * sample->switches;
-}
-
-static __always_inline __s64 net_count(__u64 raw, __u64 bias) {
-    return (__s64)(raw - ((bias + (1U << BIAS_SHIFT) / 2) >> BIAS_SHIFT));
+    return epoch_bias(epoch, source, sample->switches);
 }
 
 /* With no branch: the net cost of a cheap call is on either side of 0 by chance. */
@@ -87,8 +87,7 @@ GLOBAL int record_gaps(const Sample *sample, Shared *shared, __u64 profile) {
 GLOBAL int histogram_take(SlotInfo *info, __u32 profile) {
     ArenaHeader *header = header_of(profile);
     if (info && header)
-        __sync_val_compare_and_swap(&info->histogram, 0,
-                                    __sync_fetch_and_add(&header->histograms_taken, 1) + 1);
+        slot_take_histograms(info, header);
     return 0;
 }
 
@@ -96,8 +95,7 @@ GLOBAL int histogram_take(SlotInfo *info, __u32 profile) {
 static __always_inline __u32 histogram_of(SlotInfo *info, __u32 profile) {
     if (unlikely(info->histogram == 0))
         histogram_take(info, profile);
-    const __u64 number = READ_ONCE(info->histogram) - 1;
-    return number < HISTOGRAMS_MAX ? number : HISTOGRAMS_MAX;
+    return slot_histograms(info);
 }
 
 GLOBAL int record_errno(const Sample *sample, __u32 profile) {
@@ -159,7 +157,7 @@ GLOBAL int record_group(Sample *sample, Thread *thread, __u64 profile, __u64 gro
 static __always_inline int record_sample(Sample *sample, Thread *thread, __u64 profile) {
     if (OUT_OF_RANGE(profile, PROFILE_SLOTS))
         return 0;
-    sample_set_key(sample, thread, profile);
+    sample_make_key(sample, thread, profile, &sample->key);
 #pragma unroll
     for (__u32 group = 0; group < GROUPS_MAX; group++) {
         if (group * GROUP_COLUMNS >= config.profiles[profile].columns)

@@ -5,10 +5,6 @@
 #include "bpf/count.h"
 #include "bpf/scope.h"
 
-static __always_inline bool is_failure(__u32 result) {
-    return result != 0 && result != RESULT_INTERRUPTED;
-}
-
 #define SUMS_WORDS (sizeof(Sums) / sizeof(__u64))
 
 static __always_inline void sums_add(Sums *sums, const Sums *more) {
@@ -40,9 +36,9 @@ static __always_inline void thread_identify(Thread *thread) {
     }
 }
 
-static __always_inline void sample_set_key(Sample *sample, const Thread *thread, __u64 profile) {
+static __always_inline void sample_make_key(const Sample *sample, const Thread *thread, __u64 profile,
+                                            RowKey *key) {
     const __u32 records = config.profiles[profile].records;
-    RowKey *key = &sample->key;
 
     *key = (RowKey){.slot = sample->slot, .result = sample->result};
     if (likely(records & RECORD_THREAD)) {
@@ -109,6 +105,14 @@ static __always_inline const Sample *sample_in_map(__u32 slot) {
     return slot == SLOT_QUANTUM ? &cpu->quantum.ended.sample : &cpu->sample;
 }
 
+/* Before a thread's first row. False when there is no room for it. */
+static __always_inline bool writer_enrol(Thread *thread) {
+    const __u64 id = thread->id;
+    const __u8 yes = 1;
+    thread->has_rows = bpf_map_update_elem(&writers, &id, &yes, BPF_ANY) == 0;
+    return thread->has_rows;
+}
+
 /* For a sample whose row was not found. False when there is no room for it. */
 GLOBAL int row_make(__u32 slot, Thread *thread, __u32 profile) {
     const Sample *sample = sample_in_map(slot);
@@ -116,13 +120,8 @@ GLOBAL int row_make(__u32 slot, Thread *thread, __u32 profile) {
     if (!sample || !thread || !table)
         return false;
 
-    if (sample->key.thread != 0 && !thread->has_rows) {
-        const __u64 id = thread->id;
-        const __u8 yes = 1;
-        if (bpf_map_update_elem(&writers, &id, &yes, BPF_ANY) != 0)
-            return false;
-        thread->has_rows = true;
-    }
+    if (sample->key.thread != 0 && !thread->has_rows && !writer_enrol(thread))
+        return false;
     if (bpf_map_update_elem(table, &sample->key, &sample->sums, BPF_NOEXIST) == 0) {
         ArenaHeader *header = header_of(profile);
         if (header && __sync_fetch_and_add(&header->rows_made, 1) == header->sweep_at)

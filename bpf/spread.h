@@ -9,30 +9,16 @@
     _Pragma("nounroll") for (__u64 place = 0; (place) < GROUP_COLUMNS && (place) < (sample)->places; \
                              (place)++)
 
-static __always_inline void raise_to(__u64 *place, __u64 value) {
-#pragma unroll
-    for (int attempt = 0; attempt < 3; attempt++) {
-        const __u64 old = READ_ONCE(*place);
-        if (likely(old >= value) || __sync_val_compare_and_swap(place, old, value) == old)
-            return;
-    }
-}
-
 GLOBAL int spread_widen(Spread *spread, __u64 value) {
-    if (spread) {
-        raise_to(&spread->max, value + 1);
-        raise_to(&spread->min, ~value);
-    }
+    if (spread)
+        spread_raise(spread, value);
     return 0;
 }
 
 static __always_inline void add_square(Spread *spread, __u64 value, __u64 weight) {
-    if (likely(value >> 16 == 0))
-        __sync_fetch_and_add(&spread->squares[0], weight * value * value);
-    else if (value >> 32 == 0)
-        __sync_fetch_and_add(&spread->squares[1], weight * (value * value >> SQUARE_SHIFT));
-    else
-        __sync_fetch_and_add(&spread->squares[2], weight * (value >> SQUARE_SHIFT) * (value >> SQUARE_SHIFT));
+    __u64 size = square_size(value);
+    if (!OUT_OF_RANGE(size, SQUARE_SUMS))
+        __sync_fetch_and_add(&spread->squares[size], weight * square_of(value));
 }
 
 /* For a profile that thins. Its samples are rare, so they find every line cold, and each atomic addition

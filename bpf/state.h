@@ -8,6 +8,7 @@
  * programs can be preempted: whenever a thread runs, the copy is its own. */
 
 #include "bpf/arch.h"
+#include "bpf/formulas.h"
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
@@ -201,7 +202,8 @@ typedef struct Cpu {
     __u8 tracked;        /* whether there is anything to copy back */
     __u16 counters;
     __u8 epoch;
-    __u8 busy; /* keeps an interrupt away from the quantum, the thread's scope, `sample` and the piles */
+    __u8 busy; /* keeps an interrupt away from the quantum, the thread's scope, `sample`, the piles and the
+                  queue */
     __u8 piles_seen; /* those whose tag is of this quantum */
     __u8 piles_open; /* those that take calls */
     __u32 serial;

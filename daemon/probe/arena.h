@@ -21,6 +21,7 @@ int arena_new(Probe *probe, unsigned profile, unsigned columns, Arena **ret, Err
 /* Makes this the lead profile, whose calls are the cheapest to count, unless there is one. It then stays so.
  */
 void arena_offer_lead(Arena *arena);
+bool arena_is_lead(const Arena *arena);
 /* Has the profile measure one call in so many. */
 void arena_set_period(Arena *arena, unsigned slot, uint16_t period);
 /* Returns once the probe has stopped using it. */
@@ -30,6 +31,8 @@ uint64_t arena_bytes(const Arena *arena);
 ArenaHeader *arena_header(const Arena *arena);
 /* A call that is counted meanwhile may be seen begun and not ended, but never the reverse. */
 void arena_read(const Arena *arena, unsigned slot, SlotSums *ret);
+/* Adds a queued sample to its slot, and returns what is due to its finer row. It fails with nothing added. */
+int arena_add(Arena *arena, const Queued *sample, Sums *ret);
 const Spread *arena_spread(const Arena *arena, unsigned slot, unsigned column);
 /* HISTOGRAM_BUCKETS weights, or NULL. The column after the last is that of the errnos. */
 const __u64 *arena_histogram(const Arena *arena, unsigned slot, unsigned column);

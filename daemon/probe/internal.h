@@ -17,7 +17,8 @@ struct Probe {
     CounterSink sink; /* first, so that a sink is its probe */
     struct probe_bpf *bpf;
     IdList possible;
-    char *cpu_states; /* mapped */
+    char *cpu_states;     /* mapped */
+    const Queued *queues; /* likewise */
     struct ring_buffer *bells;
     Bell bell;
 };

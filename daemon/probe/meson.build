@@ -4,6 +4,7 @@ probe_sources = files(
   'calibration.c',
   'load.c',
   'probe.c',
+  'queue.c',
   'row-table.c',
   'slot.c',
   'tasks.c',

@@ -24,7 +24,7 @@ int row_table_visit(const RowTable *table, TableVisitor visit, void *userdata);
 /* Takes a row out. Only for one that nothing is adding to, or what is being added would be lost. */
 int row_table_take(RowTable *table, const RowKey *key, Sums *ret);
 
-/* To be read after the rows: a thread is listed before its first row is made. `writers` starts zero. */
+/* Adds to `writers`, which starts zero. */
 int writers_read(const Probe *probe, Writers *writers);
 bool writers_contain(const Writers *writers, uint64_t thread);
 void writers_done(Writers *writers);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "bpf/formulas.h"
 #include "daemon/profile/build.h"
 
 /* The inverse of errno_bucket(). */

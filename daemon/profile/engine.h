@@ -14,6 +14,9 @@ typedef struct Engine {
     NoticeHandler notice;
     unsigned other_tracers;
     uint32_t serial; /* of the newest profile */
+    /* Over a part of the queued samples. */
+    uint64_t drained;
+    uint64_t draining_ns;
 } Engine;
 
 /* After a failure the engine still needs engine_done(). */

@@ -5,7 +5,7 @@
 
 #include "daemon/profile/row.h"
 
-/* The tag of a row that the kernel is still adding to under the same key. It is never folded. */
+/* The tag of a row that may still grow, here or under the same key in the kernel. It is never folded. */
 #define FOLD_NEVER UINT64_MAX
 
 typedef struct FoldLimits {

@@ -9,14 +9,15 @@
 
 /* Reading under real load costs what it does in the daemon's tight loop, and the cache misses on top. Those
  * are no more than the calibration's with cold caches, and take less than the recording that follows, which
- * touches far more and is timed under that load. */
+ * touches far more and is timed under that load, in the probe and for queued samples in the daemon. */
 static double window_ns(const Governor *governor) {
     const Calibration *calibration = &governor->engine->calibration;
-    const Timing *bookkeeping = &governor->bookkeeping;
     const double cold_ns = calibration->biases[SOURCE_CPU_TIME].cold_gap;
+    const bool queues = probe_config(governor->engine->probe)->queueing != 0;
+    const double recording_ns = governor->bookkeeping.ns + (queues ? governor->draining.ns : 0);
 
-    return calibration->reading_ns + bookkeeping->ns +
-           (bookkeeping->count > 0 ? MIN(cold_ns, bookkeeping->ns) : cold_ns);
+    return calibration->reading_ns + recording_ns +
+           (governor->bookkeeping.count > 0 ? MIN(cold_ns, recording_ns) : cold_ns);
 }
 
 static double all_cpu_ns(const Governor *governor) {
@@ -65,7 +66,7 @@ bool governor_control(Governor *governor, Profile *const *profiles, size_t count
         Profile *profile = profiles[i];
         if (!profile->demands)
             continue;
-        ledger_update(&profile->ledger, profile->arena);
+        profile_read(profile);
         FOR_EACH_ROW(row, &profile->ledger.rows)
             if (is_thinnable(row)) {
                 demands[n_demands] = &profile->demands[row->key.slot];
@@ -77,6 +78,7 @@ bool governor_control(Governor *governor, Profile *const *profiles, size_t count
 
     const Tally *tally = probe_tally(governor->engine->probe);
     timing_update(&governor->bookkeeping, tally->bookkeeping_ns, tally->bookkeeping_calls);
+    timing_update(&governor->draining, governor->engine->draining_ns, governor->engine->drained);
     const double budget = governor->budget * all_cpu_ns(governor) / MAX(window_ns(governor), 1);
     const double planned = demands_plan(demands, n_demands, budget);
     for (size_t i = 0; i < count; i++)

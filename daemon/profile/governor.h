@@ -26,6 +26,7 @@ typedef struct Governor {
     uint64_t interval_ns; /* when the demands' present interval began */
 
     Timing bookkeeping; /* of a measured call */
+    Timing draining;    /* of a queued sample */
     Timing switching;
 
     uint64_t sampled_ns;

@@ -28,6 +28,7 @@ profile_sources = files(
   'span.c',
   'spec.c',
   'status.c',
+  'sweep.c',
   'trace-json.c',
   'trace.c',
   'upkeep.c',

@@ -11,6 +11,8 @@
 /* However many poll a configured profile that does not pile, its CPUs are interrupted no more often than
  * this. */
 #define FLUSH_NS (100 * NS_PER_MS)
+/* Fewer would mostly show what it costs to begin. */
+#define DRAINED_TIMED_MIN 64
 #define HIGH_WATER_NS (3600 * NS_PER_SECOND)
 
 static int resolve_regions(Profile *profile, Error *error) {
@@ -171,6 +173,34 @@ void profile_reconnect(Profile *profile) {
     columns_configure(&profile->columns, &probe_config(profile->engine->probe)->profiles[profile->bit]);
 }
 
+/* The rows of queued samples are outside the table, so a profile that was given a small one does without. */
+static bool may_queue(const Profile *profile) {
+    return profile->spec.measure == MEASURE_AUTO && profile->columns.count <= GROUP_COLUMNS &&
+           profile->spec.max_rows >= PROFILE_ROWS_DEFAULT && profile->breakdown.open < OPEN_ROWS_MAX;
+}
+
+int profile_drain(Profile *profile) {
+    Engine *engine = profile->engine;
+    if (!arena_is_lead(profile->arena))
+        return 0;
+
+    const uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    const int count = breakdown_drain(&profile->breakdown);
+    if (count >= DRAINED_TIMED_MIN) {
+        engine->drained += (uint64_t)count;
+        engine->draining_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
+    }
+    const uint32_t queueing = may_queue(profile) ? 1U << profile->bit : 0;
+    if (probe_config(engine->probe)->queueing != queueing)
+        probe_config(engine->probe)->queueing = queueing;
+    return MIN(count, 0);
+}
+
+int profile_read(Profile *profile) {
+    const int r = profile_drain(profile);
+    return r < 0 ? r : ledger_update(&profile->ledger, profile->arena);
+}
+
 int profile_update(Profile *profile) {
     const uint64_t now = monotonic_ns();
 
@@ -180,7 +210,7 @@ int profile_update(Profile *profile) {
         probe_flush(profile->engine->probe, (ProfileMask)(1U << profile->bit), false);
         profile->flushed_ns = now;
     }
-    return ledger_update(&profile->ledger, profile->arena);
+    return profile_read(profile);
 }
 
 void profile_sweep_if_needed(Profile *profile) {

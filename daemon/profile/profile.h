@@ -46,7 +46,11 @@ DEFINE_CLEANUP(Profile, profile_free)
 
 /* After its counters have been released or acquired again. */
 void profile_reconnect(Profile *profile);
-/* Brings the ledger up to date, with the time that running threads have spent so far. */
+/* Takes in the samples that the probe has queued, and tells it whether to go on queueing. */
+int profile_drain(Profile *profile);
+/* Brings the ledger up to date. */
+int profile_read(Profile *profile);
+/* The same, with the time that running threads have spent so far. */
 int profile_update(Profile *profile);
 /* Once a second: history, cgroups and sweeps. */
 void profile_tick(Profile *profile);

@@ -98,7 +98,7 @@ int build_events(Build *build, Error *error) {
 }
 
 static bool was_folded(const Build *build, unsigned kinds) {
-    FOR_EACH_ROW(row, &build->profile->breakdown.retired)
+    FOR_EACH_ROW(row, &build->profile->breakdown.rows)
         if (row->key.kind & kinds)
             return true;
     return false;

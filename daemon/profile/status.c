@@ -70,8 +70,7 @@ static void write_progress(const Profile *profile, JsonWriter *writer) {
         }
     jw_whole(writer, "calls", calls);
     jw_whole(writer, "measured", measured);
-    jw_uint(writer, "rows",
-            breakdown_table_rows(&profile->breakdown) / howmany(profile->columns.count, GROUP_COLUMNS));
+    jw_uint(writer, "rows", breakdown_live_rows(&profile->breakdown));
     jw_uint(writer, "max_rows", profile->spec.max_rows);
     jw_uint(writer, "marks", profile->marks.count);
     lost_write(&lost, writer);
@@ -85,8 +84,7 @@ void profile_write_status(Profile *profile, bool shows_who, JsonWriter *writer) 
     IsoTime start;
 
     scope_describe(&profile->scope, shows_who, &scope);
-    writer->buffer->failed |=
-        ledger_update(&profile->ledger, profile->arena) < 0 || profile_add_warnings(profile, &warnings) < 0;
+    writer->buffer->failed |= profile_read(profile) < 0 || profile_add_warnings(profile, &warnings) < 0;
 
     jw_string(writer, "name", spec->name);
     jw_bool(writer, "configured", spec->configured);

@@ -34,7 +34,11 @@ static void control(ProfileSet *set) {
 }
 
 static int on_control(sd_event_source *source UNUSED, uint64_t usec UNUSED, void *userdata) {
-    control(userdata);
+    ProfileSet *set = userdata;
+
+    control(set);
+    for (size_t i = 0; i < set->count; i++)
+        profile_sweep_if_needed(set->profiles[i]);
     return 0;
 }
 
@@ -70,9 +74,12 @@ int upkeep_calibrate(ProfileSet *set, bool always, Error *error) {
                                  : "the other tracer is gone");
     always |= others != engine->other_tracers;
     engine->other_tracers = others;
-    return always || !calibration_is_current(&engine->calibration)
-               ? calibration_start_epoch(&engine->calibration, error)
-               : 0;
+    if (!always && calibration_is_current(&engine->calibration))
+        return 0;
+    /* A queued sample may be of the epoch whose place the new one takes. */
+    for (size_t i = 0; i < set->count; i++)
+        profile_drain(set->profiles[i]);
+    return calibration_start_epoch(&engine->calibration, error);
 }
 
 static void keep_calibrated(ProfileSet *set) {

@@ -1,3 +1,4 @@
+#include "bpf/formulas.h"
 #include "daemon/profile/estimate.h"
 #include "tests/unit/profile/near.h"
 

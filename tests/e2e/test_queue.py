@@ -1,0 +1,103 @@
+"""The default profile's samples reach their sums through the daemon, and those of a second profile on the same
+process through the probe alone. The two must agree."""
+
+import fcntl
+import signal
+
+import pytest
+
+from harness import row, rows
+
+pytestmark = pytest.mark.needs("root", "btf")
+
+EVENTS = ["page-faults", "context-switches"]
+KEYS = ["thread", "result", "op"]
+# So that nothing is thinned.
+NO_BUDGET = "[Daemon]\nOverheadBudget=100%\n"
+
+
+def with_twin(daemon, work, config=None):
+    pmusysd = daemon(work, Events=",".join(EVENTS), By=",".join(KEYS), config=config)
+    pmusysd.create_profile(name="twin", pids=[work.pid], measure="auto", events=EVENTS, by=KEYS)
+    return pmusysd
+
+
+def biases(report):
+    return [(each["bias"], each["bias_switch"]) for each in report["events"]]
+
+
+def test_both_ways_give_the_same_report(calls, daemon):
+    steps = ["open", 90, 30, "pread-fresh", 20, 3, "pread", 9, 1 << 20, "sleep", 3, 70_000, "name", "other",
+             "fcntl", 30, fcntl.F_GETFD, "fcntl", 20, fcntl.F_GETFL, "threads", 3, 11, "fork", 4, 2, "hold"]
+    work = calls(*steps)
+    pmusysd = with_twin(daemon, work, NO_BUDGET)
+    before = biases(pmusysd.report())
+    work.go()
+
+    for query in ({"hist": 1}, {"by": "syscall,thread,result,op"}, {"by": "thread"}):
+        queued, recorded = (pmusysd.report(name, **query) for name in ("default", "twin"))
+        if biases(recorded) != before:
+            pytest.skip("the bias was renewed meanwhile, which the two ways learn at different times")
+        assert queued["rows"] == recorded["rows"] and queued["scope_totals"] == recorded["scope_totals"]
+    assert row(pmusysd.report(), "openat")["errnos"] == {"ENOENT": 30}
+    assert row(pmusysd.report(), "pread64")["values"]["page-faults"]["total"] == 60
+
+
+def test_what_finds_the_queue_full_is_recorded_by_the_probe(calls, daemon):
+    work = calls("pread-fresh", 5000, 2, "hold")
+    pmusysd = daemon(work, Events="page-faults", config=NO_BUDGET)
+    pmusysd.process.send_signal(signal.SIGSTOP)
+    try:
+        work.go()
+    finally:
+        pmusysd.process.send_signal(signal.SIGCONT)
+
+    for keys in ("syscall", "syscall,thread"):
+        found = row(pmusysd.report(by=keys), "pread64")
+        assert found["calls"] == 5000 and found["values"]["page-faults"]["raw_total"] == 2 * found["measured"]
+        assert 5000 - found["measured"] <= pmusysd.report()["lost"]["unpaired"]
+
+
+def test_both_ways_weigh_thinned_samples_alike(calls, daemon):
+    work = calls(*["pread-fresh", 9, 1, "pread-fresh", 1, 11] * 8000, "hold")
+    pmusysd = with_twin(daemon, work, "[Daemon]\nOverheadBudget=0.01%\n")
+    work.go()
+
+    queued, recorded = (row(pmusysd.report(name, hist=1), "pread64") for name in ("default", "twin"))
+    assert queued["calls"] == 80_000 > 2 * queued["measured"]
+    faults, other = (found["values"]["page-faults"] for found in (queued, recorded))
+    assert faults["total"] == pytest.approx(160_000, abs=3 * faults["sampling_error"] * queued["calls"])
+    assert faults["sampling_error"] == pytest.approx(other["sampling_error"], rel=0.5)
+    weights = {each["low"]: each["calls"] for each in faults["histogram"] if each["calls"]}
+    assert weights.keys() == {1, 11}
+    assert (weights[1] + 11 * weights[11]) / sum(weights.values()) == pytest.approx(faults["mean"], rel=0.001)
+
+
+def test_rows_of_exited_processes_are_folded_with_their_marks(calls, daemon):
+    work = calls(*["fork", 3000, 2, "hold"] * 2)
+    pmusysd = daemon(work, config=NO_BUDGET)
+    work.go()
+    pmusysd.request("PUT", "/v1/profiles/default/marks/half").check()
+    work.go()
+
+    for since, count in (({}, 12_000), ({"since": "half"}, 6000)):
+        report = pmusysd.report(syscalls="getppid", by="process", **since)
+        assert sum(each["calls"] for each in report["rows"]) == count
+        odd = [each for each in report["rows"] if each["pid"] and each["calls"] != 2]
+        assert len(odd) <= report["totals"]["lost"], odd
+    assert rows(pmusysd.report(by="process"), pid=None, exited=True, comm="calls")
+
+
+def test_rows_beyond_those_that_the_daemon_keeps_go_to_the_table(calls, daemon):
+    batches = [[word for number in range(first, first + 200) for word in ("name", number, "getppid", 3, "write", 1, 5)]
+               for first in range(0, 4000, 200)]
+    work = calls(*[word for batch in batches for word in (*batch, "hold")], "name", 7, "getppid", 10, "hold")
+    pmusysd = daemon(work, config=NO_BUDGET, By="comm")
+    for _ in range(len(batches) + 1):
+        work.go()
+        live = pmusysd.status()["profiles"][0]["rows"]  # which empties the queues
+    assert 3 * 4000 <= live < 3 * 4000 + 100
+    report = pmusysd.report(syscalls="getppid", by="comm")
+    counts = {each["comm"]: each["calls"] for each in report["rows"]}
+    wanted = {str(number): 13 if number == 7 else 3 for number in range(4000)}
+    assert sum(counts.get(name) != count for name, count in wanted.items()) <= report["totals"]["lost"]
