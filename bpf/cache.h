@@ -61,9 +61,7 @@ static __always_inline void cache_drop(Cpu *cpu) {
 }
 
 /* The thread's scope is up to date. The caller sets `task`. */
-GLOBAL int cache_load(Cpu *cpu, Thread *thread) {
-    if (!cpu || !thread)
-        return 0;
+static __always_inline void cache_load(Cpu *cpu, Thread *thread) {
     cache_drop(cpu);
     piles_close(cpu);
     cache_set_epoch(cpu, thread->scope);
@@ -91,7 +89,6 @@ GLOBAL int cache_load(Cpu *cpu, Thread *thread) {
     thread->call = cpu->tracked ? CALL_ON_CPU : 0;
     thread->call_serial = thread->serial;
     thread->call_scope = scope;
-    return 0;
 }
 
 /* For a thread that finds the copy missing or out of date as it runs. The CPU is held. */

@@ -348,12 +348,12 @@ typedef struct Config {
     __u32 burst;
     __u32 listing;     /* the PID namespace whose numbers the task list gives */
     __u32 listing_own; /* and the one whose numbers it gives beside them */
-    Rule rules[SLOTS];
     Epoch epochs[EPOCH_NO_BIAS + 1];
+    ProfileMask cpu_profiles[CPUS_MAX]; /* a switch reads these two and the above, which so share a page */
+    Rule rules[SLOTS] __attribute__((aligned(64)));
     ProfileConfig profiles[PROFILE_SLOTS];
     RegionConfig regions[REGIONS_MAX];
     __u64 spares[SPARE_SLOTS];
-    ProfileMask cpu_profiles[CPUS_MAX];
 } __attribute__((aligned(64))) Config;
 
 /* Written by the probe. */

@@ -30,30 +30,38 @@ GLOBAL int quantum_deliver(Cpu *cpu, Thread *thread) {
     return 0;
 }
 
-/* Ends the current thread's quantum. `now` has been read if the quantum is being measured. */
-GLOBAL int quantum_end(Cpu *cpu, Thread *thread, const Reading *now, __u32 ending) {
-    if (!cpu || !thread)
+/* Leaves a measured quantum in `ended`, for those profiles. */
+GLOBAL int quantum_close(Cpu *cpu, const Reading *now, __u32 profiles, __u64 runtime) {
+    if (!cpu || !now)
         return 0;
+    Quantum *quantum = &cpu->quantum;
+    EndedQuantum *ended = &quantum->ended;
+    if (!window_close(cpu, &quantum->window, now, &ended->sample))
+        return 0;
+    ended->sample.slot = SLOT_QUANTUM;
+    ended->sample.bytes = runtime;
+    ended->task = quantum->task;
+    ended->serial = quantum->serial;
+    ended->choice = quantum->choice;
+    ended->choice.profiles = profiles;
+    return 0;
+}
+
+/* Ends the current thread's quantum. `now` has been read if the quantum is being measured. */
+static __always_inline void quantum_end(Cpu *cpu, Thread *thread, const Reading *now, __u32 ending) {
     const struct task_struct *task = bpf_get_current_task_btf();
     Quantum *quantum = &cpu->quantum;
     if (quantum->task != (__u64)task) /* a switch went unseen */
-        return 0;
+        return;
 
     __u32 profiles = cpu->head.running & profiles_as_of(quantum->serial);
     if (unlikely(profiles & (config.restricted | config.by_comm)))
         profiles = scope_narrow(thread, profiles);
     const __u64 runtime = task->se.sum_exec_runtime - quantum->runtime;
 
-    const __u32 measuring = profiles & quantum->choice.profiles;
-    EndedQuantum *ended = &quantum->ended;
-    if (measuring && now && window_close(cpu, &quantum->window, now, &ended->sample)) {
-        ended->sample.slot = SLOT_QUANTUM;
-        ended->sample.bytes = runtime;
-        ended->sample.ending = ending;
-        ended->task = quantum->task;
-        ended->serial = quantum->serial;
-        ended->choice = quantum->choice;
-        ended->choice.profiles = measuring;
+    if (unlikely(profiles & quantum->choice.profiles) && now) {
+        quantum->ended.sample.ending = ending;
+        quantum_close(cpu, now, profiles & quantum->choice.profiles, runtime);
     }
     const __u32 lead = profiles & config.lead;
     if (likely(lead)) {
@@ -62,7 +70,6 @@ GLOBAL int quantum_end(Cpu *cpu, Thread *thread, const Reading *now, __u32 endin
     }
     FOR_EACH_BIT(profile, profiles ^ lead, PROFILE_SLOTS)
         quantum_count(cpu, profile, runtime);
-    return 0;
 }
 
 static __always_inline __u32 quantum_choose(Cpu *cpu, __u64 profile, __u64 lot, __u32 always) {
@@ -79,29 +86,24 @@ GLOBAL int quantum_choose_for(Cpu *cpu, __u64 profile, __u64 lot, __u32 always) 
     return cpu ? (int)quantum_choose(cpu, profile, lot, always) : 0;
 }
 
-/* Begins the quantum that quantum_start() has set up. `now` is a reading of this moment, if
- * there is one already: with the same reading ending one quantum and beginning the next, none is left out. */
-GLOBAL int quantum_begin(Cpu *cpu, const Reading *now, __u32 always) {
+GLOBAL int quantum_choose_all(Cpu *cpu, __u32 profiles, __u64 lot, __u32 always) {
+    __u32 chosen = 0;
+    FOR_EACH_BIT(profile, profiles, PROFILE_SLOTS)
+        chosen |= quantum_choose_for(cpu, profile, lot, always);
+    return (int)chosen;
+}
+
+/* Opens the window of a quantum that was chosen. `now` is a reading of this moment, if there is one already:
+ * with the same reading ending one quantum and beginning the next, none is left out. */
+GLOBAL int quantum_open(Cpu *cpu, const Reading *now) {
     if (!cpu)
         return 0;
-    Quantum *quantum = &cpu->quantum;
-    const __u32 profiles = cpu->head.running;
-    __u32 chosen = 0;
-    const __u64 lot = draw(cpu);
-    if (likely(is_one_profile(profiles)))
-        chosen = quantum_choose(cpu, lowest_profile(profiles), lot, always);
-    else
-        FOR_EACH_BIT(profile, profiles, PROFILE_SLOTS)
-            chosen |= quantum_choose_for(cpu, profile, lot, always);
-    quantum->choice.profiles = chosen;
-    if (!chosen)
-        return 0;
-
-    window_reset(&quantum->window);
+    Window *window = &cpu->quantum.window;
+    window_reset(window);
     if (now && now->counters == cpu->counters)
-        quantum->window.at = *now;
+        window->at = *now;
     else
-        counters_close(cpu, &quantum->window.at);
+        counters_close(cpu, &window->at);
     return 0;
 }
 
@@ -112,14 +114,23 @@ static __always_inline __u32 scope_on_cpu(const Cpu *cpu, __u32 scope) {
 static __always_inline void quantum_start(Cpu *cpu, const struct task_struct *task, const Thread *thread,
                                           const Reading *now, bool always) {
     Quantum *quantum = &cpu->quantum;
-    cpu->head.running = thread ? scope_on_cpu(cpu, thread->scope) & ~CALIBRATION_BIT : 0;
+    const __u32 profiles = scope_on_cpu(cpu, thread->scope) & ~CALIBRATION_BIT;
+    cpu->head.running = profiles;
     quantum->choice.profiles = 0;
-    if (!thread || !cpu->head.running)
+    if (!profiles)
         return;
     quantum->task = (__u64)task;
     quantum->runtime = task->se.sum_exec_runtime;
     quantum->serial = thread->serial;
-    quantum_begin(cpu, now, always);
+
+    const __u64 lot = draw(cpu);
+    const __u32 chosen = likely(is_one_profile(profiles))
+                             ? quantum_choose(cpu, lowest_profile(profiles), lot, always)
+                             : (__u32)quantum_choose_all(cpu, profiles, lot, always);
+    if (unlikely(chosen)) {
+        quantum->choice.profiles = chosen;
+        quantum_open(cpu, now);
+    }
 }
 
 /* Brings the sums up to date with a thread that is still running, or whose scope has changed. What

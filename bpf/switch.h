@@ -14,7 +14,7 @@ static __always_inline bool switch_out(Cpu *cpu, bool was_read, Ending ending, b
         return was_read;
 
     const bool is_measured = was_read;
-    if (!was_read && (thread->regions || cpu->quantum.choice.profiles)) {
+    if (unlikely(!was_read && (thread->regions || cpu->quantum.choice.profiles))) {
         counters_close(cpu, &cpu->now);
         was_read = true;
     }
@@ -27,16 +27,16 @@ static __always_inline bool switch_out(Cpu *cpu, bool was_read, Ending ending, b
         quantum_deliver(cpu, thread);
     if (!is_rehearsal && cpu->head.running) {
         quantum_end(cpu, thread, &cpu->now, ending);
-        if (cpu->quantum.ended.choice.profiles)
+        if (unlikely(cpu->quantum.ended.choice.profiles))
             quantum_deliver(cpu, thread);
     }
 
     if (is_rehearsal || likely(ending != ENDED_EXITED)) {
-        if (is_measured)
+        if (unlikely(is_measured))
             window_suspend(&cpu->measurement.window, &cpu->now);
         if (unlikely(cpu->task != (__u64)task)) /* it came unseen, so this stretch is in no window */
             thread->measurement.window.broken = true;
-        else if (cpu->tracked)
+        else if (likely(cpu->tracked))
             cache_save(cpu, thread);
         return was_read;
     }
@@ -83,7 +83,7 @@ static __always_inline void switch_in(Cpu *cpu, struct task_struct *next, bool w
         counters_open(cpu, &cpu->now);
         regions_switch(cpu, thread, passes_find(next), REGIONS_RESUME);
     }
-    if (cpu->call & CALL_MEASURED) {
+    if (unlikely(cpu->call & CALL_MEASURED)) {
         counters_open(cpu, &cpu->now);
         window_resume(&cpu->measurement.window, &cpu->now);
     }
@@ -118,7 +118,7 @@ GLOBAL int switch_timing_end(Cpu *cpu) {
 static __always_inline void switch_threads(Cpu *cpu, struct task_struct *prev, struct task_struct *next,
                                            bool blocks, bool is_rehearsal) {
     bool was_read = cpu->task == (__u64)prev && (cpu->call & CALL_MEASURED);
-    if (was_read)
+    if (unlikely(was_read))
         counters_close(cpu, &cpu->now);
     if (!is_rehearsal && unlikely(cpu->head.switches.count++ % SWITCHES_TIMED_EVERY < 2))
         switch_timing_begin(cpu);
