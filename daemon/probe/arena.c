@@ -165,6 +165,22 @@ static void add_lead_counts(Counts *counts, const Probe *probe, unsigned cpu, un
     }
 }
 
+static void add_counts(Counts *counts, const Arena *arena, unsigned slot) {
+    const unsigned cpus = probe_cpu_limit(arena->probe);
+
+    for (unsigned cpu = 0; cpu < cpus; cpu++)
+        ADD(counts, &arena->counts[COUNTS_INDEX(cpu, slot)]);
+    for (unsigned cpu = 0; arena_is_lead(arena) && cpu < cpus; cpu++)
+        add_lead_counts(counts, arena->probe, cpu, slot);
+}
+
+uint64_t arena_calls(const Arena *arena, unsigned slot) {
+    Counts counts = {0};
+
+    add_counts(&counts, arena, slot);
+    return counts.calls;
+}
+
 void arena_read(const Arena *arena, unsigned slot, SlotSums *ret) {
     const unsigned cpus = probe_cpu_limit(arena->probe);
 
@@ -179,10 +195,7 @@ void arena_read(const Arena *arena, unsigned slot, SlotSums *ret) {
     for (unsigned column = 0; column < arena->columns; column++)
         ADD(&ret->spreads[column], arena_spread(arena, slot, column));
     ADD(&ret->info, info_of(arena, slot));
-    for (unsigned cpu = 0; cpu < cpus; cpu++)
-        ADD(&ret->counts, &arena->counts[COUNTS_INDEX(cpu, slot)]);
-    for (unsigned cpu = 0; arena_is_lead(arena) && cpu < cpus; cpu++)
-        add_lead_counts(&ret->counts, arena->probe, cpu, slot);
+    add_counts(&ret->counts, arena, slot);
 }
 
 /* The lines are cold, and an atomic addition would wait for each in turn. */

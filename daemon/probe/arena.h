@@ -31,6 +31,8 @@ uint64_t arena_bytes(const Arena *arena);
 ArenaHeader *arena_header(const Arena *arena);
 /* A call that is counted meanwhile may be seen begun and not ended, but never the reverse. */
 void arena_read(const Arena *arena, unsigned slot, SlotSums *ret);
+/* One of those sums, for a fraction of the cost. */
+uint64_t arena_calls(const Arena *arena, unsigned slot);
 /* Adds a queued sample to its slot, and returns what is due to its finer row. It fails with nothing added. */
 int arena_add(Arena *arena, const Queued *sample, Sums *ret);
 const Spread *arena_spread(const Arena *arena, unsigned slot, unsigned column);

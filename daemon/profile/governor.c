@@ -66,7 +66,7 @@ bool governor_control(Governor *governor, Profile *const *profiles, size_t count
         Profile *profile = profiles[i];
         if (!profile->demands)
             continue;
-        profile_read(profile);
+        profile_read(profile, LEDGER_CALLED);
         FOR_EACH_ROW(row, &profile->ledger.rows)
             if (is_thinnable(row)) {
                 demands[n_demands] = &profile->demands[row->key.slot];

@@ -91,11 +91,15 @@ int ledger_update_slot(Ledger *ledger, unsigned slot, const SlotSums *now) {
     return 0;
 }
 
-int ledger_update(Ledger *ledger, const Arena *arena) {
+static bool has_new_calls(const Ledger *ledger, const Arena *arena, unsigned slot) {
+    return !ledger->last[slot] || ledger->last[slot]->counts.calls != arena_calls(arena, slot);
+}
+
+int ledger_update(Ledger *ledger, const Arena *arena, LedgerPart part) {
     const ArenaHeader *header = arena_header(arena);
 
     for (unsigned slot = 0; slot < SLOTS; slot++) {
-        if (!header->touched[slot])
+        if (!header->touched[slot] || (part == LEDGER_CALLED && !has_new_calls(ledger, arena, slot)))
             continue;
         SlotSums now;
         arena_read(arena, slot, &now);

@@ -11,7 +11,12 @@ typedef struct Ledger {
     SlotSums *last[SLOTS];
 } Ledger;
 
+typedef enum LedgerPart {
+    LEDGER_ALL,
+    LEDGER_CALLED, /* the slots in which a call has begun since they were last read */
+} LedgerPart;
+
 void ledger_done(Ledger *ledger);
 /* After a failure nothing is lost: the next call takes in the rest. */
-int ledger_update(Ledger *ledger, const Arena *arena);
+int ledger_update(Ledger *ledger, const Arena *arena, LedgerPart part);
 int ledger_update_slot(Ledger *ledger, unsigned slot, const SlotSums *now);

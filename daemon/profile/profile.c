@@ -196,9 +196,9 @@ int profile_drain(Profile *profile) {
     return MIN(count, 0);
 }
 
-int profile_read(Profile *profile) {
+int profile_read(Profile *profile, LedgerPart part) {
     const int r = profile_drain(profile);
-    return r < 0 ? r : ledger_update(&profile->ledger, profile->arena);
+    return r < 0 ? r : ledger_update(&profile->ledger, profile->arena, part);
 }
 
 int profile_update(Profile *profile) {
@@ -210,7 +210,7 @@ int profile_update(Profile *profile) {
         probe_flush(profile->engine->probe, (ProfileMask)(1U << profile->bit), false);
         profile->flushed_ns = now;
     }
-    return profile_read(profile);
+    return profile_read(profile, LEDGER_ALL);
 }
 
 void profile_sweep_if_needed(Profile *profile) {

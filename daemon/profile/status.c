@@ -84,7 +84,8 @@ void profile_write_status(Profile *profile, bool shows_who, JsonWriter *writer) 
     IsoTime start;
 
     scope_describe(&profile->scope, shows_who, &scope);
-    writer->buffer->failed |= profile_read(profile) < 0 || profile_add_warnings(profile, &warnings) < 0;
+    writer->buffer->failed |=
+        profile_read(profile, LEDGER_ALL) < 0 || profile_add_warnings(profile, &warnings) < 0;
 
     jw_string(writer, "name", spec->name);
     jw_bool(writer, "configured", spec->configured);
