@@ -79,7 +79,8 @@ dots, hyphens and underscores.
 
 *MaxRows=*
 	The size of the table of rows by those keys, up to 1048576. What does not fit
-	goes to a row named (other). The default is *65536*.
+	goes to a row named (other). The default is *65536*. With less, *Measure=auto*
+	costs more for each call that it measures.
 
 *CgroupLabels=*
 	*yes* splits the profile's metrics by cgroup, which *By=* must give. The
