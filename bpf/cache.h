@@ -9,7 +9,7 @@ static __always_inline bool cache_is_current(const Cpu *cpu, const struct task_s
     return cpu->task == (__u64)task && cpu->generation == config.generation;
 }
 
-/* For each CPU, after the Config's generation has been raised. */
+/* For each CPU, before the Config's generation is raised. */
 GLOBAL int cache_outdate(__u32 id) {
     Cpu *cpu = cpu_at(id);
     if (cpu)

@@ -321,8 +321,8 @@ typedef struct RegionConfig {
 #define GENERATION_FIRST 1
 #define GENERATION_STEP 2
 
-/* Written by the daemon, which then raises `generation`, here and in each CpuHead. The probe raises it when a
- * thread changes cgroup. */
+/* Written by the daemon, which then raises `generation`. The probe raises it when a thread changes cgroup.
+ * Both raise it in each CpuHead first: these are then never behind, and cannot match a stale copy. */
 typedef struct Config {
     __u32 generation;
     __u32 serial; /* that of the newest profile */
@@ -410,7 +410,7 @@ typedef struct CpuHead {
     __u32 taken;        /* by the daemon */
     __u64 unused;
     __u64 calls;      /* in scope or not */
-    __u32 generation; /* follows that of the Config, which it spares the usual call */
+    __u32 generation; /* that of the Config, which it spares the usual call */
 } CpuHead;
 
 typedef struct CpuTail {

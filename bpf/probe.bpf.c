@@ -81,10 +81,10 @@ int pmusys_cg_move(const __u64 *context) {
     const struct cgroup *cgroup = (const struct cgroup *)context[0];
     if (cgroup->root->hierarchy_id != 0)
         return 0;
-    __sync_fetch_and_add(&config.generation, GENERATION_STEP);
 #pragma nounroll
     for (__u32 id = 0; id < cpu_limit; id++)
         cache_outdate(id);
+    __sync_fetch_and_add(&config.generation, GENERATION_STEP);
     return 0;
 }
 

@@ -133,9 +133,9 @@ Config *probe_config(const Probe *probe) {
 }
 
 void probe_publish(Probe *probe) {
-    __atomic_fetch_add(&probe_config(probe)->generation, GENERATION_STEP, __ATOMIC_SEQ_CST);
     for (unsigned cpu = 0; cpu < probe_cpu_limit(probe); cpu++)
         __atomic_fetch_add(&probe_cpu(probe, cpu)->generation, GENERATION_STEP, __ATOMIC_SEQ_CST);
+    __atomic_fetch_add(&probe_config(probe)->generation, GENERATION_STEP, __ATOMIC_SEQ_CST);
 }
 
 const Tally *probe_tally(const Probe *probe) {

@@ -16,7 +16,8 @@ int probe_attach(Probe *probe, Error *error);
 void probe_free(Probe *probe);
 DEFINE_CLEANUP(Probe, probe_free)
 
-/* The probe reads this as it is written. Threads notice a change of scope or epoch at probe_publish(). */
+/* The probe reads this as it is written, but for periods: see arena_set_period(). Threads notice a change of
+ * scope or epoch at probe_publish(). */
 Config *probe_config(const Probe *probe);
 void probe_publish(Probe *probe);
 const Tally *probe_tally(const Probe *probe);
