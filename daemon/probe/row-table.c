@@ -70,6 +70,12 @@ int row_table_visit(const RowTable *table, TableVisitor visit, void *userdata) {
     return 0;
 }
 
+bool row_table_has(const RowTable *table, const RowKey *key) {
+    Sums sums;
+
+    return bpf_map_lookup_elem(table->fd, key, &sums) == 0;
+}
+
 int row_table_take(RowTable *table, const RowKey *key, Sums *ret) {
     return bpf_map_lookup_and_delete_elem(table->fd, key, ret);
 }

@@ -21,6 +21,7 @@ int row_table_new(Probe *probe, unsigned profile, uint32_t entries, RowTable **r
 void row_table_free(RowTable *table);
 
 int row_table_visit(const RowTable *table, TableVisitor visit, void *userdata);
+bool row_table_has(const RowTable *table, const RowKey *key);
 /* Takes a row out. Only for one that nothing is adding to, or what is being added would be lost. */
 int row_table_take(RowTable *table, const RowKey *key, Sums *ret);
 

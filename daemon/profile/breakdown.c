@@ -31,8 +31,13 @@ uint64_t breakdown_table_rows(const Breakdown *breakdown) {
 }
 
 uint64_t breakdown_live_rows(const Breakdown *breakdown) {
-    const uint64_t groups = howmany(breakdown->columns->count, GROUP_COLUMNS);
-    return MIN(breakdown_table_rows(breakdown) / groups + breakdown->open, breakdown->spec->max_rows);
+    const uint64_t in_table = breakdown_table_rows(breakdown);
+    uint64_t count = in_table / howmany(breakdown->columns->count, GROUP_COLUMNS);
+
+    FOR_EACH_ROW(row, &breakdown->rows)
+        if (row->tag == FOLD_NEVER && (in_table == 0 || !row_table_has(breakdown->table, &row->key)))
+            count++;
+    return MIN(count, breakdown->spec->max_rows);
 }
 
 uint64_t breakdown_bytes(const Breakdown *breakdown) {

@@ -46,7 +46,7 @@ int breakdown_visit(const Breakdown *breakdown, const bool wanted[SLOTS], RowVis
 /* Adds the queued samples to the arena and to their rows, if this is the lead profile. Returns how many. */
 int breakdown_drain(Breakdown *breakdown);
 
-/* Those that may still grow, but no more than `max_rows`. */
+/* Those that may still grow, each key once, but no more than `max_rows`. */
 uint64_t breakdown_live_rows(const Breakdown *breakdown);
 /* In the kernel. */
 uint64_t breakdown_table_rows(const Breakdown *breakdown);

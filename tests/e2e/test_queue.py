@@ -91,13 +91,12 @@ def test_rows_of_exited_processes_are_folded_with_their_marks(calls, daemon):
 def test_rows_beyond_those_that_the_daemon_keeps_go_to_the_table(calls, daemon):
     batches = [[word for number in range(first, first + 200) for word in ("name", number, "getppid", 3, "write", 1, 5)]
                for first in range(0, 4000, 200)]
-    work = calls(*[word for batch in batches for word in (*batch, "hold")], "name", 7, "getppid", 10, "hold")
+    work = calls(*[word for batch in 2 * batches for word in (*batch, "hold")])
     pmusysd = daemon(work, config=NO_BUDGET, By="comm")
-    for _ in range(len(batches) + 1):
+    for _ in range(2 * len(batches)):  # the second time, the daemon's keys are made in the table too
         work.go()
         live = pmusysd.status()["profiles"][0]["rows"]  # which empties the queues
     assert 3 * 4000 <= live < 3 * 4000 + 100
     report = pmusysd.report(syscalls="getppid", by="comm")
     counts = {each["comm"]: each["calls"] for each in report["rows"]}
-    wanted = {str(number): 13 if number == 7 else 3 for number in range(4000)}
-    assert sum(counts.get(name) != count for name, count in wanted.items()) <= report["totals"]["lost"]
+    assert sum(counts.get(str(number)) != 6 for number in range(4000)) <= report["totals"]["lost"]
