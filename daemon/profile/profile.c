@@ -204,6 +204,8 @@ int profile_read(Profile *profile, LedgerPart part) {
 int profile_update(Profile *profile) {
     const uint64_t now = monotonic_ns();
 
+    /* What is queued between the last drain and the reading shows as in flight, so that drain must be short. */
+    profile_drain(profile);
     /* Without it, the rows and the histograms of a profile that piles would fall short of its sums. */
     const bool piles = probe_config(profile->engine->probe)->piling >> profile->bit & 1;
     if (!profile->spec.configured || piles || now - profile->flushed_ns >= FLUSH_NS) {
