@@ -216,16 +216,19 @@ int profile_update(Profile *profile) {
 }
 
 void profile_sweep_if_needed(Profile *profile) {
-    if (!breakdown_needs_sweep(&profile->breakdown, monotonic_ns()))
+    const uint64_t now = monotonic_ns();
+    if (!breakdown_needs_sweep(&profile->breakdown, now))
         return;
+
     const int r = breakdown_sweep(&profile->breakdown, &profile->marks);
     if (r < 0)
         engine_notice(profile->engine, LOG_WARNING, "profile %s: cannot make room for new rows: %s",
                       profile->spec.name, strerror(-r));
+    if (now > HIGH_WATER_NS)
+        high_water_prune(&profile->high_water, now - HIGH_WATER_NS);
 }
 
 void profile_tick(Profile *profile) {
-    const uint64_t now = monotonic_ns();
     Snapshot *snapshot;
 
     if (profile_update(profile) == 0 &&
@@ -233,8 +236,6 @@ void profile_tick(Profile *profile) {
         history_add(&profile->history, snapshot);
     scope_follow_cgroups(&profile->scope, profile->bit);
     profile_sweep_if_needed(profile);
-    if (profile->breakdown.swept_ns >= now && now > HIGH_WATER_NS)
-        high_water_prune(&profile->high_water, now - HIGH_WATER_NS);
 }
 
 ReportLost profile_lost(const Profile *profile) {
