@@ -13,10 +13,8 @@ typedef struct Engine {
     Host host;
     NoticeHandler notice;
     unsigned other_tracers;
-    uint32_t serial; /* of the newest profile */
-    /* Over a part of the queued samples. */
-    uint64_t drained;
-    uint64_t draining_ns;
+    uint32_t serial;      /* of the newest profile */
+    uint64_t draining_ns; /* CPU time spent on queued samples */
 } Engine;
 
 /* After a failure the engine still needs engine_done(). */

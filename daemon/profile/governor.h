@@ -11,6 +11,7 @@ typedef struct Activity {
     double counted;
     double measured;
     double windows;
+    double draining_ns;
 } Activity;
 
 /* What something takes lately, from the probe's sums over a sample of it. */
@@ -26,7 +27,7 @@ typedef struct Governor {
     uint64_t interval_ns; /* when the demands' present interval began */
 
     Timing bookkeeping; /* of a measured call */
-    Timing draining;    /* of a queued sample */
+    Timing draining;    /* of a sample with Measure=auto, be it queued or not */
     Timing switching;
 
     uint64_t sampled_ns;

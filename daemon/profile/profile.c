@@ -186,10 +186,8 @@ int profile_drain(Profile *profile) {
 
     const uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     const int count = breakdown_drain(&profile->breakdown);
-    if (count >= DRAINED_TIMED_MIN) {
-        engine->drained += (uint64_t)count;
+    if (count >= DRAINED_TIMED_MIN)
         engine->draining_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
-    }
     const uint32_t queueing = may_queue(profile) ? 1U << profile->bit : 0;
     if (probe_config(engine->probe)->queueing != queueing)
         probe_config(engine->probe)->queueing = queueing;
@@ -204,7 +202,7 @@ int profile_read(Profile *profile, LedgerPart part) {
 int profile_update(Profile *profile) {
     const uint64_t now = monotonic_ns();
 
-    /* What is queued between the last drain and the reading shows as in flight, so that drain must be short. */
+    /* What is queued during the last drain shows as in flight, so that one must be short. */
     profile_drain(profile);
     /* Without it, the rows and the histograms of a profile that piles would fall short of its sums. */
     const bool piles = probe_config(profile->engine->probe)->piling >> profile->bit & 1;
