@@ -42,11 +42,17 @@ def attached(command, is_ready=has_perf_events, **options):
         time.sleep(0.1)
         return is_ready(process) and rig.cpu_ns(process.pid) - before < 2_000_000
 
+    def has_stopped():
+        """bpftrace overlooks a signal that comes between two of its waits."""
+        process.send_signal(signal.SIGINT)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.communicate(timeout=10)
+        return process.returncode is not None
+
     with rig.running(*command, **({"stdout": subprocess.DEVNULL} | options)) as process:
         wait_until(has_gone_quiet, f"{command[0]} to begin")
         yield process
-        process.send_signal(signal.SIGINT)
-        process.communicate()
+        wait_until(has_stopped, f"{command[0]} to end")
 
 
 def none(load):
