@@ -15,6 +15,7 @@ KINDS = {
     "the entry and exit programs": r"bpf_prog_\w+_(pmusys|floor)_(enter|exit)$",
     "other BPF code": r"bpf_prog_",
     "reading counters": r"perf_event_read|perf_swevent_read|msr_event_|_pmu_read|_event_update|read_pmc",
+    "the kernel's counting of software events": r"perf_sw_event|perf_swevent_",
     "reading the clock": r"bpf_ktime|ktime_get_mono_fast|read_tsc|kvm_clock_get|pvclock|arch_counter",
     "map lookups and task storage": r"htab_\w*(elem|map)|lookup_nulls|jhash2?$|_storage_|bcmp",
     "tracepoints": r"bpf_trace|trace_sys|bpf_preempt|migrate_(dis|en)able",
