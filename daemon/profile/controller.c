@@ -5,7 +5,6 @@
 #include "common/macros.h"
 
 #define BISECTIONS 24
-#define OWED_STEP 0.9
 
 void demand_update(Demand *demand, const Row *row, double seconds, bool burst) {
     const double calls = row->count.calls - demand->calls;
@@ -25,54 +24,36 @@ void demand_update(Demand *demand, const Row *row, double seconds, bool burst) {
     demand->switches = row->sum.switches;
 }
 
-/* Sets the periods that give no demand more than `share` or what it is owed, and returns their cost. */
-static double apply_share(Demand *const *demands, size_t count, double share, double owed) {
+/* Sets the periods that give no demand more than `share`, and returns their cost. */
+static double apply_share(Demand *const *demands, size_t count, double share) {
     double windows = 0;
 
     for (size_t i = 0; i < count; i++) {
         Demand *demand = demands[i];
         const double wanted = demand->rate * demand->windows;
-        const double period = MIN(ceil(wanted / share), floor(demand->rate / owed));
+        const double period = MIN(ceil(wanted / share), floor(demand->rate / MEASURED_PER_SECOND_MIN));
         demand->period = (uint16_t)MIN(MAX(period, 1), UINT16_MAX);
         windows += wanted / demand->period;
     }
     return windows;
 }
 
-static double owed_in_all(Demand *const *demands, size_t count, double owed) {
-    double calls = 0;
-
-    for (size_t i = 0; i < count; i++)
-        calls += MIN(demands[i]->rate, owed);
-    return calls;
-}
-
-static double choose_owed(Demand *const *demands, size_t count, double budget) {
-    double owed = OWED_MAX;
-
-    while (owed > OWED_MIN && owed_in_all(demands, count, owed) > OWED_TOTAL &&
-           apply_share(demands, count, 1, owed) > budget)
-        owed = MAX(owed * OWED_STEP, OWED_MIN);
-    return owed;
-}
-
 double demands_plan(Demand *const *demands, size_t count, double budget) {
-    const double owed = choose_owed(demands, count, budget);
     double low = 1;
     double high = MAX(budget, low);
 
-    const double most = apply_share(demands, count, high, owed);
+    const double most = apply_share(demands, count, high);
     if (most <= budget)
         return most;
-    const double least = apply_share(demands, count, low, owed);
+    const double least = apply_share(demands, count, low);
     if (least >= budget)
         return least;
     for (unsigned i = 0; i < BISECTIONS; i++) {
         const double middle = (low + high) / 2;
-        if (apply_share(demands, count, middle, owed) <= budget)
+        if (apply_share(demands, count, middle) <= budget)
             low = middle;
         else
             high = middle;
     }
-    return apply_share(demands, count, low, owed);
+    return apply_share(demands, count, low);
 }

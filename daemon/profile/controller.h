@@ -5,12 +5,8 @@
 
 #include "daemon/profile/row.h"
 
-/* The calls a second that each syscall is owed, whatever the budget. With many busy ones that would be
- * several budgets, so it gives way, down to OWED_MIN, while all are owed more than OWED_TOTAL and the budget
- * is short. */
-#define OWED_MAX 1000.0
-#define OWED_MIN 100.0
-#define OWED_TOTAL 3000.0
+/* Of each syscall, whatever the budget. */
+#define MEASURED_PER_SECOND_MIN 1000.0
 /* Rates are taken over no less than this, so a short burst is not thinned as if it went on. */
 #define CONTROL_SECONDS 0.1
 
