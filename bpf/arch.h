@@ -1,6 +1,6 @@
 #pragma once
 
-/* Where each architecture keeps a call's ABI, number and arguments, and how it orders stores. */
+/* Where each architecture keeps a call's ABI, number and arguments. */
 
 #include "bpf/kernel.h"
 #include "bpf/layout.h"
@@ -38,12 +38,6 @@ static __always_inline void read_arguments(const struct task_struct *task, const
     }
 }
 
-/* Stores are seen in order. An exchange would wait for all those before it. */
-static __always_inline void store_release(__u32 *place, __u32 value) {
-    barrier();
-    *(volatile __u32 *)place = value;
-}
-
 #define INSTRUCTION_POINTER(regs) ((regs)->ip)
 /* What a call pushes, by which a function's stack is shallower after its return than at its entry. */
 #define RETURN_ADDRESS_SIZE 4
@@ -70,10 +64,6 @@ static __always_inline void read_arguments(const struct task_struct *task, const
     ret[3] = regs->regs[3] & width;
     ret[4] = regs->regs[4] & width;
     ret[5] = regs->regs[5] & width;
-}
-
-static __always_inline void store_release(__u32 *place, __u32 value) {
-    __sync_lock_test_and_set(place, value); /* BPF's exchange is a full barrier */
 }
 
 #define INSTRUCTION_POINTER(regs) ((regs)->pc)

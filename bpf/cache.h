@@ -2,7 +2,6 @@
 
 /* Copying a thread's state to its CPU and back. See state.h. */
 
-#include "bpf/pile.h"
 #include "bpf/quantum.h"
 
 static __always_inline bool cache_is_current(const Cpu *cpu, const struct task_struct *task) {
@@ -63,7 +62,6 @@ static __always_inline void cache_drop(Cpu *cpu) {
 /* The thread's scope is up to date. The caller sets `task`. */
 static __always_inline void cache_load(Cpu *cpu, Thread *thread) {
     cache_drop(cpu);
-    piles_close(cpu);
     cache_set_epoch(cpu, thread->scope);
     const __u32 scope = scope_on_cpu(cpu, thread->scope | thread->armed);
 

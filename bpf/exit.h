@@ -37,37 +37,6 @@ GLOBAL int call_denied(Cpu *cpu, __u32 number, __s64 returned) {
     return count_outcome(cpu, profiles, slot, OUTCOME_DENIED);
 }
 
-/* The short way for a measured call, whose window has closed. False when it must go the long way. */
-static __always_inline bool call_pile(Cpu *cpu, __u64 slot, __s64 returned) {
-    if (slot >= SLOT_COMPAT || slot != cpu->measurement.slot || (__u64)returned >= (__u64)-ERRNO_MAX ||
-        cpu->generation != config.generation)
-        return false;
-    const Rule *rule = &config.rules[slot];
-    Pile *pile = pile_find(cpu, rule, slot);
-    if (!pile || !pile_add(cpu, pile, call_bytes(rule, returned)))
-        return false;
-    cpu->call = cpu->outside;
-    if (unlikely(pile->count == PILE_CALLS_MAX))
-        pile_empty(cpu, pile->number);
-    else
-        cpu->head.piles_filled |= 1U << pile->number;
-    note_bookkeeping(cpu);
-    return true;
-}
-
-/* Closes the window of a measured call. False if there is more to do. */
-static __always_inline bool call_close(Cpu *cpu, const __u64 *context) {
-    read_closing(cpu, cpu->counters, &cpu->now);
-    if (!cpu->piles_open)
-        return false;
-    WRITE_ONCE(cpu->busy, true);
-    barrier();
-    const bool is_piled = call_pile(cpu, call_number((const struct pt_regs *)context[0]), (__s64)context[1]);
-    barrier();
-    WRITE_ONCE(cpu->busy, false);
-    return is_piled;
-}
-
 /* `was_read` says that `cpu->now` holds the end of its window. */
 GLOBAL int call_end(Cpu *cpu, __u32 number, __s64 returned, __u32 was_read) {
     struct task_struct *task = bpf_get_current_task_btf();
@@ -128,8 +97,9 @@ APART void call_exit(Cpu *cpu, const __u64 *context) {
         return;
     hold_cpu();
     const bool is_measured = cpu->task == (__u64)bpf_get_current_task_btf() && (cpu->call & CALL_MEASURED);
-    if (!is_measured || !call_close(cpu, context))
-        call_end(cpu, call_number((const struct pt_regs *)READ_ONCE(context[0])),
-                 (__s64)READ_ONCE(context[1]), is_measured);
+    if (is_measured)
+        read_closing(cpu, cpu->counters, &cpu->now);
+    call_end(cpu, call_number((const struct pt_regs *)READ_ONCE(context[0])), (__s64)READ_ONCE(context[1]),
+             is_measured);
     release_cpu();
 }

@@ -75,13 +75,11 @@ GLOBAL int call_finish(Cpu *cpu, __s64 returned, __u32 result, __u32 ending) {
     sample->bytes = call_bytes(rule, returned);
     if (unlikely(profiles & config.wants_fdtype))
         sample->fdtype = rule->flags & RULE_CLOSES ? measurement->fdtype : call_fdtype(measurement, rule);
-    deliver(cpu, sample, thread, &measurement->choice, profiles);
+    deliver(sample, thread, &measurement->choice, profiles);
 
     if (unlikely(task->seccomp.mode == SECCOMP_MODE_FILTER))
         note_seccomp_all(profiles);
     note_spending(cpu, profiles, 1 + sample->switches);
-    if (may_pile(profiles) && slot < SLOT_COMPAT && !(rule->flags & RULE_EXECS))
-        pile_offer(cpu, thread, profiles);
     note_bookkeeping(cpu);
     return 0;
 }

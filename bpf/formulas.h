@@ -1,6 +1,6 @@
 #pragma once
 
-/* How a measured value enters the sums. The probe does this, and so does the daemon for what was queued. */
+/* How a measured value enters the sums. The daemon needs the same buckets to read them. */
 
 #include <stdbool.h>
 

@@ -252,24 +252,6 @@ typedef struct RowKey {
     __u8 kind;    /* the daemon's; 0 in the kernel */
 } RowKey;
 
-/* ---- Samples on their way to the daemon: an array that it maps, with a ring for each CPU. ---- */
-
-/* In all of them together, on any machine with no more CPUs than that. */
-#define QUEUED_MAX 4096
-#define QUEUE_INDEX(cpu, place, length) ((cpu) * (length) + ((place) & ((length)-1)))
-
-/* A sample of a profile with one group of columns, all of them valid. */
-typedef struct Queued {
-    RowKey key;
-    __u64 raw[GROUP_COLUMNS];
-    __u8 sources[GROUP_COLUMNS];
-    __u16 weight;
-    __u32 bytes;
-    __u16 result : 14; /* which the key may leave out */
-    __u16 epoch : 2;
-    __u16 switches;
-} Queued;
-
 /* ---- Scope: a hash of the processes, threads and cgroups that profiles name. ---- */
 
 typedef enum TargetKind {
@@ -336,9 +318,7 @@ typedef struct Config {
     ProfileMask wants_fdtype;
     ProfileMask wants_calls_traced;
     ProfileMask special; /* profiles that need a closer look at each call */
-    ProfileMask piling;  /* those that measure all, in one group, with no fdtype, and are not restricted */
     __u32 lead;          /* the one profile, as a mask, whose calls are counted in CpuTail */
-    __u32 queueing;      /* the same while its samples may be queued, else 0 */
     __u32 epoch;
     __u32 calibration_epoch;
     __u32 calibrator; /* the daemon's thread, in `daemon_namespace` */
@@ -373,7 +353,7 @@ typedef struct Tally {
  * further on, and the probe's own around them. Under real load a call's cost is its misses in the caches and
  * the TLB, so all that the usual call needs is in two lines of the entry. ---- */
 
-#define CPU_STATE_SIZE 28672
+#define CPU_STATE_SIZE 20480
 #define CPU_TAIL_OFFSET 2048
 #define LEAD_SLOTS 483
 
@@ -404,11 +384,8 @@ typedef struct CpuHead {
     Switches switches;
     __u64 quanta; /* these two are to be added to the lead profile's Counts */
     __u64 runtime;
-    __u32 running;      /* the profiles that have a quantum under way here */
-    __u32 piles_filled; /* those that hold calls; see pile.h */
-    __u32 queued;       /* samples so far; see queue.h */
-    __u32 taken;        /* by the daemon */
-    __u64 unused;
+    __u32 running; /* the profiles that have a quantum under way here */
+    __u32 unused[5];
     __u64 calls;      /* in scope or not */
     __u32 generation; /* that of the Config, which it spares the usual call */
 } CpuHead;

@@ -9,7 +9,6 @@ const volatile bool can_read_kernel = false; /* bpf_probe_read_kernel is off und
 const volatile bool can_cast = false;        /* uses bpf_rdonly_cast; see skeleton_load() */
 const volatile __u32 cpu_limit = 0;          /* one more than the highest possible CPU number */
 const volatile __u32 cpu_mask = 0;           /* `cpus` has room for a power of two */
-const volatile __u32 queue_length = 0;
 
 Config config;
 Tally tally;
@@ -59,14 +58,6 @@ struct {
     __type(key, __u64);
     __type(value, __u8);
 } writers SEC(".maps");
-
-/* The daemon sets the size. */
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(map_flags, BPF_F_MMAPABLE);
-    __uint(key_size, sizeof(__u32));
-    __uint(value_size, sizeof(Queued));
-} queues SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);

@@ -4,6 +4,7 @@
  * measured takes no lock, hash, task storage, clock or counter, writes to no shared cache line, and wakes
  * nobody. Whatever chases pointers happens outside the window. */
 
+#include "bpf/cgroup.h"
 #include "bpf/enter.h"
 #include "bpf/exit.h"
 #include "bpf/switch.h"
@@ -73,27 +74,6 @@ int pmusys_fork(const __u64 *context) {
     child->call = CALL_OUTSIDE;
     child->call_serial = parent->call_serial;
     child->call_scope = parent->call_scope;
-    return 0;
-}
-
-SEC("tp_btf/cgroup_attach_task")
-int pmusys_cg_move(const __u64 *context) {
-    const struct cgroup *cgroup = (const struct cgroup *)context[0];
-    if (cgroup->root->hierarchy_id != 0)
-        return 0;
-#pragma nounroll
-    for (__u32 id = 0; id < cpu_limit; id++)
-        cache_outdate(id);
-    __sync_fetch_and_add(&config.generation, GENERATION_STEP);
-    return 0;
-}
-
-/* Lets the daemon learn a cgroup's name while it has one. */
-SEC("tp_btf/cgroup_mkdir")
-int pmusys_cg_new(const __u64 *context) {
-    const struct cgroup *cgroup = (const struct cgroup *)context[0];
-    if (cgroup->root->hierarchy_id == 0)
-        ring_bell(BELL_CGROUP, cgroup->self.parent->cgroup->kn->id);
     return 0;
 }
 
@@ -185,8 +165,6 @@ int pmusys_flush(const __u64 *context __attribute__((unused))) {
         return 0;
     if (cpu->busy)
         return 1;
-    piles_empty(cpu);
-    piles_close(cpu);
     if (!thread)
         return 0;
     if (thread->generation != config.generation)

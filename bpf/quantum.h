@@ -24,7 +24,7 @@ GLOBAL int quantum_deliver(Cpu *cpu, Thread *thread) {
     const __u32 profiles = ended->choice.profiles & profiles_as_of(ended->serial);
     ended->choice.profiles = 0;
     if (ended->task == (__u64)bpf_get_current_task_btf()) {
-        deliver(cpu, &ended->sample, thread, &ended->choice, profiles);
+        deliver(&ended->sample, thread, &ended->choice, profiles);
         note_spending(cpu, profiles, 1);
     }
     return 0;

@@ -10,8 +10,10 @@
 #include "bpf/arch.h"
 #include "bpf/formulas.h"
 
+#ifndef likely /* libbpf has them from 1.6 */
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+#endif
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define READ_ONCE(value) (*(const volatile __typeof__(value) *)&(value))
@@ -150,45 +152,6 @@ typedef struct Quantum {
     EndedQuantum ended;
 } Quantum;
 
-#define PILES 8
-#define PILE_CALLS_MAX 255
-#define PILE_VALUE_MAX 262143 /* the end of its last bucket */
-#define PILE_BUCKETS 128
-
-typedef struct PileColumn {
-    __u64 low; /* the raw values that fit */
-    __u64 high;
-    __u64 raw;    /* summed */
-    __u64 bias;   /* of one call */
-    __s64 offset; /* what percentiles take off */
-    __u64 source;
-    union {
-        __u8 buckets[PILE_BUCKETS];
-        __u64 words[PILE_BUCKETS / 8];
-    };
-} PileColumn;
-
-/* Calls that are in their slot's sums, and not yet in their row and histograms. See pile.h. */
-typedef struct Pile {
-    __u64 sums_offset; /* in the arena */
-    __u64 bytes;
-    __u32 count;
-    __u32 places;
-    __u32 profile;
-    __u32 serial;
-    __u32 histogram;
-    __u8 number;
-    __u8 has_row;
-    PileColumn columns[GROUP_COLUMNS]; /* with no switch the two times are one, and the first serves both */
-    RowKey key;
-} Pile;
-
-typedef struct Piles {
-    __u64 comm[2];
-    __u64 tags[PILES];
-    Pile items[PILES];
-} Piles;
-
 typedef struct Cpu {
     CpuHead head;
     __u64 task;
@@ -202,10 +165,7 @@ typedef struct Cpu {
     __u8 tracked;        /* whether there is anything to copy back */
     __u16 counters;
     __u8 epoch;
-    __u8 busy; /* keeps an interrupt away from the quantum, the thread's scope, `sample`, the piles and the
-                  queue */
-    __u8 piles_seen; /* those whose tag is of this quantum */
-    __u8 piles_open; /* those that take calls */
+    __u8 busy; /* keeps an interrupt away from the quantum, the thread's scope and `sample` */
     __u32 serial;
     __u32 control_round;
     __u32 spent;
@@ -217,12 +177,12 @@ typedef struct Cpu {
     Sample sample;
     Quantum quantum;
     CpuTail tail __attribute__((aligned(512)));
-    Piles piles;
 } Cpu;
 
-_Static_assert(offsetof(Cpu, head.calls) == 64 && offsetof(Cpu, serial) <= 128,
+/* The offsetof() of some versions of libbpf is no constant. */
+_Static_assert(__builtin_offsetof(Cpu, head.calls) == 64 && __builtin_offsetof(Cpu, serial) <= 128,
                "the words of an unmeasured call are in one line, at offsets that x86-64 encodes in a byte");
-_Static_assert(offsetof(Cpu, tail) == CPU_TAIL_OFFSET, "the daemon finds the tail");
+_Static_assert(__builtin_offsetof(Cpu, tail) == CPU_TAIL_OFFSET, "the daemon finds the tail");
 _Static_assert(sizeof(Cpu) <= CPU_STATE_SIZE, "a CPU's state fits its entry");
 
 typedef struct Pass {

@@ -21,8 +21,6 @@ static __always_inline bool switch_out(Cpu *cpu, bool was_read, Ending ending, b
     if (unlikely(thread->regions))
         regions_switch(cpu, thread, passes_find(task),
                        ending == ENDED_EXITED ? REGIONS_ABANDON : REGIONS_SUSPEND);
-    if (!is_rehearsal && unlikely(cpu->head.piles_filled)) /* before a thread that exits gives up its rows */
-        piles_empty(cpu);
     if (!is_rehearsal && unlikely(cpu->quantum.ended.choice.profiles))
         quantum_deliver(cpu, thread);
     if (!is_rehearsal && cpu->head.running) {
@@ -127,8 +125,6 @@ static __always_inline void switch_threads(Cpu *cpu, struct task_struct *prev, s
     if (cpu->tracked || cpu->quantum.ended.choice.profiles || ending == ENDED_EXITED ||
         !cache_is_current(cpu, prev))
         was_read = switch_out(cpu, was_read, ending, is_rehearsal);
-    if (!is_rehearsal && unlikely(cpu->head.piles_filled)) /* by a thread that left unseen */
-        piles_empty(cpu);
     switch_in(cpu, next, was_read, is_rehearsal);
     if (unlikely(cpu->switch_began_ns))
         switch_timing_end(cpu);

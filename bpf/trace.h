@@ -4,7 +4,7 @@
  */
 
 #include "bpf/details.h"
-#include "bpf/queue.h"
+#include "bpf/record.h"
 
 typedef struct Draft {
     TraceRecord record;
@@ -143,18 +143,9 @@ GLOBAL int deliver_sample(Sample *sample, Thread *thread, const Choice *choice, 
     return 0;
 }
 
-static __always_inline void deliver(Cpu *cpu, Sample *sample, Thread *thread, const Choice *choice,
-                                    __u32 profiles) {
+static __always_inline void deliver(Sample *sample, Thread *thread, const Choice *choice, __u32 profiles) {
     sample->valid &= config.epochs[sample->epoch & 1].calibrated;
     thread_identify(thread);
-
-    const __u32 queueing = profiles & READ_ONCE(config.queueing);
-    __u64 lead = lowest_profile(queueing);
-    if (queueing && !OUT_OF_RANGE(lead, PROFILE_SLOTS)) {
-        sample->weight = choice->weights[lead];
-        if (likely(queue_add(cpu, sample, thread, lead)))
-            profiles ^= queueing;
-    }
     FOR_EACH_BIT(profile, profiles, PROFILE_SLOTS)
         deliver_sample(sample, thread, choice, profile);
 }

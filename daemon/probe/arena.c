@@ -2,9 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "bpf/formulas.h"
 #include "daemon/probe/internal.h"
-#include "daemon/probe/queue.h"
 
 struct Arena {
     Probe *probe;
@@ -13,7 +11,6 @@ struct Arena {
     unsigned groups; /* that have been made */
     char *bytes[GROUPS_MAX];
     Counts *counts;
-    SlotSums *own[SLOTS]; /* what the daemon has added, for the slots that have had a queued sample */
 };
 
 DEFINE_CLEANUP(Arena, arena_free)
@@ -109,7 +106,6 @@ void arena_offer_lead(Arena *arena) {
         for (unsigned slot = 0; slot < LEAD_SLOTS; slot++)
             probe_cpu_tail(arena->probe, cpu)->lead[slot] = (LeadSlot){.call = lead_call(arena, slot)};
     }
-    queues_clear(arena->probe);
     __atomic_store_n(&config->lead, 1U << arena->profile, __ATOMIC_RELEASE);
     probe_publish(arena->probe);
 }
@@ -120,7 +116,6 @@ void arena_free(Arena *arena) {
 
     if (arena_is_lead(arena)) {
         probe_config(arena->probe)->lead = 0;
-        probe_config(arena->probe)->queueing = 0;
         probe_publish(arena->probe);
     }
     if (arena->counts)
@@ -128,8 +123,6 @@ void arena_free(Arena *arena) {
     for (unsigned group = 0; group < arena->groups; group++)
         array_remove(bpf->maps.arenas, ARENA_NUMBER(arena->profile, group), arena->bytes[group],
                      ARENA_SIZE(cpus));
-    for (unsigned slot = 0; slot < SLOTS; slot++)
-        free(arena->own[slot]);
     free(arena);
 }
 
@@ -185,7 +178,7 @@ void arena_read(const Arena *arena, unsigned slot, SlotSums *ret) {
     const unsigned cpus = probe_cpu_limit(arena->probe);
 
     /* In the reverse of the order in which the probe writes them. */
-    *ret = arena->own[slot] ? *arena->own[slot] : (SlotSums){0};
+    *ret = (SlotSums){0};
     for (unsigned group = 0; group < arena->groups; group++) {
         ADD(&ret->rowless[group], AT(arena, group, Sums, ARENA_ROWLESS(slot)));
         for (unsigned cpu = 0; cpu < cpus; cpu++)
@@ -196,62 +189,6 @@ void arena_read(const Arena *arena, unsigned slot, SlotSums *ret) {
         ADD(&ret->spreads[column], arena_spread(arena, slot, column));
     ADD(&ret->info, info_of(arena, slot));
     add_counts(&ret->counts, arena, slot);
-}
-
-/* The lines are cold, and an atomic addition would wait for each in turn. */
-static void add_singles(Shared *shared, Histograms *histograms, const uint64_t singles[GROUP_COLUMNS],
-                        unsigned columns, uint64_t weight) {
-    __u64 *buckets[GROUP_COLUMNS];
-
-    for (unsigned column = 0; column < columns; column++) {
-        buckets[column] = &histograms->buckets[column][histogram_bucket(singles[column])];
-        __builtin_prefetch(buckets[column], 1);
-        spread_raise(&shared->spreads[column], singles[column]);
-    }
-    for (unsigned column = 0; column < columns; column++)
-        __atomic_fetch_add(buckets[column], weight, __ATOMIC_RELAXED);
-}
-
-/* As record_group() in bpf/record.h does it. */
-int arena_add(Arena *arena, const Queued *sample, Sums *ret) {
-    const unsigned slot = sample->key.slot;
-    const uint64_t weight = sample->weight;
-    const Epoch *epoch = &probe_config(arena->probe)->epochs[sample->epoch];
-    Shared *shared = AT(arena, 0, Shared, ARENA_SHARED(slot));
-
-    if (!arena->own[slot])
-        arena->own[slot] = calloc(1, sizeof(SlotSums));
-    SlotSums *own = arena->own[slot];
-    if (!own)
-        return -ENOMEM;
-    if (shared->info.histogram == 0)
-        slot_take_histograms(&shared->info, arena_header(arena));
-    const uint32_t number = slot_histograms(&shared->info);
-    uint64_t singles[GROUP_COLUMNS];
-
-    *ret = (Sums){.measured = 1,
-                  .weight = weight,
-                  .switches = weight * sample->switches,
-                  .bytes = weight * sample->bytes};
-    for (unsigned column = 0; column < arena->columns; column++) {
-        const uint64_t raw = sample->raw[column];
-        const uint64_t bias = epoch_bias(epoch, sample->sources[column], sample->switches);
-        ret->raw[column] = raw * weight;
-        ret->bias[column] = bias * weight;
-        singles[column] =
-            (uint64_t)MAX(net_count(raw, bias) + (int64_t)epoch->rare[sample->sources[column]], 0);
-        if (slot != SLOT_QUANTUM)
-            own->spreads[column].squares[square_size(raw)] += weight * square_of(raw);
-    }
-    if (slot != SLOT_QUANTUM)
-        add_singles(shared, AT(arena, 0, Histograms, ARENA_HISTOGRAMS(number)), singles, arena->columns,
-                    weight);
-    ADD(&own->sums[0], ret);
-    own->info.thinning += weight * (weight - 1);
-    if (is_failure(sample->result))
-        __atomic_fetch_add(AT(arena, 0, __u64, ARENA_ERRNO(number, errno_bucket(sample->result))), weight,
-                           __ATOMIC_RELAXED);
-    return 0;
 }
 
 const Spread *arena_spread(const Arena *arena, unsigned slot, unsigned column) {

@@ -33,8 +33,6 @@ ArenaHeader *arena_header(const Arena *arena);
 void arena_read(const Arena *arena, unsigned slot, SlotSums *ret);
 /* One of those sums, for a fraction of the cost. */
 uint64_t arena_calls(const Arena *arena, unsigned slot);
-/* Adds a queued sample to its slot, and returns what is due to its finer row. It fails with nothing added. */
-int arena_add(Arena *arena, const Queued *sample, Sums *ret);
 const Spread *arena_spread(const Arena *arena, unsigned slot, unsigned column);
 /* HISTOGRAM_BUCKETS weights, or NULL. The column after the last is that of the errnos. */
 const __u64 *arena_histogram(const Arena *arena, unsigned slot, unsigned column);

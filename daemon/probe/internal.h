@@ -17,8 +17,7 @@ struct Probe {
     CounterSink sink; /* first, so that a sink is its probe */
     struct probe_bpf *bpf;
     IdList possible;
-    char *cpu_states;     /* mapped */
-    const Queued *queues; /* likewise */
+    char *cpu_states; /* mapped */
     struct ring_buffer *bells;
     Bell bell;
 };

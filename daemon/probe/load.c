@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "daemon/probe/internal.h"
-#include "daemon/probe/queue.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
@@ -119,8 +118,6 @@ static int try_load(unsigned cpu_limit, bool use_kfuncs, struct probe_bpf **ret)
     bpf->rodata->can_cast = use_kfuncs;
     bpf->rodata->cpu_limit = cpu_limit;
     bpf->rodata->can_read_kernel = kernel_can_be_read();
-    bpf->rodata->queue_length = queue_length(cpu_limit);
-    bpf_map__set_max_entries(bpf->maps.queues, cpu_limit * queue_length(cpu_limit));
     bpf_map__set_max_entries(bpf->maps.counters, cpu_limit * COUNTERS_MAX);
     bpf_map__set_inner_map_fd(bpf->maps.count_tables, counts_template);
     bpf_map__set_inner_map_fd(bpf->maps.arenas, arena_template);

@@ -4,7 +4,6 @@ probe_sources = files(
   'calibration.c',
   'load.c',
   'probe.c',
-  'queue.c',
   'row-table.c',
   'slot.c',
   'tasks.c',

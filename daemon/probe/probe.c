@@ -40,10 +40,6 @@ static size_t cpu_states_size(const Probe *probe) {
     return (size_t)probe_cpu_limit(probe) * CPU_STATE_SIZE;
 }
 
-static size_t queues_size(const Probe *probe) {
-    return bpf_map__max_entries(probe->bpf->maps.queues) * sizeof(Queued);
-}
-
 /* An error is the only way to have libbpf stop after one record. */
 static int keep_bell(void *userdata, void *data, size_t size UNUSED) {
     ((Probe *)userdata)->bell = *(const Bell *)data;
@@ -71,11 +67,6 @@ int probe_load(Probe **ret, Error *error) {
     if (states == MAP_FAILED)
         return probe_error(error, errno, "map the probe's state");
     probe->cpu_states = states;
-    const Queued *queues =
-        mmap(NULL, queues_size(probe), PROT_READ, MAP_SHARED, bpf_map__fd(probe->bpf->maps.queues), 0);
-    if (queues == MAP_FAILED)
-        return probe_error(error, errno, "map the probe's queues");
-    probe->queues = queues;
     probe->bells = ring_buffer__new(bpf_map__fd(probe->bpf->maps.bells), keep_bell, probe, NULL);
     if (!probe->bells)
         return probe_error(error, errno, "map the probe's ring");
@@ -119,8 +110,6 @@ int probe_attach(Probe *probe, Error *error) {
 
 void probe_free(Probe *probe) {
     ring_buffer__free(probe->bells);
-    if (probe->queues)
-        munmap((void *)probe->queues, queues_size(probe));
     probe_bpf__destroy(probe->bpf);
     if (probe->cpu_states)
         munmap(probe->cpu_states, cpu_states_size(probe));
@@ -227,7 +216,7 @@ void probe_flush(Probe *probe, ProfileMask profiles, bool starting) {
         const uint32_t cpu = probe->possible.items[i];
         const CpuHead *state = probe_cpu(probe, cpu);
         const bool is_theirs = probe_config(probe)->cpu_profiles[cpu] & profiles;
-        if (!is_theirs || !(starting || (state->running & profiles) || state->piles_filled))
+        if (!is_theirs || !(starting || (state->running & profiles)))
             continue;
 
         /* It fails on a CPU that is offline, and asks for another go when it has interrupted the probe. */

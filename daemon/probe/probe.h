@@ -39,7 +39,7 @@ Switches probe_switches(const Probe *probe);
 unsigned probe_other_tracers(const Probe *probe);
 
 /* Has running threads add what they have spent so far to the sums, by an interrupt to each CPU that runs a
- * thread of these profiles or holds piled calls. With `starting`, to each of the profiles' CPUs. */
+ * thread of these profiles. With `starting`, to each of the profiles' CPUs. */
 void probe_flush(Probe *probe, ProfileMask profiles, bool starting);
 
 int probe_add_target(Probe *probe, unsigned profile, TargetKind kind, uint64_t id);

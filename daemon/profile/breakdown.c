@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "daemon/probe/queue.h"
 #include "daemon/profile/fold.h"
 
 #define WHO (RECORD_THREAD | RECORD_COMM)
@@ -52,7 +51,6 @@ int breakdown_init(Breakdown *breakdown, const Columns *columns, Arena *arena, u
         .engine = columns->engine,
         .spec = spec,
         .columns = columns,
-        .arena = arena,
         .header = arena_header(arena),
         .capacity = spec->max_rows * howmany(columns->count, GROUP_COLUMNS),
         .rows.columns = columns->count,
@@ -136,27 +134,4 @@ int breakdown_visit(const Breakdown *breakdown, const bool wanted[SLOTS], RowVis
 void breakdown_set_tag(Breakdown *breakdown, Row *row, uint64_t tag) {
     breakdown->open += (tag == FOLD_NEVER) - (row->tag == FOLD_NEVER);
     row->tag = tag;
-}
-
-static int take_sample(void *userdata, const Queued *sample) {
-    Breakdown *breakdown = userdata;
-    Row *row = breakdown->table ? row_set_ensure(&breakdown->rows, &sample->key) : NULL;
-    Sums sums;
-    Row more;
-
-    if (breakdown->table && !row)
-        return -ENOMEM;
-    if (row && row->tag == 0) /* a new one; one that a sweep has closed stays so */
-        breakdown_set_tag(breakdown, row, FOLD_NEVER);
-    const int r = arena_add(breakdown->arena, sample, &sums);
-    if (r < 0 || !row)
-        return r;
-    row_from_table(breakdown->columns, &sample->key, &sums, &more);
-    row_add(row, &more, breakdown->rows.columns, SCALE_PLUS);
-    return 0;
-}
-
-int breakdown_drain(Breakdown *breakdown) {
-    return arena_is_lead(breakdown->arena) ? queues_drain(breakdown->engine->probe, take_sample, breakdown)
-                                           : 0;
 }

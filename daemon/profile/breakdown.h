@@ -1,21 +1,16 @@
 #pragma once
 
-/* A profile's finer rows. Those of live threads are in the kernel's table, but for what came through the
- * queues. A sweep moves the others into the daemon, where they are folded as they age, so that the table has
- * room for new ones. */
+/* A profile's finer rows. Those of live threads are in the kernel's table. A sweep moves the others into the
+ * daemon, where they are folded as they age, so that the table has room for new ones. */
 
 #include "daemon/probe/row-table.h"
 #include "daemon/profile/columns.h"
 #include "daemon/profile/marks.h"
 
-/* With so many open rows in the daemon, a profile's samples are no longer queued. */
-#define OPEN_ROWS_MAX 6144
-
 typedef struct Breakdown {
     Engine *engine;
     const ProfileSpec *spec;
     const Columns *columns;
-    Arena *arena;
     ArenaHeader *header;
     uint32_t records;
     uint32_t capacity;
@@ -27,7 +22,6 @@ typedef struct Breakdown {
     uint64_t swept_ns;
     uint64_t sweep_duration_ns;
     uint64_t table_full;
-    uint32_t open_at_sweep;
 } Breakdown;
 
 /* Returns 0 or a negative errno, which ends the visit. */
@@ -42,9 +36,6 @@ void breakdown_done(Breakdown *breakdown);
 
 /* Visits the rows of the slots that are `wanted` (NULL: all). One key may come more than once. */
 int breakdown_visit(const Breakdown *breakdown, const bool wanted[SLOTS], RowVisitor visit, void *userdata);
-
-/* Adds the queued samples to the arena and to their rows, if this is the lead profile. Returns how many. */
-int breakdown_drain(Breakdown *breakdown);
 
 /* Those that may still grow, each key once, but no more than `max_rows`. */
 uint64_t breakdown_live_rows(const Breakdown *breakdown);

@@ -13,8 +13,7 @@ typedef struct Engine {
     Host host;
     NoticeHandler notice;
     unsigned other_tracers;
-    uint32_t serial;      /* of the newest profile */
-    uint64_t draining_ns; /* CPU time spent on queued samples */
+    uint32_t serial; /* of the newest profile */
 } Engine;
 
 /* After a failure the engine still needs engine_done(). */

@@ -9,11 +9,11 @@
 
 /* Reading under real load costs what it does in the daemon's tight loop, and the cache misses on top. Those
  * are no more than the calibration's with cold caches, and take less than the recording that follows, which
- * touches far more and is timed under that load, in the probe and for queued samples in the daemon. */
-static double window_ns(const Governor *governor, double draining_ns) {
+ * touches far more and is timed under that load. */
+static double window_ns(const Governor *governor) {
     const Calibration *calibration = &governor->engine->calibration;
     const double cold_ns = calibration->biases[SOURCE_CPU_TIME].cold_gap;
-    const double recording_ns = governor->bookkeeping.ns + draining_ns;
+    const double recording_ns = governor->bookkeeping.ns;
 
     return calibration->reading_ns + recording_ns +
            (governor->bookkeeping.count > 0 ? MIN(cold_ns, recording_ns) : cold_ns);
@@ -59,7 +59,6 @@ bool governor_control(Governor *governor, Profile *const *profiles, size_t count
     const uint64_t now = monotonic_ns();
     const double seconds = ns_to_seconds(now - governor->interval_ns);
     size_t n_demands = 0;
-    double measured = 0;
     bool thins = false;
 
     for (size_t i = 0; i < count; i++) {
@@ -71,7 +70,6 @@ bool governor_control(Governor *governor, Profile *const *profiles, size_t count
             if (is_thinnable(row)) {
                 demands[n_demands] = &profile->demands[row->key.slot];
                 demand_update(demands[n_demands++], row, seconds, burst);
-                measured += row->measured;
             }
     }
     if (seconds >= CONTROL_SECONDS)
@@ -79,11 +77,7 @@ bool governor_control(Governor *governor, Profile *const *profiles, size_t count
 
     const Tally *tally = probe_tally(governor->engine->probe);
     timing_update(&governor->bookkeeping, tally->bookkeeping_ns, tally->bookkeeping_calls);
-    if ((uint64_t)measured < governor->draining.count) /* a profile has gone */
-        governor->draining =
-            (Timing){governor->draining.ns, governor->engine->draining_ns, (uint64_t)measured};
-    timing_update(&governor->draining, governor->engine->draining_ns, (uint64_t)measured);
-    const double cost_ns = MAX(window_ns(governor, governor->draining.ns), 1);
+    const double cost_ns = MAX(window_ns(governor), 1);
     const double budget = governor->budget * all_cpu_ns(governor) / cost_ns;
     const double planned = demands_plan(demands, n_demands, budget);
     for (size_t i = 0; i < count; i++)
@@ -101,8 +95,7 @@ void governor_sample(Governor *governor, Profile *const *profiles, size_t count,
     const double seconds = ns_to_seconds(now - governor->sampled_ns);
     const Switches switches = probe_switches(governor->engine->probe);
     Activity sums = {.calls = (double)probe_calls(governor->engine->probe),
-                     .switches = (double)switches.count,
-                     .draining_ns = (double)governor->engine->draining_ns};
+                     .switches = (double)switches.count};
 
     timing_update(&governor->switching, switches.timed_ns, switches.timed);
     for (size_t i = 0; i < count; i++)
@@ -121,7 +114,6 @@ void governor_sample(Governor *governor, Profile *const *profiles, size_t count,
             .counted = (sums.counted - governor->sums.counted) / seconds,
             .measured = (sums.measured - governor->sums.measured) / seconds,
             .windows = MAX(sums.windows - governor->sums.windows, 0) / seconds,
-            .draining_ns = (sums.draining_ns - governor->sums.draining_ns) / seconds,
         };
         governor->has_rates = true;
     }
@@ -131,8 +123,8 @@ void governor_sample(Governor *governor, Profile *const *profiles, size_t count,
 
 void governor_write(const Governor *governor, JsonWriter *writer) {
     const Calibration *calibration = &governor->engine->calibration;
-    const Activity rates = governor->has_rates ? governor->rates : (Activity){NAN, NAN, NAN, NAN, NAN, NAN};
-    const double each_ns = window_ns(governor, rates.windows > 0 ? rates.draining_ns / rates.windows : 0);
+    const Activity rates = governor->has_rates ? governor->rates : (Activity){NAN, NAN, NAN, NAN, NAN};
+    const double each_ns = window_ns(governor);
     const double measuring_ns = calibration->known ? each_ns : NAN;
     const double floor = rates.calls * calibration->cost.floor / all_cpu_ns(governor);
     const double switching = rates.switches * switch_ns(governor) / all_cpu_ns(governor);

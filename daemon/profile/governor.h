@@ -11,7 +11,6 @@ typedef struct Activity {
     double counted;
     double measured;
     double windows;
-    double draining_ns;
 } Activity;
 
 /* What something takes lately, from the probe's sums over a sample of it. */
@@ -27,7 +26,6 @@ typedef struct Governor {
     uint64_t interval_ns; /* when the demands' present interval began */
 
     Timing bookkeeping; /* of a measured call */
-    Timing draining;    /* of a sample with Measure=auto, be it queued or not */
     Timing switching;
 
     uint64_t sampled_ns;

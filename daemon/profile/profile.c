@@ -8,11 +8,8 @@
 #include "daemon/probe/slot.h"
 #include "daemon/probe/tasks.h"
 
-/* However many poll a configured profile that does not pile, its CPUs are interrupted no more often than
- * this. */
+/* However many poll a configured profile, its CPUs are interrupted no more often than this. */
 #define FLUSH_NS (100 * NS_PER_MS)
-/* Fewer would mostly show what it costs to begin. */
-#define DRAINED_TIMED_MIN 64
 #define HIGH_WATER_NS (3600 * NS_PER_SECOND)
 
 static int resolve_regions(Profile *profile, Error *error) {
@@ -95,9 +92,6 @@ static void activate(Profile *profile) {
     own->thins = measure != MEASURE_ALL;
     mask_set(&config->controlled, profile->bit, measure == MEASURE_AUTO);
     mask_set(&config->wants_fdtype, profile->bit, own->records & RECORD_FDTYPE);
-    mask_set(&config->piling, profile->bit,
-             !own->thins && own->columns <= GROUP_COLUMNS && !(own->records & RECORD_FDTYPE) &&
-                 !profile->spec.restricted);
     slots_enrol(config, profile->bit, profile->spec.syscalls, (uint16_t)MAX(measure, 1));
 
     profile->start = moment_now();
@@ -173,40 +167,14 @@ void profile_reconnect(Profile *profile) {
     columns_configure(&profile->columns, &probe_config(profile->engine->probe)->profiles[profile->bit]);
 }
 
-/* The rows of queued samples are outside the table, so a profile that was given a small one does without. */
-static bool may_queue(const Profile *profile) {
-    return profile->spec.measure == MEASURE_AUTO && profile->columns.count <= GROUP_COLUMNS &&
-           profile->spec.max_rows >= PROFILE_ROWS_DEFAULT && profile->breakdown.open < OPEN_ROWS_MAX;
-}
-
-int profile_drain(Profile *profile) {
-    Engine *engine = profile->engine;
-    if (!arena_is_lead(profile->arena))
-        return 0;
-
-    const uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    const int count = breakdown_drain(&profile->breakdown);
-    if (count >= DRAINED_TIMED_MIN)
-        engine->draining_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
-    const uint32_t queueing = may_queue(profile) ? 1U << profile->bit : 0;
-    if (probe_config(engine->probe)->queueing != queueing)
-        probe_config(engine->probe)->queueing = queueing;
-    return MIN(count, 0);
-}
-
 int profile_read(Profile *profile, LedgerPart part) {
-    const int r = profile_drain(profile);
-    return r < 0 ? r : ledger_update(&profile->ledger, profile->arena, part);
+    return ledger_update(&profile->ledger, profile->arena, part);
 }
 
 int profile_update(Profile *profile) {
     const uint64_t now = monotonic_ns();
 
-    /* What is queued during the last drain shows as in flight, so that one must be short. */
-    profile_drain(profile);
-    /* Without it, the rows and the histograms of a profile that piles would fall short of its sums. */
-    const bool piles = probe_config(profile->engine->probe)->piling >> profile->bit & 1;
-    if (!profile->spec.configured || piles || now - profile->flushed_ns >= FLUSH_NS) {
+    if (!profile->spec.configured || now - profile->flushed_ns >= FLUSH_NS) {
         probe_flush(profile->engine->probe, (ProfileMask)(1U << profile->bit), false);
         profile->flushed_ns = now;
     }

@@ -46,8 +46,6 @@ DEFINE_CLEANUP(Profile, profile_free)
 
 /* After its counters have been released or acquired again. */
 void profile_reconnect(Profile *profile);
-/* Takes in the samples that the probe has queued, and tells it whether to go on queueing. */
-int profile_drain(Profile *profile);
 /* Brings the ledger up to date. */
 int profile_read(Profile *profile, LedgerPart part);
 /* The same, with the time that running threads have spent so far. */

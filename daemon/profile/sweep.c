@@ -31,7 +31,6 @@ bool breakdown_needs_sweep(const Breakdown *breakdown, uint64_t now_ns) {
     const uint64_t rested = now_ns - breakdown->swept_ns;
 
     return breakdown->table && (header->rows_made > header->sweep_at || rested > SWEEP_NS ||
-                                breakdown->open > breakdown->open_at_sweep + SWEEP_ROWS ||
                                 (header->table_full != breakdown->table_full &&
                                  rested > breakdown->sweep_duration_ns * SWEEP_REST));
 }
@@ -160,13 +159,10 @@ int breakdown_sweep(Breakdown *breakdown, const Marks *marks) {
     const uint64_t now = monotonic_ns();
     RowSet *copies[MARKS_MAX];
 
-    /* A key may have a part in each of three places. In this order, a row that is closed has them all. */
+    /* A key may have a part both here and in the kernel. In this order, a row that is closed has both. */
     int r = close_finished(breakdown, &census, now);
     if (r == 0 && breakdown_table_rows(breakdown) > 0)
         r = retire_finished(breakdown, &census, now);
-    breakdown->open_at_sweep = breakdown->open;
-    if (r == 0)
-        r = breakdown_drain(breakdown);
 
     FOR_EACH_ROW(row, &breakdown->rows) {
         const RowKey process = process_key(&row->key);

@@ -64,12 +64,6 @@ static int on_bell(sd_event_source *source UNUSED, int fd UNUSED, uint32_t event
     return 0;
 }
 
-/* A queued sample takes the bias that its epoch has when it is drained. */
-static void drain_before_new_bias(ProfileSet *set) {
-    for (size_t i = 0; i < set->count; i++)
-        profile_drain(set->profiles[i]);
-}
-
 int upkeep_calibrate(ProfileSet *set, bool always, Error *error) {
     Engine *engine = &set->engine;
     const unsigned others = probe_other_tracers(engine->probe);
@@ -82,7 +76,6 @@ int upkeep_calibrate(ProfileSet *set, bool always, Error *error) {
     engine->other_tracers = others;
     if (!always && calibration_is_current(&engine->calibration))
         return 0;
-    drain_before_new_bias(set);
     return calibration_start_epoch(&engine->calibration, error);
 }
 
@@ -97,10 +90,8 @@ static void keep_calibrated(ProfileSet *set) {
     if (!changed && !renews && probe_other_tracers(engine->probe) == engine->other_tracers)
         return;
     int r = upkeep_calibrate(set, changed, &error);
-    if (r == 0 && renews) {
-        drain_before_new_bias(set);
+    if (r == 0 && renews)
         r = calibration_renew(&engine->calibration, set->ticks % COLD_TICKS == 0, &error);
-    }
     if (r < 0 && !set->calibration_failed)
         engine_notice(engine, LOG_WARNING, "the bias stays as it was: %s", error.message);
     set->calibration_failed = r < 0;

@@ -1,7 +1,5 @@
 #include "daemon/probe/arena.h"
-#include "daemon/probe/queue.h"
 #include "daemon/probe/row-table.h"
-#include "daemon/profile/breakdown.h"
 #include "daemon/profile/spec.h"
 #include "tests/unit/unit.h"
 
@@ -10,30 +8,14 @@
 #define DEFAULT_COLUMNS 6
 /* More than the shared maps and the daemon's own memory come to; the benchmark measures both at 2 CPUs. */
 #define THE_REST (16 * MIB)
-/* The allocator's, and places in the index of a set. */
-#define ROW_OVERHEAD 48
 
 static void test_the_default_profile_fits_128_mib_at_256_cpus(void **state UNUSED) {
     const uint64_t arena = howmany(DEFAULT_COLUMNS, GROUP_COLUMNS) * ARENA_SIZE(256) +
                            arena_counts_bytes(256) + UINT64_C(256) * CPU_STATE_SIZE;
     const uint64_t full_table = row_table_bytes(PROFILE_ROWS_DEFAULT, PROFILE_ROWS_DEFAULT);
-    /* Those that are in the queues when they close may each make one more row. */
-    const uint64_t queued = UINT64_C(256) * queue_length(256);
-    const uint64_t queues =
-        queued * sizeof(Queued) + (OPEN_ROWS_MAX + queued) * (row_bytes(DEFAULT_COLUMNS) + ROW_OVERHEAD);
 
-    print_message("arena %.1f MiB, full table %.1f MiB, queues and their rows %.1f MiB\n",
-                  (double)arena / MIB, (double)full_table / MIB, (double)queues / MIB);
-    assert_true(arena + full_table + queues + THE_REST < 128 * MIB);
-}
-
-static void test_each_cpu_has_a_queue_of_its_own(void **state UNUSED) {
-    for (unsigned cpus = 1; cpus <= CPUS_MAX; cpus++) {
-        const uint32_t length = queue_length(cpus);
-        assert_int_equal(__builtin_popcount(length), 1);
-        assert_in_range(cpus * length, QUEUED_MAX / 2, MAX(QUEUED_MAX, cpus));
-        assert_int_equal(QUEUE_INDEX(cpus - 1, UINT32_MAX, length), cpus * length - 1);
-    }
+    print_message("arena %.1f MiB, full table %.1f MiB\n", (double)arena / MIB, (double)full_table / MIB);
+    assert_true(arena + full_table + THE_REST < 128 * MIB);
 }
 
 static void assert_fits(uint64_t offset, uint64_t size, uint64_t end) {
@@ -56,7 +38,6 @@ static void test_the_parts_of_an_arena_are_aligned_and_apart(void **state UNUSED
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_default_profile_fits_128_mib_at_256_cpus),
-        cmocka_unit_test(test_each_cpu_has_a_queue_of_its_own),
         cmocka_unit_test(test_the_parts_of_an_arena_are_aligned_and_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-"""With Measure=all, calls that a thread repeats reach their rows and histograms in piles. None may go astray."""
+"""Every measured call reaches the sums, the histograms and its row, with its weight."""
 
 import fcntl
 import os
@@ -17,7 +17,7 @@ def histogram(found, event):
 
 
 def test_rows_and_histograms_hold_what_the_sums_do(calls, daemon):
-    """Each call takes as many faults as it has pages. The counts lie around a pile's size."""
+    """Each call takes as many faults as it has pages."""
     counts = {0: 3000, 1: 254, 3: 255, 2: 256, 7: 257, 12: 700}
     steps = [word for pages, count in counts.items() for word in ("pread-fresh", count, pages) if pages]
     work = calls("pread", counts[0], 10, *steps, "hold")

@@ -1,5 +1,5 @@
-"""The default profile's samples reach their sums through the daemon, and those of a second profile on the same
-process through the probe alone. The two must agree."""
+"""The default profile's calls are counted in the CPUs' own state, and those of a second profile on the same
+process in its table. The two must agree."""
 
 import fcntl
 import signal
@@ -22,28 +22,21 @@ def with_twin(daemon, work, config=None):
     return pmusysd
 
 
-def biases(report):
-    return [(each["bias"], each["bias_switch"]) for each in report["events"]]
-
-
 def test_both_ways_give_the_same_report(calls, daemon):
     steps = ["open", 90, 30, "pread-fresh", 20, 3, "pread", 9, 1 << 20, "sleep", 3, 70_000, "name", "other",
              "fcntl", 30, fcntl.F_GETFD, "fcntl", 20, fcntl.F_GETFL, "threads", 3, 11, "fork", 4, 2, "hold"]
     work = calls(*steps)
     pmusysd = with_twin(daemon, work, NO_BUDGET)
-    before = biases(pmusysd.report())
     work.go()
 
     for query in ({"hist": 1}, {"by": "syscall,thread,result,op"}, {"by": "thread"}):
-        queued, recorded = (pmusysd.report(name, **query) for name in ("default", "twin"))
-        if biases(recorded) != before:
-            pytest.skip("the bias was renewed meanwhile, which the two ways learn at different times")
-        assert queued["rows"] == recorded["rows"] and queued["scope_totals"] == recorded["scope_totals"]
+        first, second = (pmusysd.report(name, **query) for name in ("default", "twin"))
+        assert first["rows"] == second["rows"] and first["scope_totals"] == second["scope_totals"]
     assert row(pmusysd.report(), "openat")["errnos"] == {"ENOENT": 30}
     assert row(pmusysd.report(), "pread64")["values"]["page-faults"]["total"] == 60
 
 
-def test_what_finds_the_queue_full_is_recorded_by_the_probe(calls, daemon):
+def test_calls_are_recorded_while_the_daemon_is_stopped(calls, daemon):
     work = calls("pread-fresh", 5000, 2, "hold")
     pmusysd = daemon(work, Events="page-faults", config=NO_BUDGET)
     pmusysd.process.send_signal(signal.SIGSTOP)
@@ -63,10 +56,10 @@ def test_both_ways_weigh_thinned_samples_alike(calls, daemon):
     pmusysd = with_twin(daemon, work, "[Daemon]\nOverheadBudget=0.01%\n")
     work.go()
 
-    queued, recorded = (row(pmusysd.report(name, hist=1), "pread64") for name in ("default", "twin"))
-    assert queued["calls"] == 80_000 > 2 * queued["measured"]
-    faults, other = (found["values"]["page-faults"] for found in (queued, recorded))
-    assert faults["total"] == pytest.approx(160_000, abs=3 * faults["sampling_error"] * queued["calls"])
+    first, second = (row(pmusysd.report(name, hist=1), "pread64") for name in ("default", "twin"))
+    assert first["calls"] == 80_000 > 2 * first["measured"]
+    faults, other = (found["values"]["page-faults"] for found in (first, second))
+    assert faults["total"] == pytest.approx(160_000, abs=3 * faults["sampling_error"] * first["calls"])
     assert faults["sampling_error"] == pytest.approx(other["sampling_error"], rel=0.5)
     weights = {each["low"]: each["calls"] for each in faults["histogram"] if each["calls"]}
     assert weights.keys() == {1, 11}
@@ -88,15 +81,14 @@ def test_rows_of_exited_processes_are_folded_with_their_marks(calls, daemon):
     assert rows(pmusysd.report(by="process"), pid=None, exited=True, comm="calls")
 
 
-def test_rows_beyond_those_that_the_daemon_keeps_go_to_the_table(calls, daemon):
+def test_thousands_of_names_each_keep_their_row(calls, daemon):
     batches = [[word for number in range(first, first + 200) for word in ("name", number, "getppid", 3, "write", 1, 5)]
                for first in range(0, 4000, 200)]
     work = calls(*[word for batch in 2 * batches for word in (*batch, "hold")])
     pmusysd = daemon(work, config=NO_BUDGET, By="comm")
-    for _ in range(2 * len(batches)):  # the second time, the daemon's keys are made in the table too
+    for _ in range(2 * len(batches)):
         work.go()
-        live = pmusysd.status()["profiles"][0]["rows"]  # which empties the queues
-    assert 3 * 4000 <= live < 3 * 4000 + 100
+    assert 3 * 4000 <= pmusysd.status()["profiles"][0]["rows"] < 3 * 4000 + 100
     report = pmusysd.report(syscalls="getppid", by="comm")
     counts = {each["comm"]: each["calls"] for each in report["rows"]}
     assert sum(counts.get(str(number)) != 6 for number in range(4000)) <= report["totals"]["lost"]
