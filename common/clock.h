@@ -14,7 +14,7 @@ static inline uint64_t clock_ns(clockid_t clock) {
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
-/* The clock of bpf_ktime_get_ns(). */
+/* In a time namespace this is not the clock of bpf_ktime_get_ns(). */
 static inline uint64_t monotonic_ns(void) {
     return clock_ns(CLOCK_MONOTONIC);
 }

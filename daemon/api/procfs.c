@@ -124,7 +124,9 @@ int procfs_start_ticks(int pidfd, uint64_t *ret) {
         field = strchr(field + 1, ' ');
     if (!field)
         return -EIO;
-    *ret = strtoull(field, NULL, 10);
+    /* In a time namespace, a start before the clock's zero has wrapped around. */
+    const uint64_t ticks = strtoull(field, NULL, 10);
+    *ret = ticks > procfs_ticks_now() ? 0 : ticks;
     return 0;
 }
 

@@ -17,7 +17,7 @@ typedef struct ProcessPlace {
 int procfs_process_place(int pidfd, ProcessPlace *ret);
 uint32_t procfs_own_pid_namespace(void);
 
-/* In clock ticks since boot. */
+/* In clock ticks since boot, as the daemon's time namespace has it. What started before that gives 0. */
 uint64_t procfs_ticks_now(void);
 int procfs_start_ticks(int pidfd, uint64_t *ret);
 

@@ -2,6 +2,7 @@ probe_sources = files(
   'arena.c',
   'attachment.c',
   'calibration.c',
+  'clock.c',
   'load.c',
   'probe.c',
   'row-table.c',

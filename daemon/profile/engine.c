@@ -2,6 +2,9 @@
 
 #include <stdarg.h>
 
+#include "common/clock.h"
+#include "daemon/probe/clock.h"
+
 int engine_init(Engine *engine, NoticeHandler notice, Error *error) {
     engine->notice = notice;
     host_read(&engine->host);
@@ -9,6 +12,8 @@ int engine_init(Engine *engine, NoticeHandler notice, Error *error) {
         return error_no_memory(error);
 
     int r = probe_load(&engine->probe, error);
+    if (r == 0)
+        r = probe_clock_offset(&engine->clock_offset_ns, error);
     if (r == 0)
         r = trial_attach(engine->probe, &engine->calibration.cost, error);
     if (r == 0)
@@ -23,6 +28,10 @@ void engine_done(Engine *engine) {
     probe_freep(&engine->probe);
     if (engine->cgroups)
         cgroups_free(engine->cgroups);
+}
+
+uint64_t engine_now_ns(const Engine *engine) {
+    return monotonic_ns() + (uint64_t)engine->clock_offset_ns;
 }
 
 void engine_notice(const Engine *engine, int priority, const char *format, ...) {

@@ -112,7 +112,8 @@ int profile_start(Profile *profile, unsigned bit, Error *error) {
     snprintf(profile->instance, sizeof(profile->instance), "%016" PRIx64, random);
     profile->bit = bit;
     /* A serial is used up even if this fails, since threads may have been seeded with it. */
-    config->profiles[bit] = (ProfileConfig){.serial = ++profile->engine->serial, .start_ns = monotonic_ns()};
+    config->profiles[bit] =
+        (ProfileConfig){.serial = ++profile->engine->serial, .start_ns = engine_now_ns(profile->engine)};
 
     int r = make_storage(profile, error);
     if (r == 0)

@@ -11,6 +11,7 @@
 
 struct Trace {
     Profile *profile; /* NULL once it is gone */
+    const Engine *engine;
     TraceRing *ring;
     TraceFormat format;
     Buffer start;
@@ -178,6 +179,7 @@ int trace_open(Profile *profile, const TraceQuery *query, Trace **ret, Error *er
     memcpy(config->over, trace->over, sizeof(config->over));
     trace->lost_at_start = arena_header(profile->arena)->trace_lost;
     trace->profile = profile;
+    trace->engine = profile->engine;
     profile->trace = trace;
     set_mode(profile, query->quanta ? TRACE_QUANTA : TRACE_CALLS);
     *ret = TAKE_PTR(trace);
@@ -231,7 +233,7 @@ TraceState trace_read(Trace *trace, Buffer *buffer) {
 
     trace->output = buffer;
     trace->enough = buffer->length + PIECE_BYTES;
-    trace->format.clock_offset = realtime_ns() - monotonic_ns();
+    trace->format.clock_offset = realtime_ns() - engine_now_ns(trace->engine);
     const bool has_more = trace_ring_read(trace->ring);
 
     count_lost(trace);
