@@ -58,33 +58,52 @@ bool character_is_inert(uint32_t character) {
     return true;
 }
 
-/* How many bytes at the start of the text can be shown as they are. */
-static size_t inert_span(const char *text) {
+/* How many bytes at the start of the text are inert, and not among the ASCII characters in `marked`. */
+static size_t plain_span(const char *text, const char *marked) {
     for (size_t span = 0;;) {
         uint32_t character = 0;
         const size_t length = utf8_decode(text + span, &character);
-        if (length == 0 || !character_is_inert(character))
+        if (length == 0 || !character_is_inert(character) || (*marked && strchr(marked, text[span])))
             return span;
         span += length;
     }
 }
 
-void text_add_inert(Buffer *buffer, const char *text) {
+/* Adds the escape for what `text` starts with, and returns how many bytes that stands for. */
+static size_t add_escape(Buffer *buffer, const char *text) {
+    uint32_t character = 0;
+    const size_t length = utf8_decode(text, &character);
+
+    if (length > 1)
+        buffer_printf(buffer, "\\u%04x", character);
+    else
+        buffer_printf(buffer, "\\x%02x", (unsigned char)*text);
+    return MAX(length, 1);
+}
+
+/* Each of the characters in `marked` also gets a backslash before it. */
+static void add_escaped(Buffer *buffer, const char *text, const char *marked) {
     for (;;) {
-        const size_t span = inert_span(text);
+        const size_t span = plain_span(text, marked);
         buffer_add_bytes(buffer, text, span);
         text += span;
         if (*text == '\0')
             return;
-
-        uint32_t character = 0;
-        const size_t length = utf8_decode(text, &character);
-        if (length > 1)
-            buffer_printf(buffer, "\\u%04x", character);
+        if (strchr(marked, *text))
+            buffer_printf(buffer, "\\%c", *text++);
         else
-            buffer_printf(buffer, "\\x%02x", (unsigned char)*text);
-        text += MAX(length, 1);
+            text += add_escape(buffer, text);
     }
+}
+
+void text_add_inert(Buffer *buffer, const char *text) {
+    add_escaped(buffer, text, "");
+}
+
+void text_add_quoted(Buffer *buffer, const char *text) {
+    buffer_add(buffer, "\"");
+    add_escaped(buffer, text, "\"\\");
+    buffer_add(buffer, "\"");
 }
 
 char *text_inert(const char *text) {
@@ -94,7 +113,7 @@ char *text_inert(const char *text) {
 }
 
 bool text_is_inert(const char *text) {
-    return text[inert_span(text)] == '\0';
+    return text[plain_span(text, "")] == '\0';
 }
 
 char *text_trim(char *text) {

@@ -35,19 +35,6 @@ static SyscallTraits traits_of(const Record *record) {
     return cache[slot].traits;
 }
 
-static void add_path(Buffer *line, const char *path) {
-    AUTO_FREE char *copy = strchr(path, '"') ? strdup(path) : NULL;
-
-    buffer_add(line, "\"");
-    if (!copy)
-        text_add_inert(line, path);
-    for (char *rest = copy, *part; (part = strsep(&rest, "\""));) {
-        text_add_inert(line, part);
-        buffer_add(line, rest ? "\\\"" : "");
-    }
-    buffer_add(line, "\"");
-}
-
 static void add_argument(Buffer *line, const Record *record, const SyscallTraits *traits, int position) {
     const char *hex = record->arguments[position];
     const uint64_t value = strtoull(hex, NULL, 16);
@@ -59,7 +46,7 @@ static void add_argument(Buffer *line, const Record *record, const SyscallTraits
                          : NULL;
 
     if (position == traits->path_argument && record->path)
-        add_path(line, record->path);
+        text_add_quoted(line, record->path);
     else if (op && (uint32_t)value & ~traits->op_mask)
         buffer_printf(line, "%s|%#" PRIx32, op, (uint32_t)value & ~traits->op_mask);
     else if (op)

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#define HEX_DIGITS "0123456789abcdefABCDEF"
+
 #define MEMBER(name) \
     { #name, offsetof(Record, name) }
 
@@ -21,7 +23,7 @@ static const struct {
 static bool read_hex(char **at, uint32_t *ret) {
     char digits[5] = {0};
 
-    if (strspn(*at, "0123456789abcdefABCDEF") < 4)
+    if (strspn(*at, HEX_DIGITS) < 4)
         return false;
     memcpy(digits, *at, 4);
     *at += 4;
@@ -52,7 +54,7 @@ static bool read_character(char **at, char **out) {
 }
 
 /* `*at` is the opening quote. */
-static const char *read_string(char **at) {
+static char *read_string(char **at) {
     static const char escapes[] = "b\bf\fn\nr\rt\t\"\"\\\\//";
     char *start = *at + 1;
     char *in = start;
@@ -82,13 +84,27 @@ static const char *read_string(char **at) {
 }
 
 /* A number or a word moves one place back, over what came before it, to make room for its NUL. */
-static const char *read_bare(char **at) {
+static char *read_bare(char **at) {
     char *start = *at - 1;
 
     for (; **at && **at != ',' && **at != '}' && **at != ']' && **at != ' '; ++*at)
         (*at)[-1] = **at;
     (*at)[-1] = '\0';
     return start;
+}
+
+/* Turns pairs of hexadecimal digits into bytes, in place. */
+static bool decode_hex(char *text) {
+    const size_t length = strlen(text);
+
+    if (length % 2 != 0 || strspn(text, HEX_DIGITS) != length)
+        return false;
+    for (size_t i = 0; i < length / 2; i++) {
+        const char pair[] = {text[2 * i], text[2 * i + 1], '\0'};
+        text[i] = (char)strtoul(pair, NULL, 16);
+    }
+    text[length / 2] = '\0';
+    return true;
 }
 
 typedef enum Section {
@@ -141,6 +157,7 @@ static const char **place_of(Reader *reader, const char *key) {
 bool record_parse(char *line, const StringList *events, Record *ret) {
     Reader reader = {.record = ret, .events = events, .depth = 1};
     const char *key = NULL;
+    char *path_hex = NULL;
 
     *ret = (Record){0};
     if (*line != '{')
@@ -159,16 +176,20 @@ bool record_parse(char *line, const StringList *events, Record *ret) {
             continue;
         }
 
-        const char *text = c == '"' ? read_string(&at) : read_bare(&at);
+        char *text = c == '"' ? read_string(&at) : read_bare(&at);
         if (!text)
             return false;
         if (c == '"' && *at == ':') {
             key = text;
             continue;
         }
+        if (c == '"' && key && reader.depth == 1 && strcmp(key, "path_hex") == 0)
+            path_hex = text;
         const char **place = place_of(&reader, TAKE_PTR(key));
         if (place && c != 'n')
             *place = text;
     }
+    if (path_hex && decode_hex(path_hex))
+        ret->path = path_hex;
     return ret->type != NULL;
 }

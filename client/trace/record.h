@@ -18,7 +18,7 @@ typedef struct Record {
     const char *cpu;
     const char *syscall;
     const char *abi;
-    const char *path;
+    const char *path; /* its own bytes, even if they are not UTF-8 */
     const char *returned;
     const char *result;
     const char *ended;

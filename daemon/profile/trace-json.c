@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/text.h"
 #include "daemon/profile/sheet.h"
 
 #define MICROSECOND_DIGITS 6
@@ -42,6 +43,19 @@ static void write_hex(uint64_t value, JsonWriter *writer) {
     jw_string(writer, NULL, start);
 }
 
+/* In `path`, a byte that is not UTF-8 reads the same as the four characters that stand for it. */
+static void write_path(const char *path, JsonWriter *writer) {
+    CLEANUP(buffer_done) Buffer hex = {0};
+
+    jw_string(writer, "path", path);
+    if (utf8_is_valid(path))
+        return;
+    for (const char *c = path; *c; c++)
+        buffer_printf(&hex, "%02x", (unsigned char)*c);
+    jw_string(writer, "path_hex", buffer_text(&hex));
+    writer->buffer->failed |= hex.failed;
+}
+
 static void write_call(const TraceFormat *format, const TraceRecord *record, JsonWriter *writer) {
     ErrnoLabel label;
 
@@ -51,7 +65,7 @@ static void write_call(const TraceFormat *format, const TraceRecord *record, Jso
         write_hex(record->arguments[i], writer);
     jw_array_end(writer);
     if (record->path_size > 0)
-        jw_string(writer, "path", (const char *)(record + 1));
+        write_path((const char *)(record + 1), writer);
 
     if (record->ending == ENDED_RETURNED)
         jw_int(writer, "return", record->returned);

@@ -1,6 +1,7 @@
 """What a measured process calls itself, or opens, stays text in all that the client prints."""
 
 import json
+import re
 
 import pytest
 
@@ -60,9 +61,26 @@ def test_paths_in_traces(output, scratch):
 
     assert IN_JSON <= {each.get("path") for each in json_lines(output("trace", "-j", *arguments))}
     assert IN_CSV <= {each["path"] for each in csv_rows(output("trace", "-x", ";", *arguments), ";")}
+
+
+def unquote(text):
+    """The bytes that a C compiler would read."""
+    def unescape(match):
+        kind, digits = match[1][:1], match[1][1:]
+        return bytes([int(digits, 16)]) if kind == b"x" else chr(int(digits, 16)).encode() if kind == b"u" else kind
+
+    return re.sub(rb'\\(x..|u....|["\\])', unescape, text.encode())
+
+
+def test_a_quoted_path_reads_back_as_its_bytes(output, scratch):
+    paths = [*NAMES, b"x\\", b'\\"', b"\\\\", rb"\x0a", rb"\u202e", b"\xff", rb"\xff", b'\\\xff"\\xfe\n']
+    arguments = ["openat", "--", "env", "-C", scratch, "cat", *paths]
+
     text = output("trace", *arguments)
-    for shown in NAMES.values():
-        assert 'AT_FDCWD, "{}", '.format(shown.replace('"', r"\"")) in text
+    assert r'(AT_FDCWD, "x\\", ' in text
+    assert set(paths) <= set(map(unquote, re.findall(r'\(AT_FDCWD, "((?:[^"\\]|\\.)*)", ', text)))
+    lines = [each for each in json_lines(output("trace", "-j", *arguments)) if "path" in each]
+    assert set(paths) <= {bytes.fromhex(each.get("path_hex", "")) or each["path"].encode() for each in lines}
 
 
 def test_words_in_headings_and_errors(output, pmusys):
