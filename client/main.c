@@ -5,6 +5,7 @@
 #include "client/output.h"
 #include "common/exit-status.h"
 #include "common/nearest.h"
+#include "common/standard-fds.h"
 
 /* In the order of --help. */
 /* clang-format off */
@@ -89,6 +90,12 @@ static bool is_one_of(const char *word, const char *a, const char *b, const char
 }
 
 int main(int argc, char **argv) {
+    Error error = {0};
+
+    if (standard_fds_reserve(&error) < 0) {
+        notice("%s", error.message);
+        return exit_status_for_code(error.code);
+    }
     /* Only the character set: numbers are for scripts too. */
     setlocale(LC_CTYPE, "");
 

@@ -13,6 +13,16 @@
 #define WIDTH_MIN 20U
 #define FILE_BUFFER_SIZE 65536U
 
+/* A copy, because stderr has no buffer. Fails as a write would if the stream is closed or only for reading.
+ */
+static int copy_for_writing(int fd) {
+    if ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+        errno = EBADF;
+        return -1;
+    }
+    return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
 int output_open(Output *output, const Options *options, int default_fd, Error *error) {
     const char *path = options->output;
     if (path && strcmp(path, "-") == 0) {
@@ -29,9 +39,8 @@ int output_open(Output *output, const Options *options, int default_fd, Error *e
     else if (options->separator)
         output->format = OUTPUT_CSV;
 
-    /* A copy of the descriptor, because stderr has no buffer. */
     AUTO_CLOSE int fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666)
-                             : fcntl(default_fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+                             : copy_for_writing(default_fd);
     output->file = fd < 0 ? NULL : fdopen(fd, "w");
     if (!output->file)
         return error_set(error, errno, errno == EACCES ? "not-permitted" : "bad-file",

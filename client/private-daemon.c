@@ -99,7 +99,7 @@ static _Noreturn void exec_daemon(const char *program, int listener, pid_t paren
 
     const int inherited = fcntl(listener, F_DUPFD, STDERR_FILENO + 1);
     const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    if (null > STDERR_FILENO) {
+    if (null >= 0) {
         dup2(null, STDIN_FILENO);
         dup2(null, STDOUT_FILENO);
     }

@@ -9,6 +9,7 @@ common_sources = files(
   'list.c',
   'nearest.c',
   'parse.c',
+  'standard-fds.c',
   'syscall-ops.c',
   'syscall-set.c',
   'syscall-table.c',

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "common/exit-status.h"
+#include "common/standard-fds.h"
 #include "daemon/inspect/inspect.h"
 #include "daemon/log.h"
 #include "daemon/manager.h"
@@ -49,9 +50,10 @@ static int run(int argc, char **argv, Error *error) {
 int main(int argc, char **argv) {
     Error error = {0};
 
-    if (argc > 1 && strcmp(argv[1], "--inspect") == 0)
+    const int r = standard_fds_reserve(&error);
+    if (r == 0 && argc > 1 && strcmp(argv[1], "--inspect") == 0)
         return inspect_main(argv + 2);
-    if (run(argc, argv, &error) >= 0)
+    if (r == 0 && run(argc, argv, &error) >= 0)
         return EXIT_SUCCESS;
     log_text(LOG_ERR, error.message);
     return exit_status_for_code(error.code);
