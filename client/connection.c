@@ -7,9 +7,14 @@
 #include <sys/wait.h>
 
 #include "client/json-read.h"
+#include "common/clock.h"
 #include "common/paths.h"
 
-#define TIMEOUT_SECONDS 60
+#define TIMEOUT_SECONDS 60U
+/* After a signal, a daemon that is only busy still gets the time to give its last report. */
+#define GRACE_SECONDS 3U
+/* poll() cannot tell when a full backlog has room. */
+#define RECONNECT_NS (20 * NS_PER_MS)
 #define HEAD_MAX 16384U
 #define READ_SIZE 65536U
 
@@ -77,29 +82,63 @@ static bool listener_is_ours(int fd) {
     return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid == getpid();
 }
 
-int connection_connect(const Connection *connection, Error *error) {
-    const struct timeval timeout = {.tv_sec = TIMEOUT_SECONDS};
+static uint64_t end_of_patience(const Signals *signals, uint64_t silent_since) {
+    const uint64_t timeout = silent_since + TIMEOUT_SECONDS * NS_PER_SECOND;
 
+    if (signals->gave_up)
+        return silent_since;
+    if (signals->received == 0)
+        return timeout;
+    return MIN(timeout, MAX(silent_since, signals->received_ns) + GRACE_SECONDS * NS_PER_SECOND);
+}
+
+/* Waits for the events, or for a moment if `fd` is -1. `caught` is NULL while signals have their own effect.
+ */
+static int await_daemon(Signals *caught, int fd, short events, uint64_t silent_since, Error *error) {
+    Signals none = SIGNALS_INIT;
+    Signals *signals = caught ? caught : &none;
+    struct pollfd awaited = {.fd = fd, .events = events};
+
+    for (;;) {
+        signals_wait(signals, &awaited, 1,
+                     fd < 0 ? monotonic_ns() + RECONNECT_NS : end_of_patience(signals, silent_since));
+        if (awaited.revents)
+            return 0;
+        if (monotonic_ns() >= end_of_patience(signals, silent_since))
+            break;
+        if (fd < 0)
+            return 0;
+    }
+    signals->gave_up = true;
+    return error_set(error, ETIMEDOUT, "no-daemon", "pmusysd has not answered for %u s: is it stopped?",
+                     signals->received != 0 ? GRACE_SECONDS : TIMEOUT_SECONDS);
+}
+
+int connection_connect(const Connection *connection, Error *error) {
     if (connection_asks_for_private(connection))
         return error_set(
             error, ENOENT, "no-daemon",
             "this command needs a running pmusysd, and the socket is set to 'private'. "
             "Start one with 'sudo systemctl start pmusysd', and correct --socket or PMUSYS_SOCKET.");
 
-    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0 ||
-        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0)
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0)
         return error_set(error, errno, "no-resources", "cannot make a socket: %s", strerror(errno));
 
-    while (connect(fd, (const struct sockaddr *)&connection->address, connection->address_length) < 0)
-        if (errno != EINTR)
-            return connect_failed(connection, errno, error);
+    const uint64_t start = monotonic_ns();
+    while (connect(fd, (const struct sockaddr *)&connection->address, connection->address_length) < 0) {
+        const int r = errno == EAGAIN ? await_daemon(connection->signals, -1, 0, start, error)
+                                      : connect_failed(connection, errno, error);
+        if (r < 0)
+            return r;
+    }
     if (connection->private_pid > 0 && !listener_is_ours(fd))
         return daemon_gone(connection, error);
     return TAKE_FD(fd);
 }
 
-static int send_request(int fd, const char *method, const char *path, const char *body, Error *error) {
+static int send_request(const Stream *stream, const char *method, const char *path, const char *body,
+                        Error *error) {
     CLEANUP(buffer_done) Buffer request = {0};
 
     buffer_printf(&request, "%s %s HTTP/1.0\r\nHost: localhost\r\n", method, path);
@@ -110,9 +149,12 @@ static int send_request(int fd, const char *method, const char *path, const char
         return error_no_memory(error);
 
     for (size_t sent = 0; sent < request.length;) {
-        const ssize_t n = send(fd, request.data + sent, request.length - sent, MSG_NOSIGNAL);
+        const int r = await_daemon(stream->signals, stream->fd, POLLOUT, monotonic_ns(), error);
+        if (r < 0)
+            return r;
+        const ssize_t n = send(stream->fd, request.data + sent, request.length - sent, MSG_NOSIGNAL);
         /* A daemon that refuses a request may stop reading it: its reply, or the lack of one, tells. */
-        if (n < 0 && errno != EINTR)
+        if (n < 0 && errno != EAGAIN)
             break;
         sent += (size_t)MAX(n, 0);
     }
@@ -131,12 +173,11 @@ int stream_fill(Stream *stream, Error *error) {
     if (!room)
         return error_no_memory(error);
     ssize_t n;
-    do
-        n = read(stream->fd, room, READ_SIZE);
-    while (n < 0 && errno == EINTR);
-    if (n < 0 && errno == EAGAIN)
-        return error_set(error, ETIMEDOUT, "no-daemon", "pmusysd has not answered for %d s: is it stopped?",
-                         TIMEOUT_SECONDS);
+    while ((n = read(stream->fd, room, READ_SIZE)) < 0 && errno == EAGAIN) {
+        const int r = await_daemon(stream->signals, stream->fd, POLLIN, monotonic_ns(), error);
+        if (r < 0)
+            return r;
+    }
     buffer_advance(input, (size_t)MAX(n, 0));
     return n > 0;
 }
@@ -192,10 +233,11 @@ static int begin_request(const Connection *connection, const char *method, const
                          Stream *stream, Error *error) {
     static const char version[] = "HTTP/1.";
 
+    stream->signals = connection->signals;
     stream->fd = connection_connect(connection, error);
     if (stream->fd < 0)
         return TAKE_FD(stream->fd);
-    int r = send_request(stream->fd, method, path, body, error);
+    int r = send_request(stream, method, path, body, error);
     if (r < 0)
         return r;
 

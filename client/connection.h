@@ -5,6 +5,7 @@
 #include <sys/un.h>
 
 #include "client/options.h"
+#include "client/signals.h"
 
 /* Where the daemon is. Each request connects afresh, so a restart between two does no harm. */
 typedef struct Connection {
@@ -12,6 +13,7 @@ typedef struct Connection {
     socklen_t address_length;
     bool chosen;       /* by --socket or PMUSYS_SOCKET */
     pid_t private_pid; /* of the daemon that this process started, or 0 */
+    Signals *signals;  /* set by a command that catches them, so that they cut a wait short */
 } Connection;
 
 /* Connects to nothing yet. */
@@ -20,7 +22,7 @@ int connection_init(Connection *connection, const Options *options, Error *error
 bool connection_asks_for_private(const Connection *connection);
 /* Stops a private daemon. Safe on a zeroed connection. */
 void connection_done(Connection *connection);
-/* Returns a connected socket. Fails with "no-daemon" or "not-permitted". */
+/* Returns a connected socket that does not block. Fails with "no-daemon" or "not-permitted". */
 int connection_connect(const Connection *connection, Error *error);
 
 /* `body` is JSON or NULL. `reply` is replaced by the whole body of a successful reply, and may be NULL.
@@ -34,6 +36,7 @@ int connection_request_json(const Connection *connection, const char *method, co
 /* A reply that is read while it is written. Poll `fd` for more, once stream_take_lines() gives NULL. */
 typedef struct Stream {
     int fd;
+    Signals *signals;
     Buffer input;
     size_t taken;
 } Stream;
@@ -42,7 +45,7 @@ typedef struct Stream {
 
 int stream_open(const Connection *connection, const char *path, Stream *stream, Error *error);
 void stream_done(Stream *stream);
-/* Reads once. Returns 1, or 0 at the end of the stream. */
+/* Waits for more, and reads once. Returns 1, or 0 at the end of the stream. */
 int stream_fill(Stream *stream, Error *error);
 /* The whole lines that have come, with their newlines, or NULL. They hold until the next fill. */
 char *stream_take_lines(Stream *stream, size_t *ret_length);

@@ -17,27 +17,28 @@ static void build_path(Buffer *path, const Options *options) {
     path_add_parameter(path, "since", options->since);
 }
 
-static int show_intervals(const Connection *connection, View *view, Error *error) {
+static int show_intervals(Connection connection, View *view, Error *error) {
     const Options *options = view->options;
     CLEANUP(signals_done) Signals signals = SIGNALS_INIT;
     CLEANUP(interval_done) Interval interval = INTERVAL_INIT;
     CLEANUP(buffer_done) Buffer path = {0};
     CLEANUP(buffer_done) Buffer reply = {0};
 
+    connection.signals = &signals;
     int r = signals_catch(&signals, error);
     if (r == 0)
-        r = interval_begin(&interval, connection, profile_of(options), options->interval_ms, true, error);
+        r = interval_begin(&interval, &connection, profile_of(options), options->interval_ms, true, error);
 
-    while (r == 0 && (options->interval_count == 0 || interval.count < options->interval_count)) {
-        if (signals_wait(&signals, NULL, 0, interval.deadline).number != 0)
-            break;
-        if (monotonic_ns() < interval.deadline)
+    while (r == 0 && signals.received == 0 &&
+           (options->interval_count == 0 || interval.count < options->interval_count)) {
+        signals_wait(&signals, NULL, 0, interval.deadline);
+        if (signals.received != 0 || monotonic_ns() < interval.deadline)
             continue;
 
         build_path(&path, options);
         r = interval_next(&interval, &path, error);
         if (r == 0)
-            r = report_fetch_text(connection, &path, &reply, error);
+            r = report_fetch_text(&connection, &path, &reply, error);
         if (r == 0)
             r = view_show_reply(view, &reply, error);
     }
@@ -71,7 +72,7 @@ static int run(const Options *options, Error *error) {
 
     if (page)
         return page_show(&connection, &path, options, &output, error);
-    return options->interval_ms > 0 ? show_intervals(&connection, &view, error)
+    return options->interval_ms > 0 ? show_intervals(connection, &view, error)
                                     : view_show_reply(&view, &reply, error);
 }
 

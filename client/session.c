@@ -25,6 +25,10 @@ bool session_measures_command(const Options *options) {
     return options->command && !(options->given & OPTIONS_TARGET & ~OPTION_BIT(OPTION_COMMS));
 }
 
+bool session_is_interrupted(const Session *session) {
+    return session->signals.received != 0;
+}
+
 static int cannot_run(const char *name, int errnum, Error *error) {
     const bool missing = errnum == ENOENT || errnum == ENOTDIR;
     return error_set(error, errnum, missing ? "command-not-found" : "cannot-run", "cannot run '%s': %s", name,
@@ -38,11 +42,15 @@ int session_open(Session *session, const Options *options, Error *error) {
     if (r < 0)
         return cannot_run(options->command[0], -r, error);
     r = connection_init_or_start(&session->connection, options, error);
-    return r < 0 ? r : signals_catch(&session->signals, error);
+    if (r < 0)
+        return r;
+    session->connection.signals = &session->signals;
+    return signals_catch(&session->signals, error);
 }
 
 static void end_run(Session *session) {
     own_profile_done(&session->profile);
+    session->signals.command = -1;
     child_done(&session->child);
     closep(&session->target_fd);
     session->target_fd = -1;
@@ -97,6 +105,10 @@ int session_start(Session *session, Error *error) {
     session->started = monotonic_ns();
     if (!options->command)
         return 0;
+    /* A signal that came while the command was held ends it before its execve. */
+    if (session_is_interrupted(session))
+        pidfd_send_signal(session->child.pidfd, session->signals.received, NULL, 0);
+    session->signals.command = session->child.pidfd;
     r = child_release(&session->child);
     return r < 0 ? cannot_run(options->command[0], -r, error) : 0;
 }
@@ -120,8 +132,8 @@ static bool has_ended(Session *session) {
     const Child *child = &session->child;
 
     if (!session->options->command)
-        return session->interrupted || targets_have_ended(session);
-    if (session->interrupted || !session_measures_command(session->options))
+        return session_is_interrupted(session) || targets_have_ended(session);
+    if (session_is_interrupted(session) || !session_measures_command(session->options))
         return !child->running;
     return !child->has_descendants;
 }
@@ -134,12 +146,7 @@ static bool wait_once(Session *session, int fd, uint64_t deadline) {
         {.fd = session->target_fd, .events = POLLIN},
     };
 
-    const Signal signal = signals_wait(&session->signals, fds, ARRAY_SIZE(fds), deadline);
-    session->interrupted |= signal.number != 0;
-    /* The terminal signals the whole process group, so the command has had that one. */
-    if (signal.number != 0 && (!signal.from_terminal || signal.number == SIGHUP))
-        child_signal(&session->child, signal.number);
-
+    signals_wait(&session->signals, fds, ARRAY_SIZE(fds), deadline);
     if (fds[1].revents)
         child_read_news(&session->child);
     if (fds[2].revents) {
@@ -209,6 +216,8 @@ int session_finish(Session *session) {
 int session_fail(Session *session, int r, Error *error) {
     progress_clear();
     r = explain_restart(r, "no-such-profile", error);
+    /* The command may have ended while the daemon was awaited. */
+    wait_once(session, -1, 0);
     if (!session->child.running)
         return r;
 

@@ -14,7 +14,6 @@ typedef struct Session {
     Connection connection;
     Output output;
     char *program;
-    bool interrupted;
 
     OwnProfile profile;
     Child child;
@@ -23,7 +22,7 @@ typedef struct Session {
     int target_fd;    /* a pidfd of the next of them */
 } Session;
 
-#define SESSION_INIT ((Session){.signals.fd = -1, .child = CHILD_INIT, .target_fd = -1})
+#define SESSION_INIT ((Session){.signals = SIGNALS_INIT, .child = CHILD_INIT, .target_fd = -1})
 
 typedef enum SessionEvent {
     SESSION_TIMEOUT,
@@ -33,6 +32,9 @@ typedef enum SessionEvent {
 
 /* Whether the command is what is measured. With -a, -p, -t, -G, --unit or -C it only sets the time. */
 bool session_measures_command(const Options *options);
+
+/* Whether a signal has asked pmusys to stop. */
+bool session_is_interrupted(const Session *session);
 
 int session_open(Session *session, const Options *options, Error *error);
 void session_done(Session *session);

@@ -1,6 +1,7 @@
 #include "client/signals.h"
 
 #include <string.h>
+#include <sys/pidfd.h>
 #include <sys/signalfd.h>
 
 #include "common/clock.h"
@@ -43,7 +44,21 @@ void signals_done(Signals *signals) {
     sigprocmask(SIG_UNBLOCK, &broken_pipe, NULL);
 }
 
-Signal signals_wait(const Signals *signals, struct pollfd *fds, size_t n_fds, uint64_t deadline) {
+static void take_signal(Signals *signals) {
+    struct signalfd_siginfo info;
+
+    if (read(signals->fd, &info, sizeof(info)) != sizeof(info))
+        return;
+    if (signals->received == 0)
+        signals->received_ns = monotonic_ns();
+    signals->received = (int)info.ssi_signo;
+
+    /* The terminal signals the whole process group, so the command has had that one. */
+    if (signals->command >= 0 && (info.ssi_code != SI_KERNEL || signals->received == SIGHUP))
+        pidfd_send_signal(signals->command, signals->received, NULL, 0);
+}
+
+void signals_wait(Signals *signals, struct pollfd *fds, size_t n_fds, uint64_t deadline) {
     struct pollfd all[1 + SIGNALS_WAIT_MAX] = {{.fd = signals->fd, .events = POLLIN}};
     for (size_t i = 0; i < n_fds; i++)
         all[1 + i] = (struct pollfd){.fd = fds[i].fd, .events = fds[i].events};
@@ -54,9 +69,6 @@ Signal signals_wait(const Signals *signals, struct pollfd *fds, size_t n_fds, ui
     ppoll(all, 1 + n_fds, deadline == NO_DEADLINE ? NULL : &timeout, NULL);
     for (size_t i = 0; i < n_fds; i++)
         fds[i].revents = all[1 + i].revents;
-
-    struct signalfd_siginfo info;
-    if (!all[0].revents || read(signals->fd, &info, sizeof(info)) != sizeof(info))
-        return (Signal){0};
-    return (Signal){.number = (int)info.ssi_signo, .from_terminal = info.ssi_code == SI_KERNEL};
+    if (all[0].revents)
+        take_signal(signals);
 }

@@ -15,18 +15,18 @@ typedef struct Signals {
     int fd;
     sigset_t caught;
     sigset_t original_mask; /* for a program that is run */
+    int command;            /* a pidfd to pass them on to, or -1 */
+    int received;           /* the latest, or 0 */
+    uint64_t received_ns;   /* of the first, by monotonic_ns() */
+    bool gave_up;           /* a wait for the daemon ran out, so no later one begins */
 } Signals;
 
-#define SIGNALS_INIT ((Signals){.fd = -1})
-
-typedef struct Signal {
-    int number; /* 0 when none has come */
-    bool from_terminal;
-} Signal;
+#define SIGNALS_INIT ((Signals){.fd = -1, .command = -1})
 
 int signals_catch(Signals *signals, Error *error);
 void signals_done(Signals *signals);
 
 #define SIGNALS_WAIT_MAX 3
-/* Waits for a signal, for one of `fds`, or until monotonic_ns() reaches the deadline. */
-Signal signals_wait(const Signals *signals, struct pollfd *fds, size_t n_fds, uint64_t deadline);
+/* Waits for a new signal, for one of `fds`, or until monotonic_ns() reaches the deadline. While signals are
+ * caught, a wait that does not go through here cannot be interrupted. */
+void signals_wait(Signals *signals, struct pollfd *fds, size_t n_fds, uint64_t deadline);

@@ -83,7 +83,8 @@ static int take_report(Stat *stat, Interval *interval, Error *error) {
         r = check_strictly(stat, report, error);
 
     /* Part of a run would spoil the mean of whole ones. */
-    if (r == 0 && stat->options->repeat > 0 && (!stat->session.interrupted || stat->runs.count == 0))
+    if (r == 0 && stat->options->repeat > 0 &&
+        (!session_is_interrupted(&stat->session) || stat->runs.count == 0))
         r = runs_add(&stat->runs, TAKE_PTR(report), error);
     return r;
 }
@@ -134,7 +135,7 @@ static int run_once(Stat *stat, Error *error) {
         return r;
 
     const int status = session_finish(session);
-    stat->n_failed += status != 0 && !session->interrupted;
+    stat->n_failed += status != 0 && !session_is_interrupted(session);
     if (stat->status == 0)
         stat->status = status;
     return 0;
@@ -179,7 +180,7 @@ static int run(const Options *options, Error *error) {
     int r = check_options(options, error);
     if (r == 0)
         r = session_open(&stat.session, options, error);
-    for (uint64_t i = 0; r == 0 && i < MAX(options->repeat, 1) && !stat.session.interrupted; i++)
+    for (uint64_t i = 0; r == 0 && i < MAX(options->repeat, 1) && !session_is_interrupted(&stat.session); i++)
         r = run_once(&stat, error);
 
     /* The runs that were finished are worth having even if a later one failed. */

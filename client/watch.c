@@ -191,6 +191,7 @@ static int run(const Options *options, Error *error) {
         r = signals_catch(&signals, error);
     if (r < 0)
         return r;
+    watch.connection.signals = &signals;
 
     for (;;) {
         const uint64_t next = monotonic_ns() + POLL_NS;
@@ -198,10 +199,11 @@ static int run(const Options *options, Error *error) {
         if (r < 0 || watch.crossed == last)
             return r;
 
+        if (signals.received == 0)
+            signals_wait(&signals, NULL, 0, next);
         /* A script that waits for its last crossing must not take an interruption for it. */
-        const Signal signal = signals_wait(&signals, NULL, 0, next);
-        if (signal.number != 0)
-            return options->crossings > 0 ? EXIT_SIGNAL_BASE + signal.number : 0;
+        if (signals.received != 0)
+            return options->crossings > 0 ? EXIT_SIGNAL_BASE + signals.received : 0;
     }
 }
 
