@@ -4,10 +4,11 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from harness import BUILD, SOURCE, machine, row
+from harness import BUILD, PATIENCE, SOURCE, machine, row
 
 # What dpkg and the account tools keep for themselves, whichever package comes and goes.
 BOOKKEEPING = re.compile(r"/var/(lib/dpkg|log|cache)/|/etc/(passwd|group|shadow|gshadow|sub[ug]id)-$|/etc/\.pwd\.lock$")
@@ -110,8 +111,13 @@ def test_meson_installs_a_clone_under_its_prefix(tmp_path, system):
 
 
 @pytest.mark.needs("root", "btf")
-def test_quickstart_shows_the_calls_of_its_own_compile():
-    output = run(SOURCE / "quickstart", cwd="/", env=os.environ | {"PMUSYS_BUILD": str(BUILD)})
+def test_quickstart_shows_the_calls_of_its_own_compile(spawn, tmp_path):
+    # A minimal Debian has no procps, and so no kill but the shell's.
+    for program in (*Path("/usr/bin").iterdir(), *Path("/usr/sbin").iterdir()):
+        if program.name not in ("kill", "pkill", "pgrep", "ps") and not (tmp_path / program.name).is_symlink():
+            (tmp_path / program.name).symlink_to(program)
+    environment = os.environ | {"PMUSYS_BUILD": str(BUILD), "PATH": str(tmp_path)}
+    output = spawn(SOURCE / "quickstart", cwd="/", env=environment).finish(timeout=10 * PATIENCE).check().stdout
     table, page = output.partition("== pmusys query --limit")[2].split("== pmusys query openat")
     assert re.search(r"^execve +\d", table, re.M), output
     assert re.search(r"^openat +\d", table, re.M), output
