@@ -249,7 +249,8 @@ static void read_event(Reader *reader, const json_object *object, const json_obj
         .counted = strcmp(status, "counting") == 0 || strcmp(status, "partial") == 0,
         .bias = number(reader, object, "bias"),
         .bias_cold = number(reader, object, "bias_cold"),
-        .scope_total = number(reader, scope_totals, name),
+        /* Some saved reports repeat the CPU time there. */
+        .scope_total = strcmp(name, "wall-time") == 0 ? NAN : number(reader, scope_totals, name),
     };
 }
 

@@ -131,7 +131,8 @@ static void write_value(const Report *report, const Sheet *sheet, const Line *li
                         JsonWriter *writer) {
     static const Extra none = {.sampling_error = NAN, .p50 = NAN, .p99 = NAN, .max = NAN};
     const ReportEvent *event = &report->events[index];
-    const Value value = report_value(report, line, index);
+    const Value value = sheet == &report->threads ? report_quanta_value(report, line, index)
+                                                  : report_value(report, line, index);
 
     if (!value.present) {
         jw_null(writer, event->name);
@@ -241,7 +242,8 @@ static void write_tail(const Report *report, JsonWriter *writer) {
     write_line(report, &report->totals, report->totals.lines, "totals", writer);
     jw_object_begin(writer, "scope_totals");
     for (size_t event = 0; event < report->n_events; event++)
-        jw_whole(writer, report->events[event].name, report_value(report, report->whole.lines, event).total);
+        jw_whole(writer, report->events[event].name,
+                 report_quanta_value(report, report->whole.lines, event).total);
     jw_object_end(writer);
     jw_bool(writer, "scope_totals_estimated", report->whole.lines->estimated);
     lost_write(&report->lost, writer);

@@ -4,6 +4,8 @@
 
 #define LINES_MIN 64
 
+static const Value absent = {.total = NAN, .mean = NAN, .raw_total = NAN, .coverage = NAN};
+
 Line *sheet_line(Sheet *sheet, const RowKey *key) {
     if (sheet->count == sheet->capacity) {
         const size_t capacity = MAX(2 * sheet->capacity, LINES_MIN);
@@ -118,10 +120,12 @@ Value line_value(const Line *line, unsigned column) {
 }
 
 Value report_value(const Report *report, const Line *line, size_t event) {
-    const Value absent = {.total = NAN, .mean = NAN, .raw_total = NAN, .coverage = NAN};
-
     if (report->columns[event] == COLUMN_NONE)
         return absent;
     const Value value = line_value(line, (unsigned)report->columns[event]);
     return isnan(value.mean) && report->events[event].status > COUNTER_PARTIAL ? absent : value;
+}
+
+Value report_quanta_value(const Report *report, const Line *line, size_t event) {
+    return report->columns[event] == COLUMN_WALL_TIME ? absent : report_value(report, line, event);
 }

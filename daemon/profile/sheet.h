@@ -107,6 +107,9 @@ struct Report {
 
 /* Absent where the event has no column, and never a 0 for one that is not being counted. */
 Value report_value(const Report *report, const Line *line, size_t event);
+/* For a line of `whole` or `threads`. A quantum ends when its thread leaves the CPU, so it has no wall time.
+ */
+Value report_quanta_value(const Report *report, const Line *line, size_t event);
 
 /* In report-json.c, and also for traces. */
 const char *result_name(unsigned result, ErrnoLabel *storage);

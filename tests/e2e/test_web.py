@@ -98,6 +98,10 @@ def test_shows_a_known_workload(page, calls, daemon):
     page.find("#filter").send_keys("CLO")
     assert page.texts("#syscalls tbody .name") == ["close"]
 
+    page.find('#event option[value="wall-time"]').click()
+    page.wait_for("#tiles", r"(?i)Share of all wall-time\s+\u2013")
+    page.find('#event option[value="page-faults"]').click()
+
     page.find('#window option[value="1m"]').click()
     page.driver.refresh()
     page.wait_for("#chart-title", "^page-faults")
