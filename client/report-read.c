@@ -244,6 +244,7 @@ static void read_event(Reader *reader, const json_object *object, const json_obj
         .status = status,
         .reason = text(reader, object, "reason"),
         .config = text(reader, attr, "config"),
+        .pmu = text(reader, attr, "pmu"),
         .type = number(reader, attr, "type"),
         .is_time = unit && strcmp(unit, "ns") == 0,
         .counted = strcmp(status, "counting") == 0 || strcmp(status, "partial") == 0,

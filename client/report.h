@@ -16,6 +16,7 @@ typedef struct ReportEvent {
     const char *status; /* never NULL */
     const char *reason;
     const char *config; /* of its perf_event_attr, like `type`; NULL for cpu-time and wall-time */
+    const char *pmu;    /* the name behind a number in those two that is given out at boot */
     double type;
     bool is_time; /* its unit is ns */
     bool counted; /* "counting" or "partial" */

@@ -296,6 +296,7 @@ components:
         config: &hex {type: string, pattern: "^0x[0-9a-f]+$"}
         config1: *hex
         config2: *hex
+        pmu: {type: string, description: "The name of a PMU whose number, in `type` or `config`, is given out at boot."}
     Scope:
       type: object
       required: [description]

@@ -1,5 +1,6 @@
 #include "client/diff/mismatch.h"
 
+#include <linux/perf_event.h>
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
@@ -56,6 +57,20 @@ static void compare_syscalls(Search *search) {
         warn(search, "the reports are of different syscalls: %s before, %s after", before, after);
 }
 
+/* Beyond the fixed types, the kernel numbers PMUs in the order in which they appear. */
+static bool types_differ(double before, double after) {
+    return fabs(before - after) > 0 && fmin(before, after) < PERF_TYPE_MAX;
+}
+
+/* Where CPUs differ, such a number is also in the upper half of a generic event's config. */
+static bool configs_differ(const ReportEvent *before, const ReportEvent *after) {
+    if (!differ(before->config, after->config))
+        return false;
+    const bool is_generic = before->type == PERF_TYPE_HARDWARE || before->type == PERF_TYPE_HW_CACHE;
+    return !is_generic ||
+           ((strtoull(before->config, NULL, 0) ^ strtoull(after->config, NULL, 0)) & UINT32_MAX);
+}
+
 static void compare_event(Search *search, Side side, const ReportEvent *event) {
     const Report *other = search->comparison->reports[side == BEFORE ? AFTER : BEFORE];
     const char *name = search->comparison->names[side];
@@ -64,7 +79,10 @@ static void compare_event(Search *search, Side side, const ReportEvent *event) {
 
     if (!twin || !twin->counted)
         warn(search, "the events differ: only %s counted %s, so it is left out", name, event->name);
-    else if (side == BEFORE && (differ(event->config, twin->config) || fabs(event->type - twin->type) > 0))
+    else if (side == BEFORE && differ(event->pmu, twin->pmu))
+        warn(search, "the events differ: %s is of the PMU %s before, and of %s after", event->name,
+             event->pmu, twin->pmu);
+    else if (side == BEFORE && (configs_differ(event, twin) || types_differ(event->type, twin->type)))
         warn(search, "the events differ: %s is type %.0f, config %s before, and type %.0f, config %s after",
              event->name, event->type, event->config ? event->config : "none", twin->type,
              twin->config ? twin->config : "none");

@@ -6,6 +6,7 @@
 #include "common/list.h"
 
 #define EVENT_TEXT_MAX 255   /* characters of one event */
+#define EVENT_PMU_MAX 63     /* characters of a PMU's name */
 #define EVENT_LIST_MAX 64    /* events in one list */
 #define EVENT_VARIANTS_MAX 7 /* kinds of core in one machine, less one */
 
@@ -19,7 +20,8 @@ typedef struct EventCode {
 typedef struct Event {
     char *name; /* as it was typed, or its name= */
     struct perf_event_attr attr;
-    bool on_core_pmu; /* it takes one of a CPU's hardware counters */
+    char pmu[EVENT_PMU_MAX + 1]; /* the PMU whose number, given out at boot, is in `attr`; else empty */
+    bool on_core_pmu;            /* it takes one of a CPU's hardware counters */
     /* Where CPUs differ (hybrid, big.LITTLE), its codes on PMUs other than that of `attr`. */
     size_t n_variants;
     EventCode variants[EVENT_VARIANTS_MAX];

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "daemon/counters/generic.h"
+
 void parser_done(Parser *parser) {
     pmu_list_done(&parser->pmus);
 }
@@ -19,6 +21,14 @@ void parser_begin(Parser *parser, const char *text, size_t length) {
     parser->name = NULL;
 }
 
+/* Where CPUs differ, a generic event has its PMU's number above its own. */
+static const char *numbered_pmu(const PmuList *pmus, const EventCode *code) {
+    const bool is_generic = generic_is_hardware_type(code->type);
+    const uint32_t number = is_generic ? (uint32_t)(code->config[0] >> PERF_PMU_TYPE_SHIFT) : code->type;
+    const Pmu *pmu = number >= (is_generic ? 1 : PERF_TYPE_MAX) ? pmu_list_find_type(pmus, number) : NULL;
+    return pmu ? pmu->name : "";
+}
+
 void parser_add_code(Parser *parser, const EventCode *code) {
     Event *event = &parser->event;
     if (parser->n_codes > EVENT_VARIANTS_MAX)
@@ -32,6 +42,7 @@ void parser_add_code(Parser *parser, const EventCode *code) {
         event->variants[event->n_variants++] = *code;
         return;
     }
+    snprintf(event->pmu, sizeof(event->pmu), "%.*s", EVENT_PMU_MAX, numbered_pmu(&parser->pmus, code));
     event->attr.type = code->type;
     event->attr.config = code->config[0];
     event->attr.config1 = code->config[1];

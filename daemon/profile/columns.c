@@ -176,6 +176,7 @@ ReportEvent columns_describe(const Columns *columns, size_t event) {
     ret.has_attr = true;
     ret.type = own->attr.type;
     ret.config = own->attr.config;
+    memcpy(ret.pmu, own->pmu, sizeof(ret.pmu));
     ret.status = counter ? counter_status(counter, &columns->spec->cpus, &ret.reason) : COUNTER_NOT_COUNTED;
     if (!counter)
         ret.reason = "its counter could not be opened again after a reload that failed. Reload once more.";
@@ -204,13 +205,15 @@ int columns_find(const Columns *columns, const char *name, size_t *ret_event, Er
                      columns->spec->name, name, nearest_hint(&nearest), buffer_text(&all));
 }
 
-void event_write_attr(uint32_t type, uint64_t config, JsonWriter *writer) {
+void event_write_attr(uint32_t type, uint64_t config, const char *pmu, JsonWriter *writer) {
     char text[24];
 
     snprintf(text, sizeof(text), "0x%" PRIx64, config);
     jw_object_begin(writer, "attr");
     jw_uint(writer, "type", type);
     jw_string(writer, "config", text);
+    if (*pmu)
+        jw_string(writer, "pmu", pmu);
     jw_object_end(writer);
 }
 
@@ -219,7 +222,7 @@ void event_write(const ReportEvent *event, JsonWriter *writer) {
     jw_string(writer, "name", event->name);
     jw_string(writer, "unit", event->unit);
     if (event->has_attr)
-        event_write_attr(event->type, event->config, writer);
+        event_write_attr(event->type, event->config, event->pmu, writer);
     jw_string(writer, "status", counter_status_name(event->status));
     if (event->status != COUNTER_COUNTING)
         jw_string(writer, "reason", event->reason);

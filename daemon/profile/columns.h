@@ -59,6 +59,6 @@ ReportEvent columns_describe(const Columns *columns, size_t event);
 int columns_find(const Columns *columns, const char *name, size_t *ret_event, Error *error);
 
 void event_write(const ReportEvent *event, JsonWriter *writer);
-void event_write_attr(uint32_t type, uint64_t config, JsonWriter *writer);
+void event_write_attr(uint32_t type, uint64_t config, const char *pmu, JsonWriter *writer);
 /* The member "events", with each one's state now. */
 void columns_write(const Columns *columns, JsonWriter *writer);

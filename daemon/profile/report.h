@@ -51,6 +51,7 @@ typedef struct ReportEvent {
     bool has_attr; /* false for cpu-time and wall-time, the last two */
     uint32_t type;
     uint64_t config;
+    char pmu[EVENT_PMU_MAX + 1];
     double bias;
     double bias_cold;
     double bias_switch;

@@ -11,7 +11,7 @@ static void write_counter(Counter *counter, bool show_holders, JsonWriter *write
 
     jw_object_begin(writer, NULL);
     jw_string(writer, "name", event->name);
-    event_write_attr(event->attr.type, event->attr.config, writer);
+    event_write_attr(event->attr.type, event->attr.config, event->pmu, writer);
     jw_string(writer, "status", counter_status_name(status));
     if (status != COUNTER_COUNTING)
         jw_string(writer, "reason", reason);

@@ -174,6 +174,32 @@ def test_warns_of_other_hosts_and_events(diff):
         assert "config 0x1a3 before" in text
 
 
+@pytest.mark.parametrize("before, after, differ", [
+    ((9, "0x0", "msr"), (11, "0x0", "msr"), False),
+    ((9, "0x0"), (11, "0x0", "msr"), False),
+    ((0, "0x800000001", "cpu_atom"), (0, "0xa00000001", "cpu_atom"), False),
+    ((0, "0x800000001", "cpu_atom"), (0, "0xa00000002", "cpu_atom"), True),
+    ((9, "0x0", "msr"), (9, "0x0", "power"), True),
+    ((9, "0x0", "msr"), (11, "0x1", "msr"), True),
+    ((4, "0x100000001"), (4, "0x200000001"), True),
+    ((1, "0x0"), (9, "0x0", "msr"), True),
+])
+def test_a_pmu_goes_by_its_name_and_not_by_its_number_at_boot(diff, before, after, differ):
+    def side(attr):
+        made = report(line("read", 10, STEADY, "ticks"))
+        made["events"][0]["attr"] = dict(zip(("type", "config", "pmu"), attr))
+        return made
+
+    warnings = diff(side(before), side(after), "-j").json()["warnings"]
+    assert ["the events differ" in each for each in warnings] == [True] * differ
+
+
+@pytest.mark.needs("tsc")
+def test_a_report_names_the_pmu_that_has_no_fixed_number(daemon):
+    events = daemon(Events="msr/tsc/,page-faults").report()["events"]
+    assert [each["attr"].get("pmu") for each in events[:2]] == ["msr", None]
+
+
 def test_threads_are_paired_by_name_and_added_up(diff):
     def side(first_tid, mean):
         return report(line("read", 10, [mean], tid=first_tid, pid=first_tid, comm="worker"),
