@@ -194,6 +194,10 @@ static void read_row(Reader *reader, json_object *object, ReportRow *row) {
     row->switches = count(reader, object, "switches");
     row->bytes = number(reader, object, "bytes");
 
+    const json_object *run_errors = member(reader, object, "run_errors", json_type_array);
+    row->run_errors = read_runs(reader, run_errors, "run_errors");
+    row->n_run_errors = json_length(run_errors);
+
     const json_object *ratios = member(reader, object, "ratios", json_type_object);
     row->ipc = number(reader, ratios, "ipc");
     row->cache_miss_rate = number(reader, ratios, "cache-miss-rate");
@@ -239,6 +243,9 @@ static void read_event(Reader *reader, const json_object *object, const json_obj
 
     const char *unit = text(reader, object, "unit");
     const json_object *attr = member(reader, object, "attr", json_type_object);
+    const json_object *nets = member(reader, report->json, "scope_net", json_type_object);
+    const json_object *net = member(reader, nets, name, json_type_object);
+    const json_object *runs = member(reader, net, "run_totals", json_type_array);
     report->events[report->n_events++] = (ReportEvent){
         .name = name,
         .status = status,
@@ -252,6 +259,8 @@ static void read_event(Reader *reader, const json_object *object, const json_obj
         .bias_cold = number(reader, object, "bias_cold"),
         /* Some saved reports repeat the CPU time there. */
         .scope_total = strcmp(name, "wall-time") == 0 ? NAN : number(reader, scope_totals, name),
+        .net = {number(reader, net, "total"), count(reader, net, "error"),
+                read_runs(reader, runs, "run_totals"), json_length(runs)},
     };
 }
 

@@ -107,6 +107,7 @@ static void row_done(ReportRow *row, size_t n_events) {
         free(row->values[i].run_totals);
     }
     free(row->values);
+    free(row->run_errors);
 }
 
 static void row_list_done(RowList *list, size_t n_events) {
@@ -123,6 +124,8 @@ void report_free(Report *report) {
     row_list_done(&report->regions, report->n_events);
     row_list_done(&report->thread_totals, report->n_events);
     row_done(&report->totals, report->n_events);
+    for (size_t i = 0; i < report->n_events; i++)
+        free(report->events[i].net.run_totals);
     free(report->warnings.items);
     free(report->notes.items);
     json_object_put(report->json);

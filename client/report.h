@@ -22,7 +22,13 @@ typedef struct ReportEvent {
     bool counted; /* "counting" or "partial" */
     double bias;
     double bias_cold;
-    double scope_total; /* all that the scope spent, in and out of syscalls */
+    double scope_total; /* all that the scope spent, in and out of syscalls, with the probe */
+    struct {
+        double total;
+        double error;
+        double *run_totals;
+        size_t n_runs;
+    } net; /* the same without the probe */
 } ReportEvent;
 
 typedef struct ReportBucket {
@@ -78,6 +84,8 @@ typedef struct ReportRow {
     double bytes;
     double ipc;
     double cache_miss_rate;
+    double *run_errors;
+    size_t n_run_errors;
     json_object *errnos; /* name to count; may be NULL */
     ReportValue *values; /* one for each of the report's events, in their order */
 } ReportRow;

@@ -207,7 +207,20 @@ static json_object *merge_row(const Report *model, const json_object *rows) {
 
     for (size_t i = 0; values && i < model->n_events; i++)
         json_object_object_add(values, model->events[i].name, merge_value(rows, model->events[i].name));
+    if (json_member(row, "errors"))
+        json_object_object_add(row, "run_errors", totals_of(rows, rows, "errors"));
     return row;
+}
+
+static void add_net_runs(const Report *model, const json_object *roots, const json_object *merged) {
+    CLEANUP(json_object_putp) json_object *nets = sample_of(roots, "scope_net");
+
+    for (size_t i = 0; i < model->n_events; i++) {
+        json_object *net = json_member(merged, model->events[i].name);
+        CLEANUP(json_object_putp) json_object *values = sample_of(nets, model->events[i].name);
+        if (net)
+            json_object_object_add(net, "run_totals", sample_of(values, "total"));
+    }
 }
 
 /* `list` is the offset of a RowList in Report. */
@@ -293,6 +306,7 @@ static json_object *merge_reports(const Runs *runs, const Options *options) {
     json_object_object_add(root, "totals", merge_row(model, totals));
     json_object_object_add(root, "lost", merge_member(roots, "lost", MERGE_SUM));
     json_object_object_add(root, "warnings", merge_warnings(runs));
+    add_net_runs(model, roots, json_member(root, "scope_net"));
     for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
         if (json_member(root, lists[i].member))
             json_object_object_add(root, lists[i].member, merge_rows(runs, lists[i].offset));

@@ -395,6 +395,7 @@ components:
         estimated: {type: boolean, description: "Thinning makes errnos, bytes and finer rows estimates."}
         calls: {$ref: "#/components/schemas/Count", description: Entries.}
         errors: {$ref: "#/components/schemas/Count"}
+        run_errors: {type: array, items: {$ref: "#/components/schemas/Count"}, description: "From `pmusys stat -r`."}
         denied: {$ref: "#/components/schemas/Count", description: Refused by seccomp before entry.}
         interrupted: {$ref: "#/components/schemas/Count"}
         in_flight: {$ref: "#/components/schemas/Count"}
@@ -433,9 +434,19 @@ components:
         regions: {type: array, items: {$ref: "#/components/schemas/Row"}}
         scope_totals:
           type: object
-          description: All that the scope spent, in and out of syscalls.
+          description: All that the scope spent, in and out of syscalls, the probe included. `wall-time` is null.
           additionalProperties: {$ref: "#/components/schemas/Figure"}
         scope_totals_estimated: {type: boolean}
+        scope_net:
+          type: object
+          description: What the scope would have spent with no probe.
+          additionalProperties:
+            type: [object, "null"]
+            required: [total, error]
+            properties:
+              total: {type: number}
+              error: {type: number, minimum: 0, description: How far off `total` may be.}
+              run_totals: {type: array, items: {$ref: "#/components/schemas/Figure"}, description: "From `pmusys stat -r`."}
         thread_totals:
           type: array
           items:

@@ -103,7 +103,7 @@ static int print_events(const Report *report, const ReportRow *row, Output *outp
         if (row->bytes > 0)
             table_add(&table, format_amount(value->per_byte, event->is_time).text);
         table_add(&table, format_amount(event->bias, event->is_time).text);
-        table_add(&table, format_share(value->total / event->scope_total).text);
+        table_add(&table, format_share(value->total / event->net.total).text);
     }
     const int r = table_print(&table, output, error);
 

@@ -24,13 +24,16 @@ static void print_share(const View *view, const Report *report) {
         return;
 
     const ReportEvent *event = &report->events[cost];
-    const double share = report->totals.values[cost].total / event->scope_total;
-    const bool some = view->options->arguments.count > 0 || view->options->exclude.count > 0;
+    const double share = report->totals.values[cost].total / event->net.total;
+    const bool some = view->options->arguments.count > 0 || view->options->exclude.count > 0 ||
+                      json_member(json_member(report->json, "scope"), "syscalls");
     if (isfinite(share) && share > 0)
-        output_line(view->output, "%s are %s%s of all %s (%s).", some ? "These calls" : "Syscalls",
-                    report->scope_totals_estimated ? "about " : "", format_share(share).text,
+        output_line(view->output, "%s are %s%s of all %s (%s +/- %s, net of the probe).",
+                    some ? "These calls" : "Syscalls", report->scope_totals_estimated ? "about " : "",
+                    format_share(MIN(share, 1)).text,
                     strcmp(event->name, "cpu-time") == 0 ? "CPU time" : event->name,
-                    format_amount(event->scope_total, event->is_time).text);
+                    format_amount(event->net.total, event->is_time).text,
+                    format_amount(event->net.error, event->is_time).text);
 }
 
 static void print_histograms(const View *view, const Report *report) {

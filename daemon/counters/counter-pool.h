@@ -50,6 +50,8 @@ const Event *counter_event(const Counter *counter);
  * status but COUNTER_COUNTING, and holds until the next call on this counter. */
 CounterStatus counter_status(Counter *counter, const IdList *cpus, const char **ret_reason);
 bool counter_counts_on(const Counter *counter, unsigned cpu);
+/* Its count on a CPU, or a negative errno where it is not counting. Interrupts that CPU. */
+int counter_read(const Counter *counter, unsigned cpu, uint64_t *ret);
 /* The profiles that hold it. */
 int counter_holders(const Counter *counter, StringList *ret);
 const char *counter_status_name(CounterStatus status);

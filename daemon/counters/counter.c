@@ -63,6 +63,15 @@ bool counter_counts_on(const Counter *counter, unsigned cpu) {
     return cpu < counter->n_slots && counter->slots[cpu].state == SLOT_COUNTING;
 }
 
+int counter_read(const Counter *counter, unsigned cpu, uint64_t *ret) {
+    PerfReading reading;
+
+    const int r = counter_counts_on(counter, cpu) ? perf_read(counter->slots[cpu].fd, &reading) : -ENODATA;
+    if (r == 0)
+        *ret = reading.count;
+    return r;
+}
+
 const char *counter_status_name(CounterStatus status) {
     static const char *const names[] = {
         [COUNTER_COUNTING] = "counting",

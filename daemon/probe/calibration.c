@@ -59,6 +59,10 @@ static int measure_here(Calibration *calibration, uint32_t sources, Depth depth,
     if (r < 0)
         return r;
 
+    WholeCost whole[SOURCES_MAX] = {0};
+    if (depth >= DEPTH_SWITCH)
+        trial_whole_call(calibration->probe, calibration->pool, whole);
+
     if (sources & TIME_SOURCES)
         calibration->reading_ns = MAX(warm.call_ns - calibration->cost.empty, 0);
     for (unsigned source = 0; source < SOURCES_MAX; source++) {
@@ -71,6 +75,7 @@ static int measure_here(Calibration *calibration, uint32_t sources, Depth depth,
             bias->cold_gap = MAX(cold.typical[source] - warm.typical[source], 0);
         if ((cold.valid & signalled.valid & switched.valid) >> source & 1) {
             bias->switch_bias = MAX(switched.means[source] - signalled.means[source], 0);
+            bias->whole = whole[source];
             bias->warm_at_switch = bias->warm;
             calibration->known |= 1U << source;
         }
@@ -186,9 +191,21 @@ double calibration_bias_cold(const Calibration *calibration, unsigned source) {
     return calibration_bias(calibration, source) + calibration->biases[source].cold_gap;
 }
 
-double calibration_bias_switch(const Calibration *calibration, unsigned source) {
+static double drift_of(const Calibration *calibration, unsigned source) {
     const Bias *bias = &calibration->biases[source];
+
+    if (!(calibration->known >> source & 1))
+        return NAN;
     /* Below one count a window, the ratio would be all noise. */
-    const double drift = bias->warm_at_switch >= 1 ? bias->warm / bias->warm_at_switch : 1;
-    return calibration->known >> source & 1 ? bias->switch_bias * drift : NAN;
+    return bias->warm_at_switch >= 1 ? bias->warm / bias->warm_at_switch : 1;
+}
+
+double calibration_bias_switch(const Calibration *calibration, unsigned source) {
+    return calibration->biases[source].switch_bias * drift_of(calibration, source);
+}
+
+WholeCost calibration_whole(const Calibration *calibration, unsigned source) {
+    const WholeCost *whole = &calibration->biases[source].whole;
+    const double drift = drift_of(calibration, source);
+    return (WholeCost){whole->counted * drift, whole->reading * drift};
 }

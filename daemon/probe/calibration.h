@@ -10,9 +10,10 @@ typedef struct Bias {
     double rare;        /* the part of that which most calls do not pay */
     double cold_gap;    /* more, when the caches are cold */
     double switch_bias; /* to a window, at each switch */
+    WholeCost whole;
     double recent[CALIBRATION_MEMORY];
     size_t n_recent;
-    double warm_at_switch; /* `warm` when `switch_bias` was measured: the two drift together */
+    double warm_at_switch; /* `warm` when `switch_bias` and `whole` were measured: they drift together */
 } Bias;
 
 /* Keeps the probe's epoch in step with the open counters. */
@@ -38,3 +39,4 @@ int calibration_renew(Calibration *calibration, bool cold_too, Error *error);
 double calibration_bias(const Calibration *calibration, unsigned source);
 double calibration_bias_cold(const Calibration *calibration, unsigned source);
 double calibration_bias_switch(const Calibration *calibration, unsigned source);
+WholeCost calibration_whole(const Calibration *calibration, unsigned source);

@@ -1,5 +1,7 @@
 #include "daemon/probe/trial.h"
 
+#include <math.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -22,6 +24,7 @@
 #define EVICTION_BYTES ((size_t)8 << 20)
 #define TIMING_BATCHES 15
 #define TIMING_CALLS 100
+#define WHOLE_ROUNDS 15
 #define NO_CALIBRATOR UINT32_MAX
 
 static int compare_doubles(const void *a, const void *b) {
@@ -196,4 +199,58 @@ int trial_run(Probe *probe, TrialKind kind, Trial *ret, Error *error) {
             ret->valid |= 1U << source;
         }
     return 0;
+}
+
+static void read_sources(const CounterPool *pool, unsigned cpu, double ret[static SOURCES_MAX]) {
+    for (unsigned i = 0; i < COUNTERS_MAX; i++) {
+        const Counter *counter = counter_pool_at(pool, i);
+        uint64_t count = 0;
+        ret[i] = counter && counter_read(counter, cpu, &count) == 0 ? (double)count : NAN;
+    }
+    ret[SOURCE_CPU_TIME] = ret[SOURCE_WALL_TIME] = (double)monotonic_ns();
+}
+
+/* What so many calls, and one reading of the sources, add to each. */
+static void count_batch(const CounterPool *pool, unsigned cpu, unsigned calls,
+                        double ret[static SOURCES_MAX]) {
+    double before[SOURCES_MAX];
+
+    syscall(EMPTY_CALL);
+    read_sources(pool, cpu, before);
+    for (unsigned call = 0; call < calls; call++)
+        syscall(EMPTY_CALL);
+    read_sources(pool, cpu, ret);
+    for (unsigned source = 0; source < SOURCES_MAX; source++)
+        ret[source] -= before[source];
+}
+
+static double median_gap(double above[WHOLE_ROUNDS][SOURCES_MAX], double below[WHOLE_ROUNDS][SOURCES_MAX],
+                         unsigned source) {
+    double gaps[WHOLE_ROUNDS];
+
+    for (size_t i = 0; i < WHOLE_ROUNDS; i++) {
+        gaps[i] = (above[i][source] - below[i][source]) / BATCH;
+        if (isnan(gaps[i]))
+            return NAN;
+    }
+    return fmax(median(gaps, WHOLE_ROUNDS), 0);
+}
+
+void trial_whole_call(Probe *probe, const CounterPool *pool, WholeCost ret[static SOURCES_MAX]) {
+    const unsigned cpu = (unsigned)sched_getcpu();
+    double none[WHOLE_ROUNDS][SOURCES_MAX];
+    double counted[WHOLE_ROUNDS][SOURCES_MAX];
+    double measured[WHOLE_ROUNDS][SOURCES_MAX];
+
+    for (size_t i = 0; i < WHOLE_ROUNDS; i++) {
+        watch_call(probe, EMPTY_CALL, UINT16_MAX);
+        count_batch(pool, cpu, 0, none[i]);
+        count_batch(pool, cpu, BATCH, counted[i]);
+        watch_call(probe, EMPTY_CALL, 1);
+        count_batch(pool, cpu, BATCH, measured[i]);
+    }
+    watch_call(probe, EMPTY_CALL, 0);
+
+    for (unsigned source = 0; source < SOURCES_MAX; source++)
+        ret[source] = (WholeCost){median_gap(counted, none, source), median_gap(measured, counted, source)};
 }

@@ -22,6 +22,15 @@ typedef struct Trial {
 /* Runs on the present CPU, with the counters of the calibration epoch. */
 int trial_run(Probe *probe, TrialKind kind, Trial *ret, Error *error);
 
+/* What the whole of a call that does nothing adds to a source, in and out of its window. */
+typedef struct WholeCost {
+    double counted; /* when it is only counted */
+    double reading; /* more, when it is measured: all but the recording */
+} WholeCost;
+
+/* Runs like trial_run(). A source that cannot be read on the present CPU gets NAN. */
+void trial_whole_call(Probe *probe, const CounterPool *pool, WholeCost ret[static SOURCES_MAX]);
+
 /* What the probe adds to every call, in ns. */
 typedef struct BaseCost {
     double floor;    /* out of scope */

@@ -32,6 +32,9 @@ int build_distributions(Build *build, Sheet *sheet);
 /* by-key.c */
 int build_finer_lines(Build *build, Error *error);
 
+/* report-net.c: once the sheets are filled. */
+int build_net(Build *build, Error *error);
+
 /* order.c */
 int build_order(Build *build, Error *error);
 

@@ -96,6 +96,7 @@ static void activate(Profile *profile) {
 
     profile->start = moment_now();
     profile->misses_at_start = probe_misses(probe);
+    profile->work_at_start = probe_work(profile->engine->probe);
     /* In this order, a thread that looks in between will look again. */
     mask_set(&config->active, profile->bit, true);
     __atomic_store_n(&config->serial, own->serial, __ATOMIC_RELEASE);

@@ -9,6 +9,7 @@
 #include "daemon/profile/high-water.h"
 #include "daemon/profile/history.h"
 #include "daemon/profile/ledger.h"
+#include "daemon/profile/probe-cost.h"
 #include "daemon/profile/scope.h"
 #include "daemon/profile/trace.h"
 
@@ -26,6 +27,7 @@ struct Profile {
     char instance[INSTANCE_SIZE];
     Moment start;
     uint64_t misses_at_start;
+    ProbeWork work_at_start;
     uint64_t flushed_ns;
     Arena *arena;
     Attachment *attachments[PROFILE_REGIONS_MAX];

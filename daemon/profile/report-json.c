@@ -237,6 +237,21 @@ static void write_head(const Report *report, JsonWriter *writer) {
     jw_array_end(writer);
 }
 
+static void write_net(const Report *report, JsonWriter *writer) {
+    jw_object_begin(writer, "scope_net");
+    for (size_t event = 0; event < report->n_events; event++) {
+        if (isnan(report->net[event].total)) {
+            jw_null(writer, report->events[event].name);
+            continue;
+        }
+        jw_object_begin(writer, report->events[event].name);
+        jw_whole(writer, "total", report->net[event].total);
+        jw_whole(writer, "error", report->net[event].error);
+        jw_object_end(writer);
+    }
+    jw_object_end(writer);
+}
+
 static void write_tail(const Report *report, JsonWriter *writer) {
     jw_uint(writer, "rows_omitted", report->rows_omitted);
     write_line(report, &report->totals, report->totals.lines, "totals", writer);
@@ -246,6 +261,7 @@ static void write_tail(const Report *report, JsonWriter *writer) {
                  report_quanta_value(report, report->whole.lines, event).total);
     jw_object_end(writer);
     jw_bool(writer, "scope_totals_estimated", report->whole.lines->estimated);
+    write_net(report, writer);
     lost_write(&report->lost, writer);
     write_strings(writer, "warnings", &report->warnings);
     write_strings(writer, "notes", &report->notes);

@@ -242,6 +242,8 @@ int report_build(Profile *profile, const ReportQuery *query, Report **ret, Error
     r = build_events(&build, error);
     if (r == 0)
         r = fill(&build, error);
+    if (r == 0)
+        r = build_net(&build, error);
     if (r < 0)
         return r;
     if (describe_scope(&build, report) < 0 || build_remarks(&build) < 0)

@@ -65,6 +65,12 @@ int line_add_errno(Line *line, uint32_t number, double calls);
 int line_add_extras(Line *line, unsigned columns);
 Value line_value(const Line *line, unsigned column);
 
+/* What the scope would have spent with no probe, and how far off that may be. NAN is null. */
+typedef struct Net {
+    double total;
+    double error;
+} Net;
+
 struct Report {
     char profile[PROFILE_NAME_MAX + 1];
     char instance[INSTANCE_SIZE];
@@ -91,6 +97,7 @@ struct Report {
     Sheet threads;
     Sheet totals; /* of the rows; one line */
     Sheet whole;  /* of the quanta; one line */
+    Net net[REPORT_EVENTS_MAX];
     bool has_regions;
     bool has_threads;
     size_t rows_omitted;

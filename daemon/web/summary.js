@@ -11,12 +11,12 @@ export function statusText(event) {
 function drawTiles(report, event) {
   const { totals } = report;
   const total = figure(totals, event, "total");
-  const whole = report.scope_totals[event.name];
+  const whole = report.scope_net[event.name];
   const tiles = [
     ["Calls a second", amount(ratio(totals.calls, report.window.seconds))],
     ["Failed", percent(ratio(totals.errors, totals.calls))],
     [`${event.name} a second`, amount(ratio(total, report.window.seconds), event.unit)],
-    [`Share of all ${event.name}`, percent(ratio(total, whole === undefined ? null : whole))],
+    [`Share of all ${event.name}`, percent(ratio(total, whole ? Math.max(whole.total, total) : null))],
     ["Calls measured", percent(ratio(totals.measured, totals.calls))],
     ["Lost", exact(Object.values(report.lost).reduce((sum, count) => sum + Number(count), 0))],
   ];

@@ -137,6 +137,11 @@ static void step_touch(char *const *arguments) {
     }
 }
 
+static void step_fault(char *const *arguments) {
+    const size_t size = number(arguments[0]) * getpagesize();
+    memset(map_fresh(size), 1, size);
+}
+
 static void step_write(char *const *arguments) {
     const size_t size = byte_count(arguments[1]);
 
@@ -214,6 +219,7 @@ static const Step steps[] = {
     {"pread", 2, step_pread, "N BYTES: N pread64 into memory that takes no fault"},
     {"pread-fresh", 2, step_pread_fresh, "N PAGES: N each of mmap, madvise, pread64 (PAGES faults), munmap"},
     {"touch", 1, step_touch, "N: N page faults outside any call, with a getppid after each"},
+    {"fault", 1, step_fault, "N: an mmap, a madvise, and N page faults outside any call"},
     {"write", 2, step_write, "N BYTES: N write to /dev/null"},
     {"sleep", 2, step_sleep, "N MICROSECONDS: N nanosleep"},
     {"spin", 1, step_spin, "N: N turns of an empty loop"},

@@ -8,7 +8,8 @@
 /* With ' for ". */
 static const char sample[] =
     "{'format':1,'profile':'default','host':{'arch':'x86_64'},'window':{'seconds':8040},'by':['syscall'],"
-    "'scope':{'description':'all processes'},'scope_totals':{'cycles':80000000000},"
+    "'scope':{'description':'all processes'},'scope_totals':{'cycles':90000000000},"
+    "'scope_net':{'cycles':{'total':80000000000,'error':3000000000}},"
     "'events':[{'name':'cycles','status':'counting'},{'name':'instructions','status':'counting'},"
     "{'name':'cache-misses','status':'partial','reason':'CPU 3 has no free counter'},"
     "{'name':'cpu-time','unit':'ns','status':'counting'}],"
@@ -47,7 +48,7 @@ static void test_the_table_at_80_columns(UNUSED void **state) {
                               "SYSCALL         CALLS  ERR%  CYCLES  SHARE  CYC/CALL    IPC      MISS/CALL\n"
                               "write            1.2M   0.0   12.9G    98%     10.8k   0.71           14.2\n"
                               "getppid (i386)   2.0M  <0.1  240.0M   1.8%      ~120  ~0.40  <not counted>\n"
-                              "Syscalls are 16% of all cycles (80.0G).\n"
+                              "Syscalls are 16% of all cycles (80.0G +/- 3.0G, net of the probe).\n"
                               "~ marks a cost that is smaller than the doubt about the probe's own.\n"
                               "Lost: 2 calls could not be followed from entry to exit, and have no cost.\n");
 }
