@@ -90,46 +90,75 @@ bool governor_control(Governor *governor, Profile *const *profiles, size_t count
     return thins;
 }
 
-void governor_sample(Governor *governor, Profile *const *profiles, size_t count, bool restart) {
-    const uint64_t now = monotonic_ns();
-    const double seconds = ns_to_seconds(now - governor->sampled_ns);
-    const Switches switches = probe_switches(governor->engine->probe);
-    Activity sums = {.calls = (double)probe_calls(governor->engine->probe),
-                     .switches = (double)switches.count};
-
-    timing_update(&governor->switching, switches.timed_ns, switches.timed);
-    for (size_t i = 0; i < count; i++)
-        FOR_EACH_ROW(row, &profiles[i]->ledger.rows) {
-            if (!is_thinnable(row))
-                continue;
-            sums.counted += row->key.slot < SYSCALL_SLOTS ? row->count.calls : 0;
-            sums.measured += row->key.slot < SYSCALL_SLOTS ? row->measured : 0;
-            sums.windows += row->measured * (1 + row->sum.switches / MAX(row->sum.weight, 1));
-        }
-
-    if (!restart && seconds > 0) {
-        governor->rates = (Activity){
-            .calls = (sums.calls - governor->sums.calls) / seconds,
-            .switches = (sums.switches - governor->sums.switches) / seconds,
-            .counted = (sums.counted - governor->sums.counted) / seconds,
-            .measured = (sums.measured - governor->sums.measured) / seconds,
-            .windows = MAX(sums.windows - governor->sums.windows, 0) / seconds,
-        };
-        governor->has_rates = true;
+static void add_activity(Activity *sums, const Profile *profile) {
+    FOR_EACH_ROW(row, &profile->ledger.rows) {
+        if (!is_thinnable(row))
+            continue;
+        sums->counted += row->key.slot < SYSCALL_SLOTS ? row->count.calls : 0;
+        sums->measured += row->key.slot < SYSCALL_SLOTS ? row->measured : 0;
+        sums->windows += row->measured * (1 + row->sum.switches / MAX(row->sum.weight, 1));
     }
+}
+
+void governor_retire(Governor *governor, Profile *profile) {
+    profile_read(profile, LEDGER_ALL);
+    add_activity(&governor->retired, profile);
+}
+
+static Activity rates_between(const Activity *before, const Activity *after, double seconds) {
+    const double calls = (after->calls - before->calls) / seconds;
+    const double switches = (after->switches - before->switches) / seconds;
+
+    /* A call that several profiles take in is read once, and the timing of its recording covers them all. */
+    return (Activity){
+        .calls = calls,
+        .switches = switches,
+        .counted = (after->counted - before->counted) / seconds,
+        .measured = fmin((after->measured - before->measured) / seconds, calls),
+        .windows = fmin(fmax(after->windows - before->windows, 0) / seconds, calls + 2 * switches),
+    };
+}
+
+static Overhead overhead_at(const Governor *governor, Activity rates) {
+    const Engine *engine = governor->engine;
+    const UnitCosts unit = unit_costs(&engine->calibration, SOURCE_CPU_TIME, &governor->sampled_work);
+    return (Overhead){rates, unit.measuring, switch_ns(governor)};
+}
+
+void governor_sample(Governor *governor, Profile *const *profiles, size_t count, bool only_first) {
+    if (only_first && governor->sampled_ns != 0)
+        return;
+
+    const Probe *probe = governor->engine->probe;
+    const Switches switches = probe_switches(probe);
+    const uint64_t now = monotonic_ns();
+    Activity sums = governor->retired;
+
+    sums.calls = (double)probe_calls(probe);
+    sums.switches = (double)switches.count;
+    for (size_t i = 0; i < count; i++)
+        add_activity(&sums, profiles[i]);
+    timing_update(&governor->switching, switches.timed_ns, switches.timed);
+
+    governor->has_overhead = governor->sampled_ns != 0;
+    governor->overhead = overhead_at(
+        governor, rates_between(&governor->sums, &sums, ns_to_seconds(now - governor->sampled_ns)));
     governor->sums = sums;
     governor->sampled_ns = now;
+    governor->sampled_work = probe_work(probe);
 }
 
 void governor_write(const Governor *governor, JsonWriter *writer) {
-    const Calibration *calibration = &governor->engine->calibration;
-    const Activity rates = governor->has_rates ? governor->rates : (Activity){NAN, NAN, NAN, NAN, NAN};
-    const double each_ns = window_ns(governor);
-    const double measuring_ns = calibration->known ? each_ns : NAN;
-    const double floor = rates.calls * calibration->cost.floor / all_cpu_ns(governor);
-    const double switching = rates.switches * switch_ns(governor) / all_cpu_ns(governor);
-    const double counting = rates.counted * calibration->cost.counting / all_cpu_ns(governor) + switching;
-    const double measuring = rates.windows * each_ns / all_cpu_ns(governor);
+    const BaseCost *base = &governor->engine->calibration.cost;
+    const Overhead last = governor->has_overhead ? governor->overhead
+                                                 : overhead_at(governor, (Activity){NAN, NAN, NAN, NAN, NAN});
+    const Activity rates = last.rates;
+    const double floor = rates.calls * base->floor / all_cpu_ns(governor);
+    const double switching = rates.switches * last.switch_ns / all_cpu_ns(governor);
+    const double counting = rates.counted * base->counting / all_cpu_ns(governor) + switching;
+    const double estimate = rates.windows == 0 ? 0 : rates.windows * last.measuring_ns / all_cpu_ns(governor);
+    /* A pause of the virtual machine inside a timed call counts 64 times. */
+    const double measuring = estimate + floor + counting > 1 ? fmax(1 - floor - counting, 0) : estimate;
 
     jw_object_begin(writer, "overhead");
     jw_double(writer, "budget", governor->budget);
@@ -141,9 +170,9 @@ void governor_write(const Governor *governor, JsonWriter *writer) {
     jw_double(writer, "calls_per_second", rates.calls);
     jw_double(writer, "switches_per_second", rates.switches);
     jw_double(writer, "measured_per_second", rates.measured);
-    jw_double(writer, "floor_ns", calibration->cost.floor);
-    jw_double(writer, "counting_ns", calibration->cost.counting);
-    jw_double(writer, "switch_ns", switch_ns(governor));
-    jw_double(writer, "measuring_ns", measuring_ns);
+    jw_double(writer, "floor_ns", base->floor);
+    jw_double(writer, "counting_ns", base->counting);
+    jw_double(writer, "switch_ns", last.switch_ns);
+    jw_double(writer, "measuring_ns", last.measuring_ns);
     jw_object_end(writer);
 }

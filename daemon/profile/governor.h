@@ -4,7 +4,7 @@
 
 #include "daemon/profile/profile.h"
 
-/* Counts since the profiles started, or their rates. */
+/* Counts since the daemon started, or their rates. */
 typedef struct Activity {
     double calls;    /* of all processes */
     double switches; /* likewise */
@@ -12,6 +12,13 @@ typedef struct Activity {
     double measured;
     double windows;
 } Activity;
+
+/* The last second's activity, with what each thing cost during that second. */
+typedef struct Overhead {
+    Activity rates;
+    double measuring_ns;
+    double switch_ns;
+} Overhead;
 
 /* What something takes lately, from the probe's sums over a sample of it. */
 typedef struct Timing {
@@ -29,13 +36,18 @@ typedef struct Governor {
     Timing switching;
 
     uint64_t sampled_ns;
-    Activity sums;
-    Activity rates;
-    bool has_rates;
+    Activity sums;    /* then */
+    Activity retired; /* the part of profiles that are gone */
+    ProbeWork sampled_work;
+    Overhead overhead;
+    bool has_overhead;
 } Governor;
 
 /* Sets the periods of the profiles with Measure=auto. Returns whether anything is being thinned. */
 bool governor_control(Governor *governor, Profile *const *profiles, size_t count, bool burst);
-/* Takes the rates since the last call. `restart` only begins anew, for when the profiles have changed. */
-void governor_sample(Governor *governor, Profile *const *profiles, size_t count, bool restart);
+/* Takes the rates since the last sample, from ledgers that are up to date. With `only_first` it does nothing
+ * once there is a sample: a part of a second is too short for a rate. */
+void governor_sample(Governor *governor, Profile *const *profiles, size_t count, bool only_first);
+/* Keeps what a profile that is about to go has cost. */
+void governor_retire(Governor *governor, Profile *profile);
 void governor_write(const Governor *governor, JsonWriter *writer);

@@ -61,6 +61,8 @@ static void discard(ProfileSet *set, Profile *profile) {
     for (size_t i = 0; i < set->count; i++)
         if (set->profiles[i] != profile)
             set->profiles[kept++] = set->profiles[i];
+    if (kept < set->count)
+        governor_retire(&set->governor, profile);
     set->count = kept;
     profile_free(profile);
 }

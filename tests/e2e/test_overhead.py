@@ -88,3 +88,24 @@ def test_status_accounts_for_calls_and_switches(calls, daemon):
     assert now["counting"] == now["switching"] > 0
     assert now["total"] == pytest.approx(now["floor"] + now["counting"] + now["measuring"])
     assert re.search(r"^Counting includes \S+% for context switches", pmusysd.pmusys("status").stdout, re.M)
+
+
+def test_overhead_stays_possible_as_profiles_come_and_go(calls, daemon):
+    """One thread is measured, so measuring cannot take more than one CPU."""
+    work = calls("getppid", 10**10)
+    pmusysd = daemon(work, Measure="all")
+    cpus = pmusysd.report()["host"]["cpus"]
+    work.release()
+    seen = {}
+
+    def churn():
+        name = pmusysd.create_profile(pids=[work.pid], measure="all")
+        for step in (lambda: None, lambda: pmusysd.request("DELETE", f"/v1/profiles/{name}").check(204)):
+            step()
+            now = pmusysd.status()["overhead"]
+            if now["measured_per_second"]:
+                seen[now["calls_per_second"]] = now
+                assert 0 < now["measuring"] * cpus < 1.5 and now["total"] < 1
+        return len(seen) == 3
+
+    wait_until(churn, "three seconds of calls")
