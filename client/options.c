@@ -111,7 +111,7 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_QUANTA] = {"quanta", 0, NULL, "a line for each scheduling quantum, not each call", FLAG},
     [OPTION_EVERY] = {"every", 0, "EVENT=N", "the step, such as cycles=1G or calls=1000", INTO(set_text, every)},
     [OPTION_CROSSINGS] = {"count", 0, "K", "exit after K lines", INTO(set_count, crossings)},
-    [OPTION_FAIL_OVER] = {"fail-over", 0, "RULE", "exit 1 beyond [SYSCALL:]EVENT[.mean|.total]=5%", INTO(add_text, fail_over)},
+    [OPTION_FAIL_OVER] = {"fail-over", 0, "RULE", "exit 1 beyond [SYSCALL:|scope:]EVENT[.mean]=5%", INTO(add_text, fail_over)},
     [OPTION_DELETE] = {"delete", 0, NULL, "remove the mark", FLAG},
     [OPTION_BY] = {"by", 0, "KEYS", "rows by syscall (the default), thread, process, comm,\ncgroup, cpu, result, op or fdtype", INTO(add_keys, by)},
     [OPTION_PER_THREAD] = {"per-thread", 0, NULL, "--by thread,syscall, and each thread's totals", INTO(add_thread_keys, by)},

@@ -70,6 +70,13 @@ lists the options that a command takes.
 	events or keys differ. A machine that was busier during one report reads as
 	a change. *-* is standard input.
 
+	The line *(all)* is the sum of the syscalls, and *(scope)* is the whole
+	workload, in and out of syscalls and net of the probe. A row whose cost fell
+	while the share of its calls that fail rose by a point or more reads *more
+	errors*, never *cheaper*. If a report has no *scope_net*, as those of earlier
+	versions do not, only the bias is subtracted from *(scope)* on both sides, and
+	its noise is taken from *(all)*.
+
 *status*
 	Shows the daemon's profiles, counters, losses and overhead.
 
@@ -179,11 +186,16 @@ These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
 *--count* _K_
 	*watch* and *trace* exit after _K_ lines.
 
-*--fail-over* [_SYSCALL_:]_EVENT_[*.mean*|*.total*]=_PERCENT_
-	*diff* exits with 1 if the figure rose by more than this, unless the runs show
-	that it may be noise. The default is *.total*, of all syscalls together.
-	_SYSCALL_ may be a set or a region, and _EVENT_ may be *calls*. A rule that
-	cannot be judged is an error. May be repeated.
+*--fail-over* [_SYSCALL_:|*scope:*]_EVENT_[*.mean*|*.total*]=_PERCENT_
+	*diff* exits with 1 if the figure rose by more than this. If the runs show that
+	the rise may be noise, the rule is *undecided* (in JSON, *noise*) and does not
+	fail. The default is *.total*, of all syscalls together. _SYSCALL_ may be a
+	set or a region, and _EVENT_ may be *calls* or *errors*.
+
+	A rule on the total of *cpu-time* or of a counter that names no syscall also
+	judges the whole workload, and fails if either figure does. *scope:* judges
+	only the whole workload, and *all:* only the syscalls. A rule that cannot be
+	judged is an error. May be repeated.
 
 *--delete*
 	*mark* removes the mark.

@@ -9,6 +9,8 @@
 #define OVERALL SIZE_MAX
 /* Reports keep nine digits, so runs with no spread can differ by this much and yet be equal. */
 #define ROUNDING 1e-7
+/* The probe costs up to so many times its bias more, outside the window. */
+#define OUTSIDE_WINDOW 6
 
 typedef struct Sample {
     double overall;
@@ -22,6 +24,7 @@ const char *quantity_name(Quantity quantity) {
         [QUANTITY_CALLS] = "calls",
         [QUANTITY_MEAN] = "mean",
         [QUANTITY_TOTAL] = "total",
+        [QUANTITY_ERRORS] = "errors",
     };
     return names[quantity];
 }
@@ -60,7 +63,24 @@ static double calls_in(const Report *report, const ReportRow *row, size_t run) {
     return calls;
 }
 
+static double errors_in(const Selection *selection, size_t run) {
+    double errors = 0;
+
+    for (size_t i = 0; i < selection->count; i++) {
+        const ReportRow *row = selection->rows[i];
+        errors += run == OVERALL ? row->errors : run < row->n_run_errors ? row->run_errors[run] : NAN;
+    }
+    return errors;
+}
+
+static bool is_of_event(Quantity quantity) {
+    return quantity == QUANTITY_MEAN || quantity == QUANTITY_TOTAL;
+}
+
 static double figure_in(const Selection *selection, int event, Quantity quantity, size_t run) {
+    if (quantity == QUANTITY_ERRORS)
+        return errors_in(selection, run);
+
     double calls = 0;
     double total = 0;
     double weights = 0;
@@ -101,10 +121,10 @@ static size_t runs_of(const Selection *selection) {
 
 static int sample_take(const Selection *selection, const char *name, Quantity quantity, Sample *sample) {
     const Report *report = selection->report;
-    const int event = quantity == QUANTITY_CALLS ? -1 : report_find_event(report, name);
+    const int event = is_of_event(quantity) ? report_find_event(report, name) : -1;
 
     sample->overall = NAN;
-    if ((quantity != QUANTITY_CALLS && event < 0) || (selection->count == 0 && report->rows_omitted > 0))
+    if ((is_of_event(quantity) && event < 0) || (selection->count == 0 && report->rows_omitted > 0))
         return 0;
     sample->overall = figure_in(selection, event, quantity, OVERALL);
     if (isnan(sample->overall))
@@ -142,7 +162,7 @@ static double bias_of(const Report *report, const char *name) {
 /* All runs of a report share its calibration, so their spread says nothing about the error in that. */
 static bool is_within_bias(const Selection *sides, const char *event, Quantity quantity,
                            const Change *change) {
-    if (quantity == QUANTITY_CALLS)
+    if (!is_of_event(quantity))
         return false;
 
     double doubt = fabs(bias_of(sides[AFTER].report, event) - bias_of(sides[BEFORE].report, event));
@@ -150,6 +170,25 @@ static bool is_within_bias(const Selection *sides, const char *event, Quantity q
         doubt *= fmin(figure_in(&sides[BEFORE], -1, QUANTITY_CALLS, OVERALL),
                       figure_in(&sides[AFTER], -1, QUANTITY_CALLS, OVERALL));
     return fabs(change->after - change->before) < doubt;
+}
+
+static Change samples_compare(const Sample *before, const Sample *after) {
+    Welch welch = welch_test(before->runs, before->n_runs, after->runs, after->n_runs);
+    const double noise = welch.standard_error;
+    /* A disturbance multiplies a cost. On logarithms, the dearer side's wider spread hides nothing. */
+    if (is_positive(before) && is_positive(after)) {
+        take_logarithms(before);
+        take_logarithms(after);
+        welch = welch_test(before->runs, before->n_runs, after->runs, after->n_runs);
+    }
+
+    return (Change){
+        .before = before->overall,
+        .after = after->overall,
+        .noise = noise,
+        .p = welch.p,
+        .near_bias = before->near_bias || after->near_bias,
+    };
 }
 
 int change_measure(const Selection sides[static SIDE_COUNT], const char *event, Quantity quantity,
@@ -160,23 +199,59 @@ int change_measure(const Selection sides[static SIDE_COUNT], const char *event, 
         sample_take(&sides[AFTER], event, quantity, &after) < 0)
         return -ENOMEM;
 
-    Welch welch = welch_test(before.runs, before.n_runs, after.runs, after.n_runs);
-    const double noise = welch.standard_error;
-    /* A disturbance multiplies a cost. On logarithms, the dearer side's wider spread hides nothing. */
-    if (is_positive(&before) && is_positive(&after)) {
-        take_logarithms(&before);
-        take_logarithms(&after);
-        welch = welch_test(before.runs, before.n_runs, after.runs, after.n_runs);
-    }
-
-    *ret = (Change){
-        .before = before.overall,
-        .after = after.overall,
-        .noise = noise,
-        .p = welch.p,
-        .near_bias = before.near_bias || after.near_bias,
-    };
+    *ret = samples_compare(&before, &after);
     ret->within_bias = is_within_bias(sides, event, quantity, ret);
+    return 0;
+}
+
+/* What was subtracted from the whole workload for the probe, and how far off that may be, for each call. */
+typedef struct Deduction {
+    double calls;
+    double each;
+    double error;
+} Deduction;
+
+/* Without `has_net`, only the bias is known of the probe's cost, and only the syscalls have runs. */
+static int scope_take(const Report *report, const char *name, bool has_net, Sample *sample, Deduction *ret) {
+    const int index = report_find_event(report, name);
+    const ReportEvent *event = &report->events[index];
+    const ReportValue *sum = &report->totals.values[index];
+    const double bias = fmax(sum->raw_total - sum->total, 0);
+    const double calls = fmax(report->totals.calls, 1);
+
+    sample->overall = has_net ? event->net.total : event->scope_total - bias;
+    *ret = (Deduction){calls, (event->scope_total - sample->overall) / calls,
+                       (has_net ? event->net.error : OUTSIDE_WINDOW * bias) / calls};
+    sample->n_runs = isnan(sample->overall) ? 0 : has_net ? event->net.n_runs : sum->n_runs;
+    sample->runs = calloc(sample->n_runs + 1, sizeof(*sample->runs));
+    for (size_t i = 0; sample->runs && i < sample->n_runs; i++)
+        sample->runs[i] = has_net ? event->net.run_totals[i]
+                                  : sample->overall * (sum->total > 0 ? sum->run_totals[i] / sum->total : 1);
+    return sample->runs ? 0 : -ENOMEM;
+}
+
+int change_measure_scope(const Report *const reports[static SIDE_COUNT], const char *event, Change *ret) {
+    const bool has_net =
+        json_member(reports[BEFORE]->json, "scope_net") && json_member(reports[AFTER]->json, "scope_net");
+    CLEANUP(sample_done) Sample before = {0};
+    CLEANUP(sample_done) Sample after = {0};
+    Deduction was;
+    Deduction is;
+    if (scope_take(reports[BEFORE], event, has_net, &before, &was) < 0 ||
+        scope_take(reports[AFTER], event, has_net, &after, &is) < 0)
+        return -ENOMEM;
+
+    /* For the calls that both made, the error cancels, as far as the same was subtracted. */
+    const double doubt = fmin(was.calls, is.calls) * fabs(is.each - was.each) +
+                         fabs(is.calls - was.calls) * (is.calls > was.calls ? is.error : was.error);
+    /* All runs of a report share that error, so their spread is held against the rest of the difference. */
+    const double difference = fabs(after.overall - before.overall);
+    const Sample *lower = before.overall < after.overall ? &before : &after;
+    for (size_t i = 0; i < lower->n_runs; i++)
+        lower->runs[i] += fmin(doubt, difference);
+
+    *ret = samples_compare(&before, &after);
+    ret->within_bias = difference < doubt * (1 + ROUNDING);
     return 0;
 }
 

@@ -2,7 +2,8 @@
 
 #include "client/report.h"
 
-/* The chance of any false alarm in one column of a comparison, or among its rules. */
+/* The chance of any false alarm in one column of a comparison, or among its rules on syscalls, or
+ * among those on the whole workload. */
 #define ALARM_LEVEL 0.01
 
 typedef enum Side {
@@ -15,6 +16,7 @@ typedef enum Quantity {
     QUANTITY_CALLS,
     QUANTITY_MEAN,
     QUANTITY_TOTAL,
+    QUANTITY_ERRORS,
 } Quantity;
 
 /* Rows of one report that are added up and compared as one. With none, no call was made. */
@@ -31,14 +33,16 @@ typedef struct Change {
     double noise;     /* the standard error of their difference */
     double p;         /* the chance of such a difference between like runs */
     bool near_bias;   /* on either side */
-    bool within_bias; /* the two calibrations differ by enough to explain it */
+    bool within_bias; /* the error in what was subtracted for the probe could explain it */
 } Change;
 
 const char *quantity_name(Quantity quantity);
 
-/* `event` is ignored for calls. Returns 0 or -ENOMEM. */
+/* `event` is ignored for calls and errors. Returns 0 or -ENOMEM. */
 int change_measure(const Selection sides[static SIDE_COUNT], const char *event, Quantity quantity,
                    Change *ret);
+/* An event's total over the whole workload, in and out of syscalls. Returns 0 or -ENOMEM. */
+int change_measure_scope(const Report *const reports[static SIDE_COUNT], const char *event, Change *ret);
 /* Corrects each p for the number of changes that were looked at together. With `sizes`, the larger get the
  * more sensitive test. Returns 0 or -ENOMEM. */
 int changes_correct(Change *const *changes, const double *sizes, size_t count);

@@ -35,6 +35,7 @@ void comparison_done(Comparison *comparison) {
         pair_done(&comparison->pairs[i]);
     free(comparison->pairs);
     pair_done(&comparison->all);
+    pair_done(&comparison->scope);
     string_list_done(&comparison->warnings);
 }
 
@@ -44,6 +45,12 @@ const char *comparison_syscalls(const Comparison *comparison, Side side) {
 
 bool comparison_knows_noise(const Comparison *comparison) {
     return comparison->reports[BEFORE]->runs > 1 && comparison->reports[AFTER]->runs > 1;
+}
+
+bool comparison_has_scope(const Comparison *comparison, const char *event) {
+    return strcmp(event, "wall-time") != 0 &&
+           json_member(comparison->reports[BEFORE]->json, "scope_totals") &&
+           json_member(comparison->reports[AFTER]->json, "scope_totals");
 }
 
 int comparison_check_event(const Comparison *comparison, const char *event, Error *error) {
@@ -212,6 +219,8 @@ static int pair_measure(const Comparison *comparison, const Selection *sides, Pa
         return -ENOMEM;
 
     int r = measure(comparison, sides, NULL, QUANTITY_CALLS, &pair->calls);
+    if (r == 0)
+        r = measure(comparison, sides, NULL, QUANTITY_ERRORS, &pair->errors);
     for (size_t i = 0; r == 0 && i < comparison->n_events; i++) {
         const char *event = comparison->events[i]->name;
         r = measure(comparison, sides, event, QUANTITY_MEAN, &pair->events[i].mean);
@@ -220,6 +229,27 @@ static int pair_measure(const Comparison *comparison, const Selection *sides, Pa
     }
     pair->weight = fmax(0, fabs(pair->events[0].total.after - pair->events[0].total.before));
     return r;
+}
+
+static int scope_measure(Comparison *comparison) {
+    const Change none = {.before = NAN, .after = NAN, .noise = NAN, .p = NAN};
+    Pair *pair = &comparison->scope;
+
+    *pair = (Pair){.keys.cpu = NAN,
+                   .label = strdup("(scope)"),
+                   .calls = none,
+                   .errors = none,
+                   .events = calloc(comparison->n_events, sizeof(*pair->events))};
+    if (!pair->events || !pair->label)
+        return -ENOMEM;
+    for (size_t i = 0; i < comparison->n_events; i++) {
+        pair->events[i].mean = none;
+        if (change_measure_scope(comparison->reports, comparison->events[i]->name, &pair->events[i].total) <
+            0)
+            return -ENOMEM;
+        pair->changed |= change_is_real(&pair->events[i].total);
+    }
+    return 0;
 }
 
 static int pair_entries(Comparison *comparison, const EntryList *entries) {
@@ -252,12 +282,12 @@ static int pair_entries(Comparison *comparison, const EntryList *entries) {
     return 0;
 }
 
-/* Column 0 is the calls; then come each event's mean and total. */
+/* The errors and the calls come first; then each event's mean and total. */
 static Change *pair_column(Pair *pair, size_t column) {
-    if (column == 0)
-        return &pair->calls;
-    EventChange *event = &pair->events[(column - 1) / 2];
-    return column % 2 ? &event->mean : &event->total;
+    if (column < 2)
+        return column % 2 ? &pair->calls : &pair->errors;
+    EventChange *event = &pair->events[column / 2 - 1];
+    return column % 2 ? &event->total : &event->mean;
 }
 
 static int pair_compare(const void *a, const void *b) {
@@ -278,10 +308,10 @@ static int judge(Comparison *comparison) {
     if (!changes || !sizes)
         return -ENOMEM;
 
-    for (size_t column = 0; column <= 2 * comparison->n_events; column++) {
+    for (size_t column = 0; column < 2 + 2 * comparison->n_events; column++) {
         for (size_t i = 0; i < count; i++) {
-            /* A mean is as large as its total. */
-            const Change *size = pair_column(&comparison->pairs[i], column + column % 2);
+            /* A mean is as large as its total, and errors as their calls. */
+            const Change *size = pair_column(&comparison->pairs[i], column | 1);
             changes[i] = pair_column(&comparison->pairs[i], column);
             sizes[i] = size->before + size->after;
         }
@@ -314,7 +344,8 @@ int comparison_build(Comparison *comparison, const StringList *events, Error *er
 
     comparison->all = (Pair){.keys.cpu = NAN, .label = strdup("(all)")};
     if (pair_entries(comparison, &entries) < 0 || pair_measure(comparison, NULL, &comparison->all) < 0 ||
-        judge(comparison) < 0 || mismatches_find(comparison, &comparison->warnings) < 0)
+        scope_measure(comparison) < 0 || judge(comparison) < 0 ||
+        mismatches_find(comparison, &comparison->warnings) < 0)
         return error_no_memory(error);
     return 0;
 }

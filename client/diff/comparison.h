@@ -13,6 +13,7 @@ typedef struct Pair {
     ReportRow keys; /* only the keys that are compared; its strings belong to a report */
     char *label;
     Change calls;
+    Change errors;
     EventChange *events; /* one for each of the comparison's */
     bool changed;        /* in any figure */
     double weight;       /* how far its cost moved, for sorting */
@@ -27,7 +28,8 @@ typedef struct Comparison {
     Pair *pairs; /* those that changed come first */
     size_t n_pairs;
     size_t n_changed;
-    Pair all; /* the sum of the syscalls */
+    Pair all;   /* the sum of the syscalls */
+    Pair scope; /* the whole workload, which has only totals */
     StringList warnings;
 } Comparison;
 
@@ -40,6 +42,8 @@ void comparison_done(Comparison *comparison);
 const char *comparison_syscalls(const Comparison *comparison, Side side);
 /* Whether both reports have runs to judge the noise by. */
 bool comparison_knows_noise(const Comparison *comparison);
+/* Whether both reports hold the whole workload's total of such an event. Wall time has none. */
+bool comparison_has_scope(const Comparison *comparison, const char *event);
 /* Fails unless both reports counted the event. */
 int comparison_check_event(const Comparison *comparison, const char *event, Error *error);
 /* Like change_measure(), over all syscalls. */

@@ -74,8 +74,9 @@ const Command command_diff = {
     .usage = "[OPTION...] BEFORE.json AFTER.json",
     .summary = "Show what changed between two saved reports",
     .details = "Save each with 'pmusys stat -r 5 -j -o FILE -- COMMAND': the runs tell change\n"
-               "from noise. A rule without SYSCALL is about the sum of all syscalls, and its\n"
-               "EVENT may be 'calls'. A rise that may be noise does not fail it.\n",
+               "from noise. A rule like cpu-time=5% judges both the whole workload and the sum\n"
+               "of its syscalls; scope:cpu-time=5% judges only the first. EVENT may be 'calls'\n"
+               "or 'errors'. A rise that may be noise is undecided, and does not fail.\n",
     .options =
         OPTION_BIT(OPTION_EVENTS) | OPTION_BIT(OPTION_FAIL_OVER) | OPTION_BIT(OPTION_LIMIT) | OPTIONS_OUTPUT,
     .run = run,

@@ -98,6 +98,11 @@ static void check_report(Search *search, Side side) {
     for (size_t i = 0; i < report->n_events; i++)
         if (report->events[i].counted)
             compare_event(search, side, &report->events[i]);
+    if (json_member(report->json, "scope_totals") && !json_member(report->json, "scope_net"))
+        warn(search,
+             "%s is from an earlier pmusys, so (scope) holds most of the probe's cost on both sides, and has "
+             "the noise of (all). Save it again.",
+             name);
     if (report->rows_omitted > 0)
         warn(search, "%s lacks %.0f of its rows, which cannot be compared. Save it without --limit.", name,
              report->rows_omitted);

@@ -53,6 +53,7 @@ static void write_pair(JsonWriter *writer, const char *key, const Comparison *co
     write_keys(writer, &pair->keys);
     jw_bool(writer, "changed", pair->changed);
     write_change(writer, QUANTITY_CALLS, &pair->calls);
+    write_change(writer, QUANTITY_ERRORS, &pair->errors);
     jw_object_begin(writer, "values");
     for (size_t i = 0; i < comparison->n_events; i++) {
         jw_object_begin(writer, comparison->events[i]->name);
@@ -80,8 +81,16 @@ static void write_rules(JsonWriter *writer, const RuleList *rules) {
         jw_object_begin(writer, NULL);
         jw_string(writer, "rule", rule->text);
         jw_double(writer, "limit", rule->limit);
-        write_change_members(writer, &rule->change);
+        const Judgement *scope = &rule->parts[PART_SCOPE];
+        write_change_members(writer,
+                             &rule->parts[rule->parts[PART_ROWS].applies ? PART_ROWS : PART_SCOPE].change);
         jw_string(writer, "outcome", outcome_name(rule->outcome));
+        if (scope->applies) {
+            jw_object_begin(writer, "scope");
+            write_change_members(writer, &scope->change);
+            jw_string(writer, "outcome", outcome_name(scope->outcome));
+            jw_object_end(writer);
+        }
         jw_object_end(writer);
     }
     jw_array_end(writer);
@@ -104,6 +113,7 @@ int findings_print_json(const Findings *findings, Output *output, Error *error) 
         write_pair(&writer, NULL, comparison, &comparison->pairs[i]);
     jw_array_end(&writer);
     write_pair(&writer, "totals", comparison, &comparison->all);
+    write_pair(&writer, "scope", comparison, &comparison->scope);
     write_rules(&writer, findings->rules);
     jw_array_begin(&writer, "warnings");
     for (size_t i = 0; i < comparison->warnings.count; i++)
@@ -140,9 +150,10 @@ int findings_print_csv(const Findings *findings, Output *output, Error *error) {
     for (Quantity quantity = QUANTITY_CALLS; quantity <= QUANTITY_TOTAL; quantity++)
         add_change_columns(&table, quantity);
     table_add_column(&table, COLUMN_TEXT, COLUMN_KEEP, "verdict");
+    add_change_columns(&table, QUANTITY_ERRORS);
 
-    for (size_t i = 0; i <= findings->n_shown; i++) {
-        const Pair *pair = i < findings->n_shown ? &comparison->pairs[i] : &comparison->all;
+    const Pair *pair;
+    for (size_t i = 0; (pair = findings_pair(findings, i)); i++) {
         for (size_t event = 0; event < comparison->n_events; event++) {
             table_add(&table, pair->label);
             table_add(&table, comparison->events[event]->name);
@@ -150,6 +161,7 @@ int findings_print_csv(const Findings *findings, Output *output, Error *error) {
             add_change_cells(&table, &pair->events[event].mean);
             add_change_cells(&table, &pair->events[event].total);
             table_add(&table, pair_verdict(pair, event));
+            add_change_cells(&table, &pair->errors);
         }
     }
     return table_print(&table, output, error);

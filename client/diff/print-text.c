@@ -6,6 +6,9 @@
 #include "client/format.h"
 #include "client/table.h"
 
+/* A rise by this much in the share of calls that fail can explain a fall in their cost. */
+#define FAILING_SHARE 0.01
+
 static Figure format_change(double relative) {
     Figure figure = {"-"};
 
@@ -20,37 +23,64 @@ static Figure format_change(double relative) {
     return figure;
 }
 
-void rule_describe(const Rule *rule, Buffer *buffer) {
-    const Change *change = &rule->change;
+const Pair *findings_pair(const Findings *findings, size_t index) {
+    const Comparison *comparison = findings->comparison;
+    const Pair *const sums[] = {&comparison->all, &comparison->scope, NULL};
+    return index < findings->n_shown ? &comparison->pairs[index] : sums[index - findings->n_shown];
+}
 
-    buffer_printf(buffer, "%s: %s is ", rule->text, format_change(change_relative(change)).text);
-    if (rule->outcome == OUTCOME_WITHIN)
+static void judgement_describe(const Judgement *judgement, const char *subject, Buffer *buffer) {
+    const Change *change = &judgement->change;
+
+    buffer_printf(buffer, "%s%s is ", subject, format_change(change_relative(change)).text);
+    if (judgement->outcome == OUTCOME_WITHIN)
         buffer_add(buffer, "within the limit");
     else if (isnan(change->p))
         buffer_add(buffer, "over the limit (the noise is unknown)");
     else if (change->within_bias)
-        buffer_add(buffer, "over the limit, but the two calibrations differ by more");
+        buffer_add(buffer, "over the limit, but the two calibrations differ by enough to explain it");
     else
         buffer_printf(buffer, "over the limit%s (p = %.2g)",
-                      rule->outcome == OUTCOME_NOISE ? ", but may be noise" : "", change->p);
+                      judgement->outcome == OUTCOME_NOISE ? ", but may be noise" : "", change->p);
+}
+
+void rule_describe(const Rule *rule, Buffer *buffer) {
+    const Judgement *rows = &rule->parts[PART_ROWS];
+    const Judgement *scope = &rule->parts[PART_SCOPE];
+
+    buffer_printf(buffer, "%s: ", rule->text);
+    if (scope->applies)
+        judgement_describe(scope, "in the whole workload, ", buffer);
+    if (rows->applies)
+        judgement_describe(rows, scope->applies ? "; in syscalls, " : "", buffer);
+}
+
+static bool fails_more_often(const Pair *pair) {
+    return pair->errors.after / pair->calls.after - pair->errors.before / pair->calls.before >= FAILING_SHARE;
 }
 
 const char *pair_verdict(const Pair *pair, size_t event) {
     const Change *calls = &pair->calls;
+    const Change *errors = &pair->errors;
     const Change *mean = &pair->events[event].mean;
     const Change *total = &pair->events[event].total;
+    const bool fails = fails_more_often(pair);
+    const char *cheaper = !fails ? "cheaper" : errors->after > errors->before ? "more errors" : "fewer calls";
 
     if (calls->before == 0 && calls->after > 0)
         return "new";
     if (calls->after == 0 && calls->before > 0)
         return "gone";
     if (change_is_real(mean))
-        return mean->after > mean->before ? "dearer" : "cheaper";
-    if (change_is_real(calls))
+        return mean->after > mean->before ? "dearer" : cheaper;
+    if (change_is_real(calls) && !(fails && change_is_real(errors)))
         return calls->after > calls->before ? "more calls" : "fewer calls";
-    if (change_is_real(total))
-        return total->after > total->before ? "dearer" : "cheaper";
-    if (calls->before == calls->after && total->before == total->after)
+    if (change_is_real(total) && !change_is_real(calls))
+        return total->after > total->before ? "dearer" : cheaper;
+    if (change_is_real(errors))
+        return errors->after > errors->before ? "more errors" : "fewer errors";
+    if (total->before == total->after &&
+        !(fabs(calls->after - calls->before) + fabs(errors->after - errors->before) > 0))
         return "same";
     return isnan(total->p) ? "unknown" : "noise";
 }
@@ -98,8 +128,8 @@ static int print_event(const Findings *findings, size_t event, Output *output, E
     CLEANUP(table_done) Table table = {0};
 
     add_columns(&table, comparison->keys == KEY_BIT(KEY_SYSCALL) ? "SYSCALL" : "ROW");
-    for (size_t i = 0; i <= findings->n_shown; i++) {
-        const Pair *pair = i < findings->n_shown ? &comparison->pairs[i] : &comparison->all;
+    const Pair *pair;
+    for (size_t i = 0; (pair = findings_pair(findings, i)); i++) {
         table_add(&table, pair->label);
         add_pair(&table, comparison, pair, event);
     }
@@ -121,6 +151,10 @@ static int print_other_events(const Findings *findings, Output *output, Error *e
                 table_printf(&table, "  %s", pair->label);
                 add_pair(&table, comparison, pair, event);
             }
+        if (comparison_has_scope(comparison, comparison->events[event]->name)) {
+            table_printf(&table, "  %s", comparison->scope.label);
+            add_pair(&table, comparison, &comparison->scope, event);
+        }
     }
     fputc('\n', output->file);
     output_line(output, "Other events, and the rows whose mean changed (-e EVENT shows all):");
@@ -141,9 +175,17 @@ static void print_heading(const Comparison *comparison, Side side, Output *outpu
 }
 
 static void print_conclusion(const Findings *findings, Output *output) {
+    static const char *const words[] = {
+        [OUTCOME_WITHIN] = "ok  ", [OUTCOME_NOISE] = "undecided", [OUTCOME_EXCEEDED] = "FAIL"};
     const Comparison *comparison = findings->comparison;
 
     fputc('\n', output->file);
+    output_line(output, "(all) is the sum of the syscalls, and (scope) is the whole workload.");
+    for (const Pair *pair = comparison->pairs; pair < comparison->pairs + findings->n_shown; pair++)
+        if (change_is_real(&pair->errors) || (isnan(pair->errors.p) && fails_more_often(pair)))
+            output_line(output, "Errors of %s: %s before, %s after.", pair->label,
+                        format_amount(pair->errors.before, false).text,
+                        format_amount(pair->errors.after, false).text);
     if (findings->n_shown < comparison->n_pairs)
         output_line(output, "%zu more rows are not shown.", comparison->n_pairs - findings->n_shown);
     if (!comparison_knows_noise(comparison))
@@ -156,12 +198,14 @@ static void print_conclusion(const Findings *findings, Output *output) {
         output_line(output, "No single row changed by more than the noise, but their sum did (*).");
     else
         output_line(output, "No row changed by more than the noise.");
+    if (comparison->scope.changed)
+        output_line(output, "The whole workload changed by more than the noise (*).");
 
     for (size_t i = 0; i < findings->rules->count; i++) {
         const Rule *rule = &findings->rules->items[i];
         CLEANUP(buffer_done) Buffer line = {0};
         rule_describe(rule, &line);
-        output_line(output, "%s %s", rule->outcome == OUTCOME_EXCEEDED ? "FAIL" : "ok  ", buffer_text(&line));
+        output_line(output, "%s %s", words[rule->outcome], buffer_text(&line));
     }
 }
 

@@ -15,6 +15,8 @@ int findings_print_text(const Findings *findings, Output *output, Error *error);
 int findings_print_json(const Findings *findings, Output *output, Error *error);
 int findings_print_csv(const Findings *findings, Output *output, Error *error);
 
+/* The pairs that are shown, then the sum of the syscalls, then the whole workload, then NULL. */
+const Pair *findings_pair(const Findings *findings, size_t index);
 /* Adds a sentence on how the rule came out. */
 void rule_describe(const Rule *rule, Buffer *buffer);
 /* A word or two on one event of a pair: "dearer", "fewer calls", "new", "noise", "unknown"... */

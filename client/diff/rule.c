@@ -12,7 +12,7 @@
 
 /* What a rule is about. The strings point into a copy of its text. */
 typedef struct Subject {
-    const char *rows; /* syscalls or a region; NULL for all syscalls */
+    const char *rows; /* syscalls, a region or "scope"; NULL for all syscalls */
     const char *event;
     Quantity quantity;
 } Subject;
@@ -70,7 +70,12 @@ static int parse(const Comparison *comparison, char *text, Subject *subject, dou
         subject->quantity = QUANTITY_CALLS;
         return 0;
     }
-    return comparison_check_event(comparison, subject->event, error);
+    const int known = comparison_check_event(comparison, subject->event, error);
+    if (known < 0 && strcmp(subject->event, "errors") == 0 && subject->quantity == QUANTITY_TOTAL) {
+        subject->quantity = QUANTITY_ERRORS;
+        return 0;
+    }
+    return known;
 }
 
 static bool names_a_row(const Comparison *comparison, const char *name) {
@@ -142,51 +147,91 @@ static int measure_rows(const Comparison *comparison, const Subject *subject, Ch
     return change_measure(sides, subject->event, subject->quantity, ret) < 0 ? error_no_memory(error) : 0;
 }
 
+static int choose_parts(const Comparison *comparison, const Subject *subject, Rule *rule, Error *error) {
+    const bool only_scope =
+        subject->rows && strcmp(subject->rows, "scope") == 0 && !names_a_row(comparison, "scope");
+    const bool is_total = subject->quantity == QUANTITY_TOTAL;
+
+    if (only_scope && (!is_total || strcmp(subject->event, "wall-time") == 0))
+        return error_set(error, EINVAL, "usage",
+                         "the whole workload has only the totals of cpu-time and of counters");
+    rule->parts[PART_ROWS].applies = !only_scope;
+    rule->parts[PART_SCOPE].applies =
+        only_scope || (!subject->rows && is_total && comparison_has_scope(comparison, subject->event));
+    return 0;
+}
+
+static int measure_part(const Comparison *comparison, const Subject *subject, Part part, Change *ret,
+                        Error *error) {
+    int r = 0;
+
+    if (part == PART_ROWS && subject->rows)
+        r = measure_rows(comparison, subject, ret, error);
+    else if ((part == PART_SCOPE
+                  ? change_measure_scope(comparison->reports, subject->event, ret)
+                  : comparison_measure_all(comparison, subject->event, subject->quantity, ret)) < 0)
+        r = error_no_memory(error);
+
+    if (r == 0 && isnan(change_relative(ret)))
+        return error_set(
+            error, ENODATA, "bad-file", "%s has no such %s%s",
+            comparison->names[isnan(ret->before) ? BEFORE : AFTER], quantity_name(subject->quantity),
+            part == PART_SCOPE
+                ? " for the whole workload. Save it with --measure all, or name syscalls in the rule"
+                : ": it holds no measured call of those");
+    return r;
+}
+
 static int measure(const Comparison *comparison, Rule *rule, Error *error) {
     AUTO_FREE char *text = strdup(rule->text);
     Subject subject = {0};
 
     int r = text ? parse(comparison, text, &subject, &rule->limit, error) : error_no_memory(error);
-    if (r < 0)
-        return r;
-    if (subject.rows)
-        r = measure_rows(comparison, &subject, &rule->change, error);
-    else if (comparison_measure_all(comparison, subject.event, subject.quantity, &rule->change) < 0)
-        r = error_no_memory(error);
-
-    if (r == 0 && isnan(change_relative(&rule->change)))
-        return error_set(error, ENODATA, "bad-file", "%s has no such %s: it holds no measured call of those",
-                         comparison->names[isnan(rule->change.before) ? BEFORE : AFTER],
-                         quantity_name(subject.quantity));
+    if (r == 0)
+        r = choose_parts(comparison, &subject, rule, error);
+    for (Part part = 0; r == 0 && part < PART_COUNT; part++)
+        if (rule->parts[part].applies)
+            r = measure_part(comparison, &subject, part, &rule->parts[part].change, error);
     return r;
 }
 
-static Outcome outcome_of(const Rule *rule) {
-    if (change_relative(&rule->change) <= rule->limit + LIMIT_SLACK)
+static Outcome outcome_of(const Change *change, double limit) {
+    if (change_relative(change) <= limit + LIMIT_SLACK)
         return OUTCOME_WITHIN;
-    return isnan(rule->change.p) || change_is_real(&rule->change) ? OUTCOME_EXCEEDED : OUTCOME_NOISE;
+    return isnan(change->p) || change_is_real(change) ? OUTCOME_EXCEEDED : OUTCOME_NOISE;
+}
+
+static int judge(const RuleList *rules, Part part) {
+    AUTO_FREE Change **changes = calloc(rules->count + 1, sizeof(Change *));
+    size_t count = 0;
+
+    for (size_t i = 0; changes && i < rules->count; i++)
+        if (rules->items[i].parts[part].applies)
+            changes[count++] = &rules->items[i].parts[part].change;
+    if (!changes || changes_correct(changes, NULL, count) < 0)
+        return -ENOMEM;
+
+    for (Rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
+        Judgement *own = &rule->parts[part];
+        own->outcome = own->applies ? outcome_of(&own->change, rule->limit) : OUTCOME_WITHIN;
+        rule->outcome = MAX(rule->outcome, own->outcome);
+    }
+    return 0;
 }
 
 int rules_apply(const Comparison *comparison, const StringList *texts, RuleList *rules, Error *error) {
-    AUTO_FREE Change **changes = calloc(texts->count + 1, sizeof(Change *));
     rules->items = calloc(texts->count + 1, sizeof(Rule));
-    if (!changes || !rules->items)
+    if (!rules->items)
         return error_no_memory(error);
 
     for (; rules->count < texts->count; rules->count++) {
         Rule *rule = &rules->items[rules->count];
         rule->text = texts->items[rules->count];
-        changes[rules->count] = &rule->change;
         const int r = measure(comparison, rule, error);
         if (r < 0) {
             error_prefix(error, "--fail-over %s: ", rule->text);
             return r;
         }
     }
-
-    if (changes_correct(changes, NULL, rules->count) < 0)
-        return error_no_memory(error);
-    for (size_t i = 0; i < rules->count; i++)
-        rules->items[i].outcome = outcome_of(&rules->items[i]);
-    return 0;
+    return judge(rules, PART_ROWS) < 0 || judge(rules, PART_SCOPE) < 0 ? error_no_memory(error) : 0;
 }

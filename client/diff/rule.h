@@ -8,12 +8,24 @@ typedef enum Outcome {
     OUTCOME_EXCEEDED, /* it rose by more, and really so or with the noise unknown */
 } Outcome;
 
+typedef enum Part {
+    PART_ROWS,  /* syscalls or a region */
+    PART_SCOPE, /* the whole workload */
+    PART_COUNT,
+} Part;
+
+typedef struct Judgement {
+    bool applies;
+    Change change;
+    Outcome outcome;
+} Judgement;
+
 /* One --fail-over, applied. */
 typedef struct Rule {
     const char *text;
     double limit;
-    Change change;
-    Outcome outcome;
+    Judgement parts[PART_COUNT]; /* one at least applies */
+    Outcome outcome;             /* the worst of theirs */
 } Rule;
 
 typedef struct RuleList {
@@ -21,8 +33,8 @@ typedef struct RuleList {
     size_t count;
 } RuleList;
 
-/* Parses and applies each "[SYSCALL:]EVENT[.mean|.total]=5%". A rule that cannot be judged is an error,
- * never a pass. The texts must outlive the rules. */
+/* Parses and applies each "[SYSCALL:|scope:]EVENT[.mean|.total]=5%". A rule that cannot be judged is an
+ * error, never a pass. The texts must outlive the rules. */
 int rules_apply(const Comparison *comparison, const StringList *texts, RuleList *rules, Error *error);
 void rules_done(RuleList *rules);
 bool rules_exceeded(const RuleList *rules);

@@ -4,6 +4,7 @@ import csv
 import json
 import math
 import random
+import re
 import statistics
 
 import pytest
@@ -118,7 +119,95 @@ def test_a_shift_that_the_calibrations_explain_is_no_change(diff):
     before, after = report(line("read", 10, STEADY), bias=500), report(line("read", 10, times(1.2)), bias=250)
 
     assert verdicts(diff(before, after, "-j")) == {"read": "noise"}
-    assert "calibrations differ" in diff(before, after, "--fail-over", "cpu-time=5%").stdout
+    text = diff(before, after, "--fail-over", "cpu-time=5%").stdout
+    assert "undecided cpu-time=5%: +20% is over the limit, but the two calibrations differ" in text
+
+
+def failing(each, errors):
+    return each | {"errors": statistics.mean(errors), "run_errors": errors}
+
+
+def test_a_call_that_is_cheaper_because_it_fails_is_not_cheaper(diff):
+    before = report(*(failing(line(name, 1000, STEADY), [10] * 5) for name in ("read", "write", "close", "brk")))
+    after = report(failing(line("read", 1000, times(0.3)), [900] * 5), failing(line("write", 1000, STEADY), [500] * 5),
+                   failing(line("close", 2000, times(0.3)), [20] * 5), failing(line("brk", 1000, STEADY), [0] * 5))
+
+    assert verdicts(diff(before, after, "-j")) == {
+        "read": "more errors", "write": "more errors", "close": "cheaper", "brk": "fewer errors"}
+    assert "Errors of read: 10 before, 900 after." in diff(before, after).stdout
+    assert diff(before, after, "-x,").stdout.split()[0].endswith(",verdict,errors_before,errors_after,errors_change,"
+                                                                 "errors_p")
+    for rule, status in (("errors=50%", 1), ("read:errors=50%", 1), ("brk:errors=0%", 0), ("close:errors=100%", 0)):
+        diff(before, after, "--fail-over", rule, status=status)
+
+    for each in before["rows"] + after["rows"]:
+        del each["run_errors"]
+    assert verdicts(diff(before, after, "-j"))["read"] == "more errors"
+
+
+def whole(net, calls=1000, read=STEADY, each=500):
+    """A report whose workload spent `net` in each run, besides what the probe cost for `each` call."""
+    mean = statistics.mean(net)
+    return report(line("read", calls, read), totals=line(None, calls, read),
+                  scope_totals={"cpu-time": mean + calls * each},
+                  scope_net={"cpu-time": {"total": mean, "error": 0.3 * calls * each, "run_totals": net}})
+
+
+@pytest.mark.parametrize("after, rule, outcome", [
+    (whole(times(6000), read=times(0.5)), "cpu-time=5%", "FAIL"),
+    (whole(times(6000), read=times(0.5)), "scope:cpu-time=5%", "FAIL"),
+    (whole(times(6000), read=times(0.5)), "scope:cpu-time=200%", "ok"),
+    (whole(times(6000), read=times(0.5)), "cpu-time.mean=5%", "ok"),
+    (whole(times(6000), read=times(0.5)), "read:cpu-time=5%", "ok"),
+    (whole(times(6000), read=times(0.5)), "all:cpu-time=5%", "ok"),
+    (whole(times(6000), read=times(0.5)), "calls=5%", "ok"),
+    (whole(times(2000), read=times(1.5)), "cpu-time=5%", "FAIL"),
+    (whole(times(2000), read=times(1.5)), "scope:cpu-time=5%", "ok"),
+    (whole([1e6, 4e6, 2e6, 3e6, 2e6]), "cpu-time=5%", "undecided"),
+    # With the same calls the error in the probe's cost cancels, even where it is larger than the rise.
+    (whole(times(2140)), "cpu-time=5%", "FAIL"),
+    # The same, but for less that was subtracted, and a little noise.
+    (whole(times(2310), each=200), "cpu-time=5%", "undecided"),
+    # More calls bring more of the probe, and of its error.
+    (whole(times(2000), calls=9000), "scope:cpu-time=5%", "ok"),
+    (whole(times(3000), calls=9000), "scope:cpu-time=5%", "undecided"),
+])
+def test_a_rule_on_a_total_judges_the_whole_workload_too(diff, after, rule, outcome):
+    text = diff(whole(times(2000)), after, "--fail-over", rule, status=int(outcome == "FAIL")).stdout
+    assert re.search(f"^{outcome} +{rule}", text, re.M), text
+
+
+def test_the_whole_workload_is_in_every_form(diff):
+    before, after = whole(times(2000)), whole(times(6000))
+
+    assert re.search(r"^\(scope\) .* 2\.0ms +6\.0ms +\+200%\* +dearer$", diff(before, after).stdout, re.M)
+    last = list(csv.DictReader(diff(before, after, "-x,").stdout.splitlines()))[-1]
+    assert (last["row"], last["total_change"]) == ("(scope)", "2")
+    result = diff(before, after, "-j", "--fail-over", "cpu-time=5%", status=1).json()
+    assert result["scope"]["values"]["cpu-time"]["total"]["change"] == 2
+    [rule] = result["rules"]
+    assert (rule["change"], rule["scope"]["change"], rule["outcome"]) == (0, 2, "exceeded")
+
+
+def test_a_report_from_before_scope_net_is_compared_like_with_like(diff):
+    old = whole(times(2000))
+    del old["scope_net"]
+
+    result = diff(old, whole(times(2000)), "-j", "--fail-over", "cpu-time=0%").json()
+    assert result["scope"]["values"]["cpu-time"]["verdict"] == "same"
+    assert "before.json is from an earlier pmusys" in result["warnings"][0]
+    diff(old, whole(times(2400)), "--fail-over", "cpu-time=5%", status=1)
+    assert "undecided" in diff(old, whole(times(2020)), "--fail-over", "cpu-time=0%").stdout
+
+
+def test_a_whole_workload_that_is_not_known_never_passes(diff):
+    known = whole(times(2000))
+    unknown = known | {"scope_net": {"cpu-time": None}}
+
+    assert "after.json has no such total for the whole workload" in diff(
+        known, unknown, "--fail-over", "cpu-time=5%", status=65).stderr
+    for rule in ("scope:cpu-time.mean=5%", "scope:calls=5%", "scope:errors=5%"):
+        assert "has only the totals" in diff(known, known, "--fail-over", rule, status=64).stderr
 
 
 @pytest.mark.parametrize("rule, outcome", [
@@ -265,6 +354,20 @@ def test_names_stay_inert_and_lines_fit(diff):
     assert diff(both, both, "-j").json()["rows"][0]["comm"] == comm
     assert next(csv.DictReader(diff(both, both, "-x,").stdout.splitlines()))["row"] == (
         '\'=1+"x"\\x0a\\x1b[2J<b>')
+
+
+def test_real_work_that_moves_out_of_syscalls_fails_the_gate(shared_daemon, diff):
+    def stat(*steps):
+        return shared_daemon.pmusys("stat", "-r", 3, "-e", "page-faults", "-j", "-o", "-", "--",
+                                    WORKLOADS / "calls", *steps).json()
+
+    before, after = stat("pread-fresh", 10, 10, "open", 50, 0), stat("fault", 2000, "open", 50, 50)
+    assert row(after, "openat")["run_errors"] == [row(before, "openat")["errors"] + 50] * 3
+    assert [2000 < each < 3000 for each in after["scope_net"]["page-faults"]["run_totals"]] == [True] * 3
+
+    result = diff(before, after, "-j", "-e", "page-faults", "--fail-over", "page-faults=5%", status=1).json()
+    assert result["rules"][0]["change"] < 0 < result["rules"][0]["scope"]["change"]
+    assert row(result, "openat")["values"]["page-faults"]["verdict"] == "more errors"
 
 
 def test_real_runs_of_the_same_and_of_doubled_reads(daemon, diff):
