@@ -52,7 +52,8 @@ def test_calls_are_recorded_while_the_daemon_is_stopped(calls, daemon):
 
 
 def test_both_ways_weigh_thinned_samples_alike(calls, daemon):
-    work = calls(*["pread-fresh", 9, 1, "pread-fresh", 1, 11] * 8000, "hold")
+    # 1,000 calls a second are measured, and sampling_error needs that many: the sleeps make it last long enough.
+    work = calls(*["pread-fresh", 9, 1, "pread-fresh", 1, 11, "sleep", 1, 200] * 8000, "hold")
     pmusysd = with_twin(daemon, work, "[Daemon]\nOverheadBudget=0.01%\n")
     work.go()
 
