@@ -16,22 +16,14 @@ from pathlib import Path
 
 import pytest
 
-from harness import WORKLOADS, losses, machine
+from harness import WORKLOADS, machine
 from harness.cgroup import Cgroup
 from harness.client import Client
 from harness.daemon import Daemon
 from harness.processes import Held, Process
 
 
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport():
-    crash = getattr((yield).get_result().longrepr, "reprcrash", None)
-    if crash and losses.seen:
-        crash.message += losses.REMARK
-
-
 def pytest_runtest_setup(item):
-    losses.seen.clear()
     for marker in item.iter_markers("needs"):
         machine.require(*marker.args)
 

@@ -6,7 +6,7 @@ import json
 import socket
 import urllib.parse
 
-from harness import PATIENCE, losses
+from harness import PATIENCE
 
 
 def listening(path):
@@ -35,7 +35,6 @@ class Reply:
     text: str
 
     def json(self):
-        losses.note(self.text)
         return json.loads(self.text)
 
     def check(self, status=200):

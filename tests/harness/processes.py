@@ -7,7 +7,7 @@ import re
 import signal
 import subprocess
 
-from harness import PATIENCE, losses, wait_until
+from harness import PATIENCE, wait_until
 
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|: runtime error: ")
 
@@ -37,7 +37,6 @@ class Process(subprocess.Popen):
         """Waits for the exit and returns a Result."""
         stdout, stderr = self.communicate(input, timeout)
         assert not SANITIZER_REPORT.search(stderr or ""), stderr
-        losses.note(f"{stdout}{stderr}")
         return Result(self.args, self.returncode, stdout, stderr)
 
     def destroy(self):

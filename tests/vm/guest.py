@@ -14,6 +14,7 @@ from pathlib import Path
 
 import image
 from harness.processes import Result
+from machines import MACHINES
 from qemu import PATIENCE, Qemu, Verb
 
 SOCKET = "/run/pmusys/pmusysd.sock"
@@ -143,10 +144,13 @@ class Guest:
         assert status == 200, reply
         return reply
 
-    def reset(self):
-        """Undoes what a test may have left: jobs, the service and its drop-ins, and offline CPUs."""
+    def kill_jobs(self):
         for job in list(self.jobs.values()):
             job.stop(signal.SIGKILL)
+
+    def reset(self):
+        """Undoes what a test may have left: jobs, the service and its drop-ins, and offline CPUs."""
+        self.kill_jobs()
         self.run(f"""
             for online in /sys/devices/system/cpu/cpu*/online; do echo 1 >$online; done
             if [[ -e /run/pmusys ]]; then
@@ -165,5 +169,6 @@ class Guest:
 def boot(kernel, files=()):
     with tempfile.TemporaryDirectory(prefix="pmusys-guest-") as name:
         folder = Path(name)
-        with contextlib.closing(Qemu(*image.make(kernel, folder, files), folder / "console")) as qemu:
+        machine = MACHINES[kernel]
+        with contextlib.closing(Qemu(machine, *image.make(machine, folder, files), folder / "console")) as qemu:
             yield Guest(kernel, qemu)

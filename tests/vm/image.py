@@ -1,4 +1,4 @@
-"""Makes what the test machine boots: Debian's arm64 kernels and packages, and pmusys built against them.
+"""Makes what a test machine boots: Debian's kernels and packages, and pmusys built against them.
 
 Nothing here needs root. Downloads are cached outside the checkout, and shared between checkouts.
 """
@@ -15,34 +15,36 @@ from pathlib import Path
 
 from harness import SOURCE
 
-# The package that always depends on Debian's current build of each kernel.
-KERNELS = {"6.1": "linux-image-cloud-arm64", "6.12": "linux-image-6.12-cloud-arm64"}
 # What the channel to the agent needs, in the order of loading. Some may be built in.
-MODULES = ["virtio_ring", "virtio", "virtio_mmio", "virtio_console"]
+MODULES = ["virtio_ring", "virtio", "virtio_mmio", "virtio_pci_legacy_dev", "virtio_pci_modern_dev", "virtio_pci",
+           "virtio_console"]
 # Unpacking the root file system is a large part of a boot, so what only a compiler or a reader needs stays out.
 LEFT_OUT = re.compile(r"usr/(include|share/(doc|man|info|locale|perl|zoneinfo)|lib/python3[^/]*"
-                      r"|lib/aarch64-linux-gnu/(gconv|perl|perl-base))/|.*\.a$")
+                      r"|lib/[^/]*-linux-gnu/(gconv|perl|perl-base))/|.*\.a$")
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pmusys"
-BUILD = SOURCE / "build-arm64"
 
 CROSS_FILE = """\
 [binaries]
-c = ['aarch64-linux-gnu-gcc', '--sysroot={sysroot}']
-ar = 'aarch64-linux-gnu-ar'
-strip = 'aarch64-linux-gnu-strip'
+c = ['{cpu}-linux-gnu-gcc', '--sysroot={sysroot}']
+ar = '{cpu}-linux-gnu-ar'
+strip = '{cpu}-linux-gnu-strip'
 pkgconfig = 'pkg-config'
 
 [properties]
 sys_root = '{sysroot}'
-pkg_config_libdir = ['{sysroot}/usr/lib/aarch64-linux-gnu/pkgconfig', '{sysroot}/usr/share/pkgconfig']
+pkg_config_libdir = ['{sysroot}/usr/lib/{cpu}-linux-gnu/pkgconfig', '{sysroot}/usr/share/pkgconfig']
 
 [host_machine]
 system = 'linux'
-cpu_family = 'aarch64'
-cpu = 'aarch64'
+cpu_family = '{cpu}'
+cpu = '{cpu}'
 endian = 'little'
 """
+
+
+class Unavailable(Exception):
+    """Debian's mirror does not have a kernel, or cannot be reached."""
 
 
 def run(*command, **options):
@@ -61,15 +63,16 @@ def locked(folder):
 
 
 class Apt:
-    """apt for arm64, with a state of its own, on the Debian mirrors that this machine uses."""
+    """apt for one architecture, with a state of its own, on the Debian mirrors that this machine uses."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, architecture, unstable=False):
         self.folder = folder
         for name in ("lists/partial", "archives/partial", "none"):
             (folder / name).mkdir(parents=True)
-        (folder / "sources.list").write_text(self.sources())
+        (folder / "sources.list").write_text(self.sources(unstable))
         settings = {
-            "APT::Architecture": "arm64", "APT::Architectures": "arm64", "APT::Sandbox::User": "root",
+            "APT::Architecture": architecture.debian, "APT::Architectures": architecture.debian,
+            "APT::Sandbox::User": "root",
             "Dir::Etc::SourceList": folder / "sources.list", "Dir::Etc::SourceParts": folder / "none",
             "Dir::State::Lists": folder / "lists", "Dir::State::status": "/dev/null", "Dir::Cache": folder,
             "Acquire::Languages": "none", "Acquire::Retries": 3, "Debug::NoLocking": "true",
@@ -78,9 +81,10 @@ class Apt:
         run("apt-get", *self.options, "update", "--error-on=any")
 
     @staticmethod
-    def sources():
-        lines = run("apt-get", "indextargets", "--format", "deb $(REPO_URI) $(RELEASE) main",
-                    "Identifier: Packages", "Origin: Debian", "Component: main").splitlines()
+    def sources(unstable):
+        source = "$(REPO_URI) sid" if unstable else "$(REPO_URI) $(RELEASE)"
+        lines = run("apt-get", "indextargets", "--format", f"deb {source} main", "Identifier: Packages",
+                    "Label: Debian" if unstable else "Origin: Debian", "Component: main").splitlines()
         if not lines:
             raise RuntimeError("apt knows no Debian mirror to fetch the test machine from: run apt-get update")
         return "".join(f"{line}\n" for line in sorted(set(lines)))
@@ -91,10 +95,20 @@ class Apt:
         for archive in (self.folder / "archives").glob("*.deb"):
             run("dpkg-deb", "--extract", archive, into)
 
+    def kernel_packages(self, package):
+        """The package and those of its dependencies that are parts of the kernel."""
+        depends = run("apt-cache", *self.options, "depends", package)
+        parts = re.findall(r"^ +Depends: (linux-(?:image|binary|modules)-\S+)", depends, flags=re.M)
+        return {package}.union(*map(self.kernel_packages, parts))
+
     def unpack_kernel(self, meta_package, into):
-        package = re.search(r"Depends: (\S+)", run("apt-cache", *self.options, "depends", meta_package))[1]
-        run("apt-get", *self.options, "download", package, cwd=self.folder)
-        run("dpkg-deb", "--extract", next(self.folder.glob(f"{package}_*.deb")), into)
+        run("apt-get", *self.options, "download", *self.kernel_packages(meta_package), cwd=self.folder)
+        patterns = ["*/vmlinuz*", *(f"*/{name}.ko*" for name in MODULES)]
+        into.mkdir()
+        for archive in self.folder.glob("*.deb"):
+            # tar fails for the patterns that this package has nothing for.
+            subprocess.run(["sh", "-c", 'dpkg-deb --fsys-tarfile "$0" | tar -x --wildcards "$@"', archive, *patterns],
+                           cwd=into, stderr=subprocess.DEVNULL)
 
 
 def pack(folder, archive, mode="wb"):
@@ -124,7 +138,7 @@ def finish_root(root):
 def keep_kernel(unpacked, folder):
     modules = folder / "root/lib/agent-modules"
     modules.mkdir(parents=True)
-    shutil.copy(next(unpacked.glob("boot/vmlinuz-*")), folder / "vmlinuz")
+    shutil.copy(max(unpacked.rglob("vmlinuz*"), key=lambda path: path.lstat().st_size), folder / "vmlinuz")
     for order, name in enumerate(MODULES):
         for module in unpacked.rglob(f"{name}.ko*"):
             copy = shutil.copy(module, modules / f"{order}-{module.name}")
@@ -132,66 +146,82 @@ def keep_kernel(unpacked, folder):
                 run("unxz", copy)
 
 
-def base():
-    """Returns the cached folder with root/ (also the sysroot), root.cpio and a folder for each kernel."""
-    packages = run(SOURCE / "tests/install-packages", "--list", "libraries", "guest").split()
-    recipe = repr((packages, KERNELS, MODULES, LEFT_OUT.pattern))
-    folder = CACHE / f"guest-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
-
+def cached(kind, recipe, fill):
+    """Returns the cached folder for a recipe. If it is new, fill(folder, scratch, final_path) makes it."""
+    folder = CACHE / f"{kind}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
     with locked(CACHE):
         if not folder.exists():
             with tempfile.TemporaryDirectory(dir=CACHE) as name:
-                work, made = Path(name), Path(name, "made")
+                made = Path(name, "made")
                 made.mkdir()
-                apt = Apt(work / "apt")
-                apt.unpack(packages, made / "root")
-                finish_root(made / "root")
-                pack(made / "root", made / "root.cpio")
-                for version, package in KERNELS.items():
-                    apt.unpack_kernel(package, work / version)
-                    keep_kernel(work / version, made / version)
-                (made / "cross.ini").write_text(CROSS_FILE.format(sysroot=folder / "root"))
+                fill(made, Path(name), folder)
                 made.rename(folder)
     return folder
 
 
-def build(cached):
-    """Cross-builds this checkout."""
-    with locked(BUILD):
-        cross_file = cached / "cross.ini"
+def base(architecture):
+    """Returns the folder with root/ (also the sysroot), root.cpio and meson's cross file."""
+    packages = run(SOURCE / "tests/install-packages", "--list", "libraries", "guest").split()
+
+    def fill(folder, scratch, final_path):
+        Apt(scratch / "apt", architecture).unpack(packages, folder / "root")
+        finish_root(folder / "root")
+        pack(folder / "root", folder / "root.cpio")
+        (folder / "cross.ini").write_text(CROSS_FILE.format(sysroot=final_path / "root", cpu=architecture.cpu))
+
+    return cached(f"root-{architecture.debian}", (packages, LEFT_OUT.pattern), fill)
+
+
+def kernel(machine):
+    """Returns the folder with vmlinuz, and its modules under root/."""
+    def fill(folder, scratch, _):
+        try:
+            Apt(scratch / "apt", machine.architecture, machine.unstable).unpack_kernel(machine.package, scratch / "k")
+        except RuntimeError as error:
+            raise Unavailable(f"cannot fetch {machine.package}: {str(error).splitlines()[-1]}") from error
+        keep_kernel(scratch / "k", folder)
+
+    return cached(machine.package, (machine.unstable, MODULES), fill)
+
+
+def build(architecture):
+    """Builds this checkout against the machine's libraries, and returns meson's folder."""
+    cross_file = base(architecture) / "cross.ini"
+    folder = SOURCE / f"build-{architecture.debian}"
+    with locked(folder):
         workloads = sorted(path.name for path in (SOURCE / "tests/workloads").iterdir())
-        stamp, setup = BUILD / "setup", f"{cross_file} {workloads}"
+        stamp, setup = folder / "setup", f"{cross_file} {workloads}"
         if not stamp.exists() or stamp.read_text() != setup:
-            shutil.rmtree(BUILD / "meson", ignore_errors=True)
-            run("meson", "setup", BUILD / "meson", SOURCE, "--cross-file", cross_file, "--prefix=/usr",
+            shutil.rmtree(folder / "meson", ignore_errors=True)
+            run("meson", "setup", folder / "meson", SOURCE, "--cross-file", cross_file, "--prefix=/usr",
                 "-Dwerror=true")
             stamp.write_text(setup)
-        run("ninja", "-C", BUILD / "meson")
+        run("ninja", "-C", folder / "meson")
+    return folder / "meson"
 
 
-def install(root):
-    """Lays the build out under `root`, with the workloads and the agent on the PATH."""
-    with locked(BUILD):
-        run("meson", "install", "-C", BUILD / "meson", "--no-rebuild", "--destdir", root)
+def install(built, root):
+    """Lays a build out under `root`, with the workloads and the agent on the PATH."""
+    with locked(built.parent):
+        run("meson", "install", "-C", built, "--no-rebuild", "--destdir", root)
         shutil.copytree(SOURCE / "tests/vm/root", root, symlinks=True, dirs_exist_ok=True)
         programs = root / "usr/local/bin"
         programs.mkdir(parents=True)
         for folder in ("workloads", "vm"):
-            for path in (BUILD / "meson/tests" / folder).iterdir():
+            for path in (built / "tests" / folder).iterdir():
                 if path.is_file() and os.access(path, os.X_OK):
                     shutil.copy(path, programs)
 
 
-def make(kernel, folder, files):
+def make(machine, folder, files):
     """Returns the paths of the kernel and of an initramfs, which is made in `folder` with `files` in /root."""
-    cached = base()
-    build(cached)
-    install(folder / "root")
-    shutil.copytree(cached / kernel / "root", folder / "root", dirs_exist_ok=True)
+    fetched = kernel(machine)
+    install(build(machine.architecture), folder / "root")
+    shutil.copytree(fetched / "root", folder / "root", dirs_exist_ok=True)
     (folder / "root/root").mkdir()
     for file in files:
         shutil.copy(file, folder / "root/root")
     # The kernel unpacks archives that follow one another, each over the last.
-    initramfs = shutil.copy(cached / "root.cpio", folder / "initramfs")
+    initramfs = shutil.copy(base(machine.architecture) / "root.cpio", folder / "initramfs")
     pack(folder / "root", initramfs, "ab")
-    return cached / kernel / "vmlinuz", initramfs
+    return fetched / "vmlinuz", initramfs

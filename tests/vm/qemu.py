@@ -1,8 +1,8 @@
 """One running QEMU, and the channel to the agent in it (agent.c).
 
-With `-icount sleep=off` an idle guest skips straight to its next timer, so its clock would race through
+With `-icount sleep=off` an idle arm64 guest skips straight to its next timer, so its clock would race through
 watchdogs, idle limits and history while the host thinks. The machine is therefore stopped except during a
-request. A guest's `sleep` costs almost nothing, and its clock says nothing about the host's.
+request. That guest's `sleep` costs almost nothing, and its clock says nothing about the host's.
 """
 
 import contextlib
@@ -28,21 +28,23 @@ class Verb(enum.IntEnum):
 
 
 class Qemu:
-    def __init__(self, kernel, initramfs, console):
+    def __init__(self, machine, kernel, initramfs, console):
+        architecture = machine.architecture
         self.console = console
         self.port, their_port = socket.socketpair()
         monitor, their_monitor = socket.socketpair()
-        kernel_options = ["console=ttyAMA0", "quiet", "panic=-1", "systemd.unit=agent.service",
+        kernel_options = [f"console={architecture.console}", "quiet", "panic=-1", "systemd.unit=agent.service",
+                          architecture.kernel_options, machine.kernel_options,
                           *(f"systemd.mask={unit}" for unit in MASKED_UNITS)]
         with their_port, their_monitor, monitor:
             self.process = subprocess.Popen([
                 "setpriv", "--pdeathsig", "KILL",
-                "qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a57", "-smp", "2", "-m", "1024",
-                "-icount", "shift=0,sleep=off", "-nodefaults", "-display", "none", "-nic", "none",
+                f"qemu-system-{architecture.cpu}", *architecture.qemu_options.split(), "-smp", str(machine.cpus),
+                "-m", "1024", "-nodefaults", "-display", "none", "-nic", "none",
                 "-no-reboot", "-kernel", kernel, "-initrd", initramfs, "-append", " ".join(kernel_options),
                 "-serial", f"file:{console}",
                 "-chardev", f"socket,id=port,fd={their_port.fileno()}",
-                "-device", "virtio-serial-device", "-device", "virtserialport,chardev=port",
+                "-device", architecture.virtio_serial, "-device", "virtserialport,chardev=port",
                 "-chardev", f"socket,id=monitor,fd={their_monitor.fileno()}", "-mon", "monitor,mode=control",
             ], stdin=subprocess.DEVNULL, pass_fds=[their_port.fileno(), their_monitor.fileno()])
             monitor.settimeout(PATIENCE)

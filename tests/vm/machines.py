@@ -1,0 +1,47 @@
+"""The test machines: an architecture, one of Debian's kernels, and how it is booted."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Architecture:
+    debian: str
+    cpu: str  # as the compiler, meson and QEMU call it
+    console: str
+    virtio_serial: str
+    qemu_options: str
+    kernel_options: str = ""
+
+    @property
+    def programs(self):
+        return f"qemu-system-{self.cpu}", f"{self.cpu}-linux-gnu-gcc", "cpio", "apt-get"
+
+
+# QEMU's PMU counts instructions only with -icount, which runs one CPU at a time.
+ARM64 = Architecture("arm64", "aarch64", "ttyAMA0", "virtio-serial-device",
+                     "-M virt -cpu cortex-a57 -icount shift=0,sleep=off")
+# No PMU, but its CPUs run side by side, and its timers interrupt wherever real time finds them.
+X86_64 = Architecture("amd64", "x86_64", "ttyS0", "virtio-serial-pci",
+                      "-accel tcg,thread=multi -cpu max", "tsc=reliable")
+
+
+@dataclass(frozen=True)
+class Machine:
+    architecture: Architecture
+    package: str  # the one that always depends on Debian's current build of the kernel
+    unstable: bool = False  # whether it comes from Debian unstable
+    cpus: int = 2
+    kernel_options: str = ""
+
+
+WITH_PMU = {
+    "6.1": Machine(ARM64, "linux-image-cloud-arm64"),
+    "6.12": Machine(ARM64, "linux-image-6.12-cloud-arm64"),
+}
+PREEMPTING = {
+    "x86-6.1": Machine(X86_64, "linux-image-amd64", kernel_options="preempt=full"),
+    "x86-6.12": Machine(X86_64, "linux-image-6.12-amd64", cpus=8, kernel_options="preempt=full"),
+    "x86-6.12-rt": Machine(X86_64, "linux-image-6.12-rt-amd64"),
+    "x86-unstable": Machine(X86_64, "linux-image-amd64", unstable=True),
+}
+MACHINES = WITH_PMU | PREEMPTING
