@@ -10,7 +10,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "common/exit-status.h"
+#include "lib/util/exit-status.h"
 
 typedef struct Launch {
     const char *program;

@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 
 #include "client/json-read.h"
-#include "common/clock.h"
-#include "common/paths.h"
+#include "lib/util/clock.h"
+#include "lib/util/paths.h"
 
 #define TIMEOUT_SECONDS 60U
 /* After a signal, a daemon that is only busy still gets the time to give its last report. */

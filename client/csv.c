@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/text.h"
+#include "lib/util/text.h"
 
 void csv_add_field(Buffer *line, const char *field, bool is_number, const char *separator) {
     if (!*field || (is_number && !strpbrk(field, separator))) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/buffer.h"
+#include "lib/util/buffer.h"
 
 /* Adds one field, quoted as RFC 4180 says. Control characters are made inert, so a record is always one
  * line. Text that a spreadsheet would take for a formula gets an apostrophe in front; a number does not. */

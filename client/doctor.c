@@ -4,7 +4,7 @@
 #include "client/connection.h"
 #include "client/inspect.h"
 #include "client/wrap.h"
-#include "common/exit-status.h"
+#include "lib/util/exit-status.h"
 
 #define STATUS_WIDTH 9
 #define NAME_WIDTH 21

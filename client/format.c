@@ -6,7 +6,7 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "common/text.h"
+#include "lib/util/text.h"
 
 PRINTF_LIKE(1, 2) static Figure figure(const char *format, ...) {
     Figure result;

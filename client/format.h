@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/buffer.h"
+#include "lib/util/buffer.h"
 
 #define NOT_COUNTED "<not counted>"
 

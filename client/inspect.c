@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 #include "client/private-daemon.h"
-#include "common/file.h"
+#include "lib/util/file.h"
 
 #define ANSWER_MAX (64 * FILE_SMALL)
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "common/clock.h"
+#include "lib/util/clock.h"
 
 #define SLOTS_MAX 4096U
 

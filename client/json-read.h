@@ -3,7 +3,7 @@
 #include <json-c/json.h>
 #include <stdbool.h>
 
-#include "common/error.h"
+#include "lib/util/error.h"
 
 DEFINE_CLEANUP(json_object, json_object_put)
 

@@ -2,7 +2,7 @@
 
 #include <json-c/json_visit.h>
 
-#include "common/json-writer.h"
+#include "lib/util/json-writer.h"
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the type is json-c's */
 static int write_node(json_object *node, int flags, UNUSED json_object *parent, const char *key,

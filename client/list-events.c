@@ -4,7 +4,7 @@
 #include "client/request.h"
 #include "client/table.h"
 #include "client/wrap.h"
-#include "common/text.h"
+#include "lib/util/text.h"
 
 #define NAME_WIDTH 27
 #define STATUS_WIDTH 15

@@ -2,8 +2,8 @@
 
 #include "client/list.h"
 #include "client/table.h"
-#include "common/json-writer.h"
-#include "common/syscall-set.h"
+#include "lib/syscalls/syscall-set.h"
+#include "lib/util/json-writer.h"
 
 /* A word that starts with one of these is a set in strace's notation; any other is a part of a name. */
 #define SET_SIGNS "%/!"

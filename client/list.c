@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "client/command.h"
-#include "common/nearest.h"
+#include "lib/util/nearest.h"
 
 static const Listing *const listings[] = {&listing_events, &listing_syscalls, &listing_classes};
 

@@ -3,9 +3,9 @@
 
 #include "client/command.h"
 #include "client/output.h"
-#include "common/exit-status.h"
-#include "common/nearest.h"
-#include "common/standard-fds.h"
+#include "lib/util/exit-status.h"
+#include "lib/util/nearest.h"
+#include "lib/util/standard-fds.h"
 
 /* In the order of --help. */
 /* clang-format off */

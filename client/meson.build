@@ -1,4 +1,4 @@
-client_dependencies = [common, dependency('ncursesw')]
+client_dependencies = [report, syscalls, dependency('ncursesw')]
 
 # Everything but main(), so that the tests and fuzzers can link it.
 client_sources = files(

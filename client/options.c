@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "client/unit.h"
-#include "common/nearest.h"
-#include "common/parse.h"
+#include "lib/util/nearest.h"
+#include "lib/util/parse.h"
 
 /* Checks an option's text and stores it in its member of Options. */
 typedef int (*OptionSetter)(const char *text, void *member, Error *error);

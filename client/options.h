@@ -1,8 +1,8 @@
 #pragma once
 
-#include "common/buffer.h"
-#include "common/keys.h"
-#include "common/list.h"
+#include "lib/report/keys.h"
+#include "lib/util/buffer.h"
+#include "lib/util/list.h"
 
 /* An option means the same in every command that takes it. The order is that of --help. */
 typedef enum OptionId {

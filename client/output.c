@@ -7,8 +7,8 @@
 #include <sys/ioctl.h>
 
 #include "client/format.h"
-#include "common/parse.h"
-#include "common/text.h"
+#include "lib/util/parse.h"
+#include "lib/util/text.h"
 
 #define WIDTH_MIN 20U
 #define FILE_BUFFER_SIZE 65536U

@@ -4,7 +4,7 @@
 
 #include "client/program.h"
 #include "client/request.h"
-#include "common/json-writer.h"
+#include "lib/util/json-writer.h"
 
 /* The profile ends with its owner. This is for a daemon that cannot see the owner, and lets a command that
  * has been stopped for some hours go on. */

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "common/macros.h"
+#include "lib/util/macros.h"
 
 static int check_runnable(const char *path) {
     struct stat status;

@@ -2,7 +2,7 @@
 
 #include <stdbool.h>
 
-#include "common/macros.h"
+#include "lib/util/macros.h"
 
 /* One line on standard error that is written over, if that is a terminal and this is its foreground job. */
 bool progress_is_visible(void);

@@ -3,7 +3,7 @@
 #include "client/signals.h"
 #include "client/view/page.h"
 #include "client/view/view.h"
-#include "common/clock.h"
+#include "lib/util/clock.h"
 
 static const char *profile_of(const Options *options) {
     return options->profile ? options->profile : PROFILE_DEFAULT;

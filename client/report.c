@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "client/report-read.h"
-#include "common/file.h"
+#include "lib/util/file.h"
 
 #define FILE_SIZE_MAX ((size_t)1 << 30)
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "client/json-read.h"
-#include "common/buffer.h"
-#include "common/keys.h"
+#include "lib/report/keys.h"
+#include "lib/util/buffer.h"
 
 /* A report as the client sees it, from the daemon or from a file. Every figure is a double, since the
  * means of repeated runs have fractions, and NAN stands for null. Strings belong to the report; those

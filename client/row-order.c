@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/text.h"
+#include "lib/util/text.h"
 
 typedef struct Order {
     const char *event; /* NULL when `member` is the row's own */

@@ -8,8 +8,8 @@
 #include "client/program.h"
 #include "client/progress.h"
 #include "client/request.h"
-#include "common/clock.h"
-#include "common/exit-status.h"
+#include "lib/util/clock.h"
+#include "lib/util/exit-status.h"
 
 #ifndef PIDFD_THREAD
 #define PIDFD_THREAD O_EXCL

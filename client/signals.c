@@ -4,7 +4,7 @@
 #include <sys/pidfd.h>
 #include <sys/signalfd.h>
 
-#include "common/clock.h"
+#include "lib/util/clock.h"
 
 static bool is_ignored(int number) {
     struct sigaction action;

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/error.h"
+#include "lib/util/error.h"
 
 #define NO_DEADLINE UINT64_MAX
 

@@ -7,7 +7,7 @@
 #include "client/runs.h"
 #include "client/session.h"
 #include "client/view/view.h"
-#include "common/clock.h"
+#include "lib/util/clock.h"
 
 /* How often the daemon is asked for the progress, which also finds out that it has died. */
 #define LOOK_NS NS_PER_SECOND

@@ -6,7 +6,7 @@
 
 #include "client/csv.h"
 #include "client/format.h"
-#include "common/text.h"
+#include "lib/util/text.h"
 
 #define GAP "  "
 #define GAP_WIDTH (sizeof(GAP) - 1)

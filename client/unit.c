@@ -6,8 +6,8 @@
 #include <limits.h>
 #include <string.h>
 
-#include "common/nearest.h"
-#include "common/text.h"
+#include "lib/util/nearest.h"
+#include "lib/util/text.h"
 
 DEFINE_CLEANUP(DIR, closedir)
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/error.h"
-#include "common/list.h"
+#include "lib/util/error.h"
+#include "lib/util/list.h"
 
 /* Where cgroup v2 is mounted. */
 const char *unit_cgroup_root(void);

@@ -6,11 +6,11 @@
 #include "client/signals.h"
 #include "client/table.h"
 #include "client/view/cells.h"
-#include "common/clock.h"
-#include "common/exit-status.h"
-#include "common/json-writer.h"
-#include "common/nearest.h"
-#include "common/parse.h"
+#include "lib/util/clock.h"
+#include "lib/util/exit-status.h"
+#include "lib/util/json-writer.h"
+#include "lib/util/nearest.h"
+#include "lib/util/parse.h"
 
 #define POLL_NS (25 * NS_PER_MS)
 /* With a step far too small, the lines in between would never end. Their numbers show the gap. */

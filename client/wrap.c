@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "client/format.h"
-#include "common/text.h"
+#include "lib/util/text.h"
 
 #define TEXT_WIDTH_MIN 36U
 

@@ -4,9 +4,9 @@
 #include <limits.h>
 #include <string.h>
 
-#include "common/nearest.h"
-#include "common/parse.h"
-#include "common/paths.h"
+#include "lib/util/nearest.h"
+#include "lib/util/parse.h"
+#include "lib/util/paths.h"
 
 enum {
     OPTION_CONFIG = 256,

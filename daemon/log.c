@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <systemd/sd-journal.h>
 
-#include "common/text.h"
+#include "lib/util/text.h"
 
 static int threshold = LOG_INFO;
 static bool use_journal;

@@ -2,7 +2,7 @@
 
 #include <syslog.h>
 
-#include "common/macros.h"
+#include "lib/util/macros.h"
 
 /* Logs to the journal when standard error is connected to it, and otherwise to standard error.
  * Messages less urgent than `max_priority` are dropped. */

@@ -1,10 +1,10 @@
 #include <string.h>
 
-#include "common/exit-status.h"
-#include "common/standard-fds.h"
-#include "daemon/inspect/inspect.h"
+#include "daemon/doctor/inspect.h"
 #include "daemon/log.h"
 #include "daemon/manager.h"
+#include "lib/util/exit-status.h"
+#include "lib/util/standard-fds.h"
 
 static int check_config(const Arguments *arguments, Error *error) {
     CLEANUP(config_freep) Config *config = NULL;

@@ -6,12 +6,12 @@
 #include <sys/resource.h>
 #include <systemd/sd-daemon.h>
 
-#include "common/exit-status.h"
-#include "common/paths.h"
 #include "daemon/api/server.h"
 #include "daemon/log.h"
 #include "daemon/socket-file.h"
 #include "daemon/timer.h"
+#include "lib/util/exit-status.h"
+#include "lib/util/paths.h"
 
 typedef struct Manager {
     const Arguments *arguments;

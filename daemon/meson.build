@@ -1,8 +1,8 @@
 subdir('counters')
 subdir('regions')
-subdir('probe')
+subdir('bpf')
 subdir('profile')
-subdir('inspect')
+subdir('doctor')
 subdir('web')
 
 # Everything but main(), so that the tests and fuzzers can link it.

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "common/error.h"
+#include "lib/util/error.h"
 
 /* The daemon's own Unix socket, when systemd gives it none. Zero is no socket. */
 typedef struct SocketFile {

@@ -3,7 +3,7 @@
 #include <stdint.h>
 #include <systemd/sd-event.h>
 
-#include "common/clock.h"
+#include "lib/util/clock.h"
 
 #define USEC_PER_SECOND UINT64_C(1000000)
 

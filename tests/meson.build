@@ -1,7 +1,7 @@
 cmocka = dependency('cmocka', required: false, disabler: true)
 
 subdir('workloads')
-subdir('unit/common')
+subdir('unit/lib')
 subdir('unit/counters')
 subdir('unit/regions')
 subdir('unit/profile')

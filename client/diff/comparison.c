@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "client/diff/mismatch.h"
-#include "common/nearest.h"
+#include "lib/util/nearest.h"
 
 typedef struct Entry {
     char *identity;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/diff/change.h"
-#include "common/list.h"
+#include "lib/util/list.h"
 
 typedef struct EventChange {
     Change mean;

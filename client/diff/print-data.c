@@ -5,7 +5,7 @@
 
 #include "client/format.h"
 #include "client/table.h"
-#include "common/json-writer.h"
+#include "lib/util/json-writer.h"
 
 #define DIFF_FORMAT 1
 

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/parse.h"
-#include "common/syscall-set.h"
-#include "common/text.h"
+#include "lib/syscalls/syscall-set.h"
+#include "lib/util/parse.h"
+#include "lib/util/text.h"
 
 /* 105 against 100 must not exceed 5% by a rounding error. */
 #define LIMIT_SLACK 1e-9

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/text.h"
+#include "lib/util/text.h"
 
 #define EVENT_TITLE_MAX 20
 

@@ -7,7 +7,7 @@
 #include "client/output.h"
 #include "client/top/columns.h"
 #include "client/top/input.h"
-#include "common/clock.h"
+#include "lib/util/clock.h"
 
 #define RESTART_NOTICE_NS (30 * NS_PER_SECOND)
 #define KEYS_WIDTH 16

@@ -7,7 +7,7 @@
 
 #include "client/format.h"
 #include "client/output.h"
-#include "common/text.h"
+#include "lib/util/text.h"
 
 #define CUT_MARK ".."
 #define TEXT_MAX 4096

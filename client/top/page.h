@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/buffer.h"
+#include "lib/util/buffer.h"
 
 /* What is to be on the screen, as styled lines. Nothing that fills a page knows of the terminal. */
 

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <term.h>
 
-#include "common/clock.h"
+#include "lib/util/clock.h"
 
 #define ESCAPE_DELAY_MS 50
 #define OWN_COLOR (-1)

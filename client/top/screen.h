@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/top/page.h"
-#include "common/error.h"
+#include "lib/util/error.h"
 
 /* The terminal. Only screen.c sees ncurses. */
 typedef struct Screen Screen;

@@ -8,7 +8,7 @@
 #include "client/top/input.h"
 #include "client/top/screen.h"
 #include "client/top/source.h"
-#include "common/clock.h"
+#include "lib/util/clock.h"
 
 #define INTERVAL_MS 1000
 /* Rates need two reports, so the second follows soon. */

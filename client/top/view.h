@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/top/usage.h"
-#include "common/error.h"
+#include "lib/util/error.h"
 
 typedef enum Field {
     FIELD_NAME,

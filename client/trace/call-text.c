@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/errno-name.h"
-#include "common/syscall-traits.h"
-#include "common/text.h"
+#include "lib/syscalls/errno-name.h"
+#include "lib/syscalls/syscall-traits.h"
+#include "lib/util/text.h"
 
 /* The types of arguments are not known. Below this a number is likely a count or a descriptor. */
 #define DECIMAL_MAX 0x10000

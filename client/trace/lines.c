@@ -6,7 +6,7 @@
 #include "client/csv.h"
 #include "client/trace/call-text.h"
 #include "client/view/cells.h"
-#include "common/text.h"
+#include "lib/util/text.h"
 
 /* A narrower terminal leaves the call no room beside events that were not asked for. */
 #define WIDE_COLUMNS 140U

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 #include "client/report.h"
-#include "common/list.h"
+#include "lib/util/list.h"
 
 #define RECORD_ARGUMENTS 6
 

@@ -6,8 +6,8 @@
 #include "client/session.h"
 #include "client/trace/lines.h"
 #include "client/view/context.h"
-#include "common/parse.h"
-#include "common/text.h"
+#include "lib/util/parse.h"
+#include "lib/util/text.h"
 
 typedef struct Tracer {
     const Options *options;

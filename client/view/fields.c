@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "client/table.h"
-#include "common/text.h"
+#include "lib/util/text.h"
 
 /* What goes last from a table that is too wide comes first. */
 enum {

@@ -9,7 +9,7 @@
 #include "client/view/context.h"
 #include "client/view/histogram.h"
 #include "client/view/rows.h"
-#include "common/syscall-traits.h"
+#include "lib/syscalls/syscall-traits.h"
 
 #define BREAKDOWN_ROWS "8"
 

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <utlist.h>
 
-#include "common/parse.h"
 #include "daemon/api/routes.h"
 #include "daemon/profile/trace.h"
 #include "daemon/timer.h"
+#include "lib/util/parse.h"
 
 #define STREAM_BLOCK_BYTES 65536
 

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "common/buffer.h"
-#include "common/keys.h"
-#include "common/nearest.h"
-#include "common/parse.h"
+#include "lib/report/keys.h"
+#include "lib/util/buffer.h"
+#include "lib/util/nearest.h"
+#include "lib/util/parse.h"
 
 int field_find(const Field *table, const char *noun, const char *name, const Field **ret, Error *error) {
     for (const Field *field = table; field->name; field++)

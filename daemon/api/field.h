@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "common/error.h"
+#include "lib/util/error.h"
 
 /* The values that a request can name, in its query or its body, and where each goes in a struct. */
 typedef enum FieldType {

@@ -7,10 +7,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/clock.h"
-#include "common/text.h"
 #include "daemon/profile/host.h"
 #include "daemon/profile/report.h"
+#include "lib/util/clock.h"
+#include "lib/util/text.h"
 
 /* cpu-time and wall-time, which end a report's events and have metrics of their own. */
 #define TIME_EVENTS 2

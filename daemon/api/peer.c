@@ -3,8 +3,8 @@
 #include <poll.h>
 #include <string.h>
 
-#include "common/macros.h"
 #include "daemon/api/procfs.h"
+#include "lib/util/macros.h"
 
 #ifndef SO_PEERPIDFD
 #define SO_PEERPIDFD 77 /* Linux 6.5 */

@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 #include <sys/types.h>
 
-#include "common/list.h"
 #include "daemon/config/group.h"
+#include "lib/util/list.h"
 
 #define UID_NONE ((uid_t)-1)
 

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "common/clock.h"
-#include "common/macros.h"
+#include "lib/util/clock.h"
+#include "lib/util/macros.h"
 
 #define STAT_FIELDS_FROM_STATE_TO_START 19
 

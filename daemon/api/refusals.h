@@ -2,7 +2,7 @@
 
 #include <systemd/sd-event.h>
 
-#include "common/error.h"
+#include "lib/util/error.h"
 
 #define REFUSAL_SLOTS 8
 

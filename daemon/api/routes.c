@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/nearest.h"
 #include "daemon/api/handlers.h"
+#include "lib/util/nearest.h"
 
 typedef enum RouteFlags {
     ROUTE_TCP = 1 << 0,        /* also served on the read-only port */

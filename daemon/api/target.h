@@ -2,8 +2,8 @@
 
 #include <stddef.h>
 
-#include "common/error.h"
 #include "daemon/api/limits.h"
+#include "lib/util/error.h"
 
 #define SEGMENTS_MAX 8
 

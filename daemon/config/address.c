@@ -3,7 +3,7 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-#include "common/parse.h"
+#include "lib/util/parse.h"
 
 static bool read_address(const char *text, Address *ret) {
     const char *colon = strrchr(text, ':');

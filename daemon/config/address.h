@@ -3,7 +3,7 @@
 #include <netinet/in.h>
 #include <stdbool.h>
 
-#include "common/error.h"
+#include "lib/util/error.h"
 
 #define ADDRESS_TEXT_SIZE (INET6_ADDRSTRLEN + sizeof("[]:65535"))
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/buffer.h"
+#include "lib/util/buffer.h"
 
 static void config_done(Config *config) {
     free(config->group_name);

@@ -3,10 +3,10 @@
 #include <dirent.h>
 #include <string.h>
 
-#include "common/file.h"
-#include "common/paths.h"
-#include "common/text.h"
 #include "daemon/config/build.h"
+#include "lib/util/file.h"
+#include "lib/util/paths.h"
+#include "lib/util/text.h"
 
 static int cannot_read(const char *path, int errnum, Error *error) {
     if (errnum == EFBIG)

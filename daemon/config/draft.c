@@ -3,10 +3,10 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "common/nearest.h"
-#include "common/text.h"
 #include "daemon/config/build.h"
 #include "daemon/config/ini.h"
+#include "lib/util/nearest.h"
+#include "lib/util/text.h"
 
 #define bad_config(error, ...) error_set(error, EINVAL, "bad-config", __VA_ARGS__)
 

@@ -2,7 +2,7 @@
 
 #include <grp.h>
 
-#include "common/parse.h"
+#include "lib/util/parse.h"
 
 int group_find(const char *name, gid_t *ret) {
     uint64_t number;

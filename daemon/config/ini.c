@@ -6,7 +6,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "common/text.h"
+#include "lib/util/text.h"
 
 #define BOM "\xef\xbb\xbf"
 #define SPACES " \t"

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "common/buffer.h"
-#include "common/error.h"
-#include "common/list.h"
+#include "lib/util/buffer.h"
+#include "lib/util/error.h"
+#include "lib/util/list.h"
 
 /* The syntax of systemd's files: sections, assignments, comments and continued lines. */
 

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "common/clock.h"
-#include "common/nearest.h"
-#include "common/parse.h"
+#include "lib/util/clock.h"
+#include "lib/util/nearest.h"
+#include "lib/util/parse.h"
 
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789.-_"
 #define TIMEOUT_SECONDS_MAX 86400

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "daemon/counters/counter-pool.h"
-#include "daemon/counters/generic.h"
 #include "daemon/counters/hardware.h"
-#include "daemon/counters/parser.h"
+#include "lib/events/generic.h"
+#include "lib/events/parser.h"
 
 typedef struct Outcome {
     CounterStatus status;

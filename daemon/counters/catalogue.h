@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/error.h"
-#include "common/json-writer.h"
+#include "lib/util/error.h"
+#include "lib/util/json-writer.h"
 
 /* Writes {"events": [{"name", "aliases", "kind", "attr", "status", "reason"?, "description"?}]}: the events
  * that have a name here, each tried on the calling thread. `word`, unless NULL or empty, keeps those whose

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "daemon/counters/cpus.h"
 #include "daemon/counters/hardware.h"
 #include "daemon/counters/health.h"
-#include "daemon/counters/pmu.h"
+#include "lib/events/cpus.h"
+#include "lib/events/pmu.h"
 
 /* Each read waits for another CPU to wake, so a check visits this many that are well and as many that are
  * not, in turn, however large the machine. Nothing false is counted meanwhile: the probe's reads fail. */

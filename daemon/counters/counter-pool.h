@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/counters/event.h"
+#include "lib/events/event.h"
 
 #define COUNTER_POOL_SIZE 16
 

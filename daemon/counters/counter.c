@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "daemon/counters/cpus.h"
 #include "daemon/counters/hardware.h"
+#include "lib/events/cpus.h"
 
 Counter *counter_new(const Event *event, unsigned n_slots) {
     AUTO_FREE Counter *counter = calloc(1, sizeof(*counter) + n_slots * sizeof(Slot));

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "common/buffer.h"
 #include "daemon/counters/counter-pool.h"
 #include "daemon/counters/perf.h"
+#include "lib/util/buffer.h"
 
 /* The inside of a Counter: one slot for each CPU. The sink has a slot's descriptor exactly while the slot
  * is SLOT_COUNTING, so in every other state the probe's read fails, and is never a false zero. */

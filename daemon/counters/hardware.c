@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "daemon/counters/generic.h"
+#include "lib/events/generic.h"
 
 #define GROUP_MAX 64
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "daemon/counters/event.h"
 #include "daemon/counters/perf.h"
+#include "lib/events/event.h"
 
 /* Questions to the PMU of one CPU (or PERF_THIS_THREAD), answered by trying. The kernel puts pinned
  * counters on a PMU in the order in which they were opened, so no trial displaces a running one. */

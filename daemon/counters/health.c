@@ -8,7 +8,7 @@
 #include "daemon/counters/health.h"
 
 #include "daemon/counters/hardware.h"
-#include "daemon/counters/machine.h"
+#include "lib/events/machine.h"
 
 static bool is_wanted(const Counter *counter, unsigned cpu) {
     return counter && counter->slots[cpu].users > 0;

@@ -3,7 +3,7 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
-#include "common/macros.h"
+#include "lib/util/macros.h"
 
 int perf_open(const struct perf_event_attr *attr, int cpu, int group) {
     struct perf_event_attr request = *attr;

@@ -1,8 +1,8 @@
 /* One counter on one CPU. */
 
-#include "common/clock.h"
 #include "daemon/counters/counter.h"
 #include "daemon/counters/hardware.h"
+#include "lib/util/clock.h"
 
 typedef enum Verdict {
     VERDICT_ALIVE,

@@ -3,7 +3,7 @@
 /* A profile's finer rows. Those of live threads are in the kernel's table. A sweep moves the others into the
  * daemon, where they are folded as they age, so that the table has room for new ones. */
 
-#include "daemon/probe/row-table.h"
+#include "daemon/bpf/row-table.h"
 #include "daemon/profile/columns.h"
 #include "daemon/profile/marks.h"
 

@@ -1,7 +1,7 @@
 /* Rows by the other keys, and filtered rows. Each finer row is scaled as its slot is, so that a breakdown
  * adds up to the exact count, and goes to the line that has the keys that were asked for. */
 
-#include "daemon/probe/tasks.h"
+#include "daemon/bpf/tasks.h"
 #include "daemon/profile/build.h"
 
 #define RANK_LEADER (1U << 17)

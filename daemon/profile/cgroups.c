@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 #include <uthash.h>
 
-#include "common/buffer.h"
-#include "common/clock.h"
-#include "common/list.h"
-#include "common/text.h"
+#include "lib/util/buffer.h"
+#include "lib/util/clock.h"
+#include "lib/util/list.h"
+#include "lib/util/text.h"
 
 /* Well above the time between two sweeps, each of which asks for the cgroups of all rows. */
 #define FORGET_NS (120 * NS_PER_SECOND)

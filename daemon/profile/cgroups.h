@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/error.h"
+#include "lib/util/error.h"
 
 /* The probe knows a cgroup by its id, which is the inode number of its folder, and people by its path. This
  * learns the paths while the folders exist, and remembers them while rows need them. */

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <syslog.h>
 
-#include "common/nearest.h"
+#include "lib/util/nearest.h"
 
 #define TIME_EVENTS 2
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/macros.h"
+#include "lib/util/macros.h"
 
 #define BISECTIONS 24
 

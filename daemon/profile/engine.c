@@ -2,8 +2,8 @@
 
 #include <stdarg.h>
 
-#include "common/clock.h"
-#include "daemon/probe/clock.h"
+#include "daemon/bpf/clock.h"
+#include "lib/util/clock.h"
 
 int engine_init(Engine *engine, NoticeHandler notice, Error *error) {
     engine->notice = notice;

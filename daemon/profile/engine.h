@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/probe/calibration.h"
+#include "daemon/bpf/calibration.h"
 #include "daemon/profile/cgroups.h"
 #include "daemon/profile/host.h"
 

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "common/macros.h"
 #include "daemon/profile/columns.h"
+#include "lib/util/macros.h"
 
 /* Scaled weights that should cancel leave a trace behind. */
 #define WEIGHT_DUST 1e-3

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "common/macros.h"
+#include "lib/util/macros.h"
 
 typedef enum Stage {
     STAGE_THREAD = 1 << 0,

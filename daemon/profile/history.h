@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/clock.h"
 #include "daemon/profile/snapshot.h"
+#include "lib/util/clock.h"
 
 #define HISTORY_NS (NS_PER_SECOND * 24 * 3600)
 /* Snapshots are at most a sixth of their age apart, so about 110 cover a day. */

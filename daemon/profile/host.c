@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "common/file.h"
-#include "common/text.h"
+#include "lib/util/file.h"
+#include "lib/util/text.h"
 
 /* arm64 has no model name, only the numbers of its maker and part. */
 static bool read_arm_cpu(Host *host) {

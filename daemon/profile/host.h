@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/json-writer.h"
 #include "daemon/profile/profile-set.h"
+#include "lib/util/json-writer.h"
 
 /* The machine, as reports describe it. */
 typedef struct Host {

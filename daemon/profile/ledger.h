@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/probe/arena.h"
+#include "daemon/bpf/stats-map.h"
 #include "daemon/profile/row.h"
 
 /* A profile's sums by slot since its start. The probe's wrap around, so the ledger adds what has changed

@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "common/nearest.h"
-#include "common/parse.h"
+#include "lib/util/nearest.h"
+#include "lib/util/parse.h"
 
 /* So that other users cannot leave root without any. */
 #define MARKS_KEPT_FOR_ROOT 16

@@ -38,6 +38,6 @@ profile_sources = files(
 
 cc.has_header('uthash.h', required: true)
 
-profile_dependencies = [common, counters, libsystemd, probe, regions]
+profile_dependencies = [libsystemd, probe, regions, report]
 profile_lib = static_library('profile', profile_sources, dependencies: profile_dependencies)
 profile = declare_dependency(link_with: profile_lib, dependencies: profile_dependencies)

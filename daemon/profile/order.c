@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "common/nearest.h"
-#include "daemon/probe/slot.h"
+#include "daemon/bpf/sites.h"
 #include "daemon/profile/build.h"
+#include "lib/util/nearest.h"
 
 typedef enum Figure {
     FIGURE_CALLS,

@@ -3,7 +3,7 @@
 /* All that the probe costs the threads that it runs in. A window's bias is only a part of that: the
  * tracepoints, the counting and the recording are outside the window. */
 
-#include "daemon/probe/calibration.h"
+#include "daemon/bpf/calibration.h"
 
 /* The probe's work in all processes, since it was loaded. */
 typedef struct ProbeWork {

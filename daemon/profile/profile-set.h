@@ -2,8 +2,8 @@
 
 #include <systemd/sd-event.h>
 
-#include "common/json-writer.h"
 #include "daemon/profile/spec.h"
+#include "lib/util/json-writer.h"
 
 /* The measuring half of the daemon: the probe, its counters, and the profiles that they serve. */
 typedef struct ProfileSet ProfileSet;

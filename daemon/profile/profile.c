@@ -4,9 +4,9 @@
 #include <sys/random.h>
 #include <syslog.h>
 
-#include "common/parse.h"
-#include "daemon/probe/slot.h"
-#include "daemon/probe/tasks.h"
+#include "daemon/bpf/sites.h"
+#include "daemon/bpf/tasks.h"
+#include "lib/util/parse.h"
 
 /* However many poll a configured profile, its CPUs are interrupted no more often than this. */
 #define FLUSH_NS (100 * NS_PER_MS)

@@ -3,7 +3,7 @@
 /* One profile, as the rest of this folder sees it. It is made in steps, so that a reload can try all that
  * may fail before it gives up anything: profile_new(), columns_acquire(), profile_start(). */
 
-#include "daemon/probe/attachment.h"
+#include "daemon/bpf/attachment.h"
 #include "daemon/profile/breakdown.h"
 #include "daemon/profile/controller.h"
 #include "daemon/profile/high-water.h"

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "common/text.h"
 #include "daemon/profile/build.h"
+#include "lib/util/text.h"
 
 /* Less than this, and an event that is counting now is still called partial. */
 #define COVERAGE_FULL 0.999

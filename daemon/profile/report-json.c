@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "common/errno-name.h"
-#include "common/syscall-ops.h"
-#include "daemon/probe/slot.h"
+#include "daemon/bpf/sites.h"
 #include "daemon/profile/sheet.h"
+#include "lib/syscalls/errno-name.h"
+#include "lib/syscalls/syscall-ops.h"
 
 #define REPORT_FORMAT 1
 #define PIECE_BYTES 32768

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "daemon/probe/slot.h"
+#include "daemon/bpf/sites.h"
 #include "daemon/profile/build.h"
 #include "daemon/profile/heap.h"
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "common/macros.h"
+#include "lib/util/macros.h"
 
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 #define PLACES_MIN 16

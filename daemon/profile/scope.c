@@ -4,8 +4,8 @@
 #include <string.h>
 #include <syslog.h>
 
-#include "daemon/counters/cpus.h"
-#include "daemon/probe/tasks.h"
+#include "daemon/bpf/tasks.h"
+#include "lib/events/cpus.h"
 
 #define LISTED_MAX 4
 

@@ -2,9 +2,9 @@
 
 /* The inside of a report: shared by the files that build and write it. */
 
-#include "common/errno-name.h"
 #include "daemon/profile/estimate.h"
 #include "daemon/profile/profile.h"
+#include "lib/syscalls/errno-name.h"
 
 typedef struct ErrnoCount {
     uint32_t number; /* 0 stands for those that the probe does not tell apart */

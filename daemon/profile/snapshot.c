@@ -1,6 +1,6 @@
 #include "daemon/profile/snapshot.h"
 
-#include "common/clock.h"
+#include "lib/util/clock.h"
 
 Moment moment_now(void) {
     return (Moment){monotonic_ns(), realtime_ns()};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/probe/arena.h"
+#include "daemon/bpf/stats-map.h"
 #include "daemon/profile/report.h"
 #include "daemon/profile/row.h"
 

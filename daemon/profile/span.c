@@ -1,6 +1,6 @@
 #include "daemon/profile/span.h"
 
-#include "common/parse.h"
+#include "lib/util/parse.h"
 
 static int find_since(Span *span, const ReportQuery *query, Error *error) {
     const Profile *profile = span->profile;

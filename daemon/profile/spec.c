@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "common/parse.h"
 #include "daemon/profile/report.h"
+#include "lib/util/parse.h"
 
 #define COMM_LENGTH_MAX 15
 #define EVENTS_MAX (REPORT_EVENTS_MAX - 2) /* cpu-time and wall-time are no counters */

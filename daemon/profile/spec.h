@@ -2,9 +2,9 @@
 
 #include <sys/types.h>
 
-#include "common/keys.h"
-#include "common/list.h"
-#include "common/syscall-set.h"
+#include "lib/report/keys.h"
+#include "lib/syscalls/syscall-set.h"
+#include "lib/util/list.h"
 
 #define PROFILES_MAX 8
 #define PROFILE_NAME_MAX 63

@@ -1,7 +1,7 @@
 /* What /v1/status says of the measuring. */
 
-#include "common/file.h"
 #include "daemon/profile/set.h"
+#include "lib/util/file.h"
 
 static void write_counter(Counter *counter, bool show_holders, JsonWriter *writer) {
     CLEANUP(string_list_done) StringList holders = {0};

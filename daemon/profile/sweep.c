@@ -1,10 +1,10 @@
 /* Sweeps: closing the rows that can no longer grow, taking them out of the kernel's table, and folding the
  * old. */
 
-#include "common/clock.h"
 #include "daemon/profile/breakdown.h"
 #include "daemon/profile/fold.h"
 #include "daemon/profile/heap.h"
+#include "lib/util/clock.h"
 
 #define SWEEP_NS (30 * NS_PER_SECOND)
 /* A table that stays full is swept for no more than this share of the time: one in so many. */

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "common/text.h"
 #include "daemon/profile/sheet.h"
+#include "lib/util/text.h"
 
 #define MICROSECOND_DIGITS 6
 

@@ -1,7 +1,7 @@
-#include "common/parse.h"
-#include "daemon/probe/tasks.h"
-#include "daemon/probe/trace-ring.h"
+#include "daemon/bpf/tasks.h"
+#include "daemon/bpf/trace-ring.h"
 #include "daemon/profile/trace-json.h"
+#include "lib/util/parse.h"
 
 #define RING_BYTES (16U << 20)
 #define RING_BYTES_FOR_USERS (4U << 20)

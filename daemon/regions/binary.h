@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/error.h"
+#include "lib/util/error.h"
 
 /* An open ELF file: a program, a library, or the debug file of one. */
 typedef struct Binary {

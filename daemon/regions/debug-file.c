@@ -5,9 +5,9 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "common/buffer.h"
-#include "common/list.h"
 #include "daemon/regions/sites.h"
+#include "lib/util/buffer.h"
+#include "lib/util/list.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define BUILD_ID_MAX 64

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "common/list.h"
-#include "common/text.h"
 #include "daemon/regions/sites.h"
 #include "daemon/regions/symbol-name.h"
+#include "lib/util/list.h"
+#include "lib/util/text.h"
 
 #define KPROBE_SOURCE "/sys/bus/event_source/devices/kprobe"
 #define KERNEL_SYMBOLS "/proc/kallsyms"

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "common/error.h"
+#include "lib/util/error.h"
 
 /* Gives the name under which the running kernel's function can be probed. */
 int kernel_function_find(const char *name, char **ret, Error *error);

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "common/buffer.h"
-#include "common/file.h"
-#include "common/list.h"
-#include "common/text.h"
 #include "daemon/regions/sites.h"
+#include "lib/util/buffer.h"
+#include "lib/util/file.h"
+#include "lib/util/list.h"
+#include "lib/util/text.h"
 
 #define LINKER_CONFIGURATION "/etc/ld.so.conf{,.d/*.conf}"
 #define BUILT_IN_FOLDERS "/lib64:/usr/lib64:/lib:/usr/lib"

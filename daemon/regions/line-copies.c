@@ -12,8 +12,8 @@
 #include <limits.h>
 #include <string.h>
 
-#include "common/macros.h"
-#include "common/text.h"
+#include "lib/util/macros.h"
+#include "lib/util/text.h"
 
 #define NESTING_MAX 256
 

@@ -3,11 +3,11 @@
 #include <dwarf.h>
 #include <string.h>
 
-#include "common/buffer.h"
-#include "common/nearest.h"
-#include "common/text.h"
 #include "daemon/regions/debug-file.h"
 #include "daemon/regions/line-copies.h"
+#include "lib/util/buffer.h"
+#include "lib/util/nearest.h"
+#include "lib/util/text.h"
 
 typedef struct Search {
     const Binary *binary;

@@ -14,7 +14,7 @@ regions_sources = files(
 )
 
 regions_dependencies = [
-  common,
+  util,
   dependency('libdw'),
   dependency('libelf'),
   dependency('zlib'),

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "common/error.h"
+#include "lib/util/error.h"
 
 #define REGION_NAME_MAX 63
 #define REGION_SITES_MAX 64

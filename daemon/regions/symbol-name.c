@@ -4,8 +4,8 @@
 #include <string.h>
 #undef ARRAY_SIZE /* libiberty has one too */
 
-#include "common/macros.h"
-#include "common/text.h"
+#include "lib/util/macros.h"
+#include "lib/util/text.h"
 
 #define STYLE_NAME DMGL_AUTO
 #define STYLE_SIGNATURE (DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP)

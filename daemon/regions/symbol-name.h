@@ -2,7 +2,7 @@
 
 #include <stdbool.h>
 
-#include "common/nearest.h"
+#include "lib/util/nearest.h"
 
 /* What compilers do to the names of functions. */
 

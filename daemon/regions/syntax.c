@@ -3,9 +3,9 @@
 #include <limits.h>
 #include <string.h>
 
-#include "common/parse.h"
-#include "common/text.h"
 #include "daemon/regions/sites.h"
+#include "lib/util/parse.h"
+#include "lib/util/text.h"
 
 #define TEXT_MAX (2 * (size_t)PATH_MAX)
 #define DIGITS "0123456789"

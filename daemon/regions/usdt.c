@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/nearest.h"
+#include "lib/util/nearest.h"
 
 #define NOTE_OWNER "stapsdt"
 #define NOTE_TYPE 3

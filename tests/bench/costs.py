@@ -16,8 +16,8 @@ CLOSE = [tools.NONE, tools.FLOOR, tools.DEFAULT, tools.OTHER_PROCESS, tools.OTHE
 # The others that a target names.
 RIVALS = [tools.ALL_ONE, tools.ALL_FOUR, tools.SYSCOUNT, tools.BPFTRACE_TIME, tools.PERF_RECORD]
 MAKEFILE = f"""\
-all: $(patsubst {SOURCE}/common/%.c,%.o,$(wildcard {SOURCE}/common/*.c))
-%.o: {SOURCE}/common/%.c
+all: $(patsubst {SOURCE}/lib/util/%.c,%.o,$(wildcard {SOURCE}/lib/util/*.c))
+%.o: {SOURCE}/lib/util/%.c
 \tgcc -O1 -D_GNU_SOURCE -I{SOURCE} -c $<
 """
 

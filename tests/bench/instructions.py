@@ -4,12 +4,12 @@ import guest as guest_module
 import image
 import results
 from harness import BUILD
+from machines import ARM64, WITH_PMU
 
 
 def run(quick):
-    floor = image.BUILD / "meson" / (BUILD / "tests/bench/floor").relative_to(BUILD)
-    image.build(image.base())
-    kernels = list(image.KERNELS)[:1 if quick else None]
+    floor = image.build(ARM64) / (BUILD / "tests/bench/floor").relative_to(BUILD)
+    kernels = list(WITH_PMU)[:1 if quick else None]
     columns = [measure(kernel, floor) for kernel in kernels]
     results.table("Kernel instructions with no probe, and what each adds (arm64)",
                   ["", *(f"{work}, {kernel}" for kernel in kernels for work in ("`getppid`", "a sleep"))],

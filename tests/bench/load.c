@@ -10,8 +10,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "common/clock.h"
-#include "common/macros.h"
+#include "lib/util/clock.h"
+#include "lib/util/macros.h"
 
 /* A figure is the median of so many batches, which leaves out the interruptions that hit a few. */
 #define BATCHES 25

@@ -1,4 +1,4 @@
-"""common/syscalls.inc against the kernel's headers and strace, and the script that refreshes it."""
+"""lib/syscalls/syscalls.inc against the kernel's headers and strace, and the script that refreshes it."""
 
 import platform
 import re

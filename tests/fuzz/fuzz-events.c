@@ -1,7 +1,7 @@
 /* A list of events, on machines whose PMUs differ in kind. */
 
-#include "daemon/counters/event.h"
-#include "daemon/counters/machine.h"
+#include "lib/events/event.h"
+#include "lib/events/machine.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

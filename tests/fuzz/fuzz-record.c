@@ -1,7 +1,7 @@
 /* A line of the trace, and the call that the client makes of it. */
 
 #include "client/trace/call-text.h"
-#include "common/text.h"
+#include "lib/util/text.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

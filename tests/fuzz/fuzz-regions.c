@@ -1,6 +1,6 @@
 /* A region's text. Whatever binary it names, its code is looked for in sample.c. */
 
-#include "common/buffer.h"
+#include "lib/util/buffer.h"
 #include "daemon/regions/syntax.h"
 #include "tests/fuzz/fuzz.h"
 

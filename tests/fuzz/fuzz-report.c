@@ -2,7 +2,7 @@
 
 #include "client/diff/print.h"
 #include "client/view/view.h"
-#include "common/text.h"
+#include "lib/util/text.h"
 #include "tests/fuzz/fuzz.h"
 
 typedef int Printer(const Findings *findings, Output *output, Error *error);

@@ -1,6 +1,6 @@
 /* A set of syscalls, and on a second line what to exclude. A set's own text must give the same set. */
 
-#include "common/syscall-set.h"
+#include "lib/syscalls/syscall-set.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,8 +1,8 @@
 /* The parsers of single values, and what makes text safe to show. */
 
-#include "common/keys.h"
-#include "common/parse.h"
-#include "common/text.h"
+#include "lib/report/keys.h"
+#include "lib/util/parse.h"
+#include "lib/util/text.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

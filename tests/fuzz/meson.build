@@ -20,8 +20,8 @@ if get_option('fuzzers')
   ]
     parser_sources += files('../../daemon' / name + '.c')
   endforeach
-  parsers_lib = static_library('parsers', parser_sources, dependencies: counters)
-  service_parsers = declare_dependency(link_with: parsers_lib, dependencies: counters)
+  parsers_lib = static_library('parsers', parser_sources, dependencies: [counters, report, syscalls])
+  service_parsers = declare_dependency(link_with: parsers_lib, dependencies: [counters, report, syscalls])
 endif
 
 # Each fuzzer's library, and what it needs besides fuzz-NAME.c.
@@ -34,8 +34,8 @@ fuzzers = {
   'record': [client, 'mutate-json.c'],
   'regions': [regions, []],
   'report': [client, 'mutate-json.c'],
-  'syscalls': [common, []],
-  'values': [common, []],
+  'syscalls': [syscalls, []],
+  'values': [[report, syscalls], []],
 }
 
 # Any other build only compiles them, so that they keep up with the code.

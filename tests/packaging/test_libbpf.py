@@ -67,7 +67,7 @@ def compile_commands():
         source = (BUILD / entry["file"]).resolve()
         if source.suffix != ".c" or not source.is_relative_to(SOURCE) or " -c " not in entry["command"]:
             continue
-        if source.name.endswith(".bpf.c") or re.search(r'<bpf/|\.skel\.h"|probe/internal\.h"', source.read_text()):
+        if source.name.endswith(".bpf.c") or re.search(r'<bpf/|\.skel\.h"|bpf/internal\.h"', source.read_text()):
             yield source.name, shlex.split(re.sub(r" -MD| -(MQ|MF|o) \S+", "", entry["command"]))
 
 

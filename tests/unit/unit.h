@@ -10,7 +10,7 @@
 
 #include <cmocka.h>
 
-#include "common/macros.h"
+#include "lib/util/macros.h"
 
 #define assert_contains(text, part)                          \
     do {                                                     \

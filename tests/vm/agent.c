@@ -13,7 +13,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#include "common/macros.h"
+#include "lib/util/macros.h"
 
 #define MAX_JOBS 256
 

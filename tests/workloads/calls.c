@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "common/macros.h"
+#include "lib/util/macros.h"
 #include "tests/workloads/hold.h"
 
 #define MAX_BYTES (1L << 20)

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "common/macros.h"
+#include "lib/util/macros.h"
 #include "tests/workloads/hold.h"
 
 #define SIZE 65536

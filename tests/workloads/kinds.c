@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
-#include "common/macros.h"
+#include "lib/util/macros.h"
 #include "tests/workloads/hold.h"
 
 static int connected_to_self(int type) {

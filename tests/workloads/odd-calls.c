@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "common/macros.h"
+#include "lib/util/macros.h"
 #include "tests/workloads/hold.h"
 
 #define COUNT 10

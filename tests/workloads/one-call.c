@@ -15,7 +15,7 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-#include "common/macros.h"
+#include "lib/util/macros.h"
 #include "tests/workloads/hold.h"
 
 #define WARM_UP 20

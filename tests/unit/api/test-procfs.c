@@ -4,8 +4,8 @@
 #include <sched.h>
 #include <sys/wait.h>
 
-#include "common/clock.h"
 #include "daemon/api/procfs.h"
+#include "lib/util/clock.h"
 #include "tests/unit/unit.h"
 
 /* For the children of this process, the machine will have booted just now. */

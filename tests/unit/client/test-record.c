@@ -1,5 +1,5 @@
 #include "client/trace/call-text.h"
-#include "common/json-writer.h"
+#include "lib/util/json-writer.h"
 #include "tests/unit/unit.h"
 
 static char *event_names[] = {"cycles", "cpu-time"};

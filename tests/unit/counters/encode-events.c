@@ -1,7 +1,7 @@
 /* encode-events ROOT EVENT...: a line of JSON for each, or null, to be held against perf's encoding. */
 
-#include "daemon/counters/event.h"
-#include "daemon/counters/machine.h"
+#include "lib/events/event.h"
+#include "lib/events/machine.h"
 
 int main(int argc, char **argv) {
     machine_set_root(argc > 1 ? argv[1] : NULL);

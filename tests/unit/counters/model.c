@@ -4,10 +4,10 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "common/clock.h"
-#include "common/parse.h"
-#include "daemon/counters/generic.h"
 #include "daemon/counters/perf.h"
+#include "lib/events/generic.h"
+#include "lib/util/clock.h"
+#include "lib/util/parse.h"
 #include "tests/unit/counters/support.h"
 
 #define DESCRIPTORS 2048

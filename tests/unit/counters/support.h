@@ -8,8 +8,8 @@
 
 #include <cmocka.h>
 
-#include "daemon/counters/event.h"
-#include "daemon/counters/machine.h"
+#include "lib/events/event.h"
+#include "lib/events/machine.h"
 
 /* The trees that machines.py wrote. */
 #define MACHINE(name) MACHINES_FOLDER "/" name

@@ -1,4 +1,4 @@
-#include "common/parse.h"
+#include "lib/util/parse.h"
 #include "tests/unit/counters/model.h"
 #include "tests/unit/counters/support.h"
 

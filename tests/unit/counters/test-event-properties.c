@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "common/buffer.h"
-#include "common/text.h"
+#include "lib/util/buffer.h"
+#include "lib/util/text.h"
 #include "tests/unit/counters/support.h"
 
 #define ROUNDS 2000

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "common/buffer.h"
+#include "lib/util/buffer.h"
 #include "tests/unit/counters/support.h"
 
 /* "NAME=TYPE:CONFIG[:CONFIG1]", with "|" between the codes of unlike cores and "!" before a dead one. */

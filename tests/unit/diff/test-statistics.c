@@ -7,7 +7,7 @@
 #include <cmocka.h>
 
 #include "client/diff/statistics.h"
-#include "common/macros.h"
+#include "lib/util/macros.h"
 
 static void assert_near(double value, double expected, double tolerance) {
     if (!(fabs(value - expected) <= tolerance * fabs(expected)))

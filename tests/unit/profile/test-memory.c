@@ -1,5 +1,5 @@
-#include "daemon/probe/arena.h"
-#include "daemon/probe/row-table.h"
+#include "daemon/bpf/row-table.h"
+#include "daemon/bpf/stats-map.h"
 #include "daemon/profile/spec.h"
 #include "tests/unit/unit.h"
 

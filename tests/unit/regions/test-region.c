@@ -9,8 +9,8 @@
 #define _SDT_HAS_SEMAPHORES 1
 #include <sys/sdt.h>
 
-#include "common/file.h"
 #include "daemon/regions/region.h"
+#include "lib/util/file.h"
 #include "tests/unit/unit.h"
 
 #define SELF "/proc/self/exe"

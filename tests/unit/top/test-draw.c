@@ -4,7 +4,7 @@
 #include "client/top/draw.h"
 #include "client/top/input.h"
 #include "client/top/screen.h"
-#include "common/text.h"
+#include "lib/util/text.h"
 #include "tests/unit/top/reports.h"
 
 #define ODD_ROW ROW("'syscall':'\\u001b[2J\\u4e16\\u754c-with-a-name-that-is-far-too-long'", 1, 1)

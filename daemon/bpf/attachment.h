@@ -1,0 +1,12 @@
+#pragma once
+
+#include "daemon/bpf/probe.h"
+#include "daemon/regions/region.h"
+
+/* A region's uprobes or kprobes, and the slot that they count in. */
+typedef struct Attachment Attachment;
+
+/* The profile's serial must be set. Fails with "limit" when all region slots are taken. */
+int attachment_new(Probe *probe, unsigned profile, const Region *region, Attachment **ret, Error *error);
+void attachment_free(Attachment *attachment);
+unsigned attachment_slot(const Attachment *attachment);

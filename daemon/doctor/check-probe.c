@@ -1,0 +1,152 @@
+/* The self-test: the real probe, scoped to a child whose calls and page faults are known. */
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "daemon/doctor/checkup.h"
+#include "daemon/profile/report.h"
+#include "lib/util/parse.h"
+
+#define N_CALLS 1000U
+#define N_ERRORS 100U
+#define N_PAGES 64U
+
+#define NAME "self-test"
+#define FIX_REPORT "If no check above explains this, it is a fault in pmusys: report it with this output."
+
+typedef struct Child {
+    pid_t pid;
+    int release; /* it starts when this is closed */
+} Child;
+
+typedef struct Tally {
+    uint64_t calls;
+    uint64_t errors;
+    double faults;
+} Tally;
+
+/* Raw syscalls, since a sanitizer's wrappers would touch the pages first. */
+static _Noreturn void child_run(int hold) {
+    const size_t size = N_PAGES * (size_t)getpagesize();
+    const int zero = open("/dev/zero", O_RDONLY | O_CLOEXEC);
+    char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char byte;
+    if (zero < 0 || pages == MAP_FAILED || read(hold, &byte, 1) != 0)
+        _exit(EXIT_FAILURE);
+
+    madvise(pages, size, MADV_NOHUGEPAGE);
+    for (unsigned i = 0; i < N_CALLS - 1; i++)
+        syscall(SYS_pread64, i < N_ERRORS ? -1 : zero, pages, 0, 0);
+    _exit(syscall(SYS_pread64, zero, pages, size, 0) == (long)size ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+static int child_start(Child *child, Error *error) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) == 0) {
+        child->release = ends[1];
+        child->pid = fork();
+        if (child->pid == 0) {
+            close(ends[1]);
+            child_run(ends[0]);
+        }
+        closep(&ends[0]);
+    }
+    return child->pid > 0
+               ? 0
+               : error_set(error, errno, "no-resources", "cannot start a process: %s", strerror(errno));
+}
+
+/* Returns whether it did all of its work. */
+static bool child_finish(Child *child) {
+    int status = -1;
+    closep(&child->release);
+    if (child->pid > 0)
+        waitpid(child->pid, &status, 0);
+    *child = (Child){.release = -1};
+    return status == 0;
+}
+
+static void ignore_notice(UNUSED int priority, UNUSED const char *message) {
+}
+
+static int add_profile(ProfileSet *set, pid_t pid, Profile **ret, Error *error) {
+    CLEANUP(profile_spec_done) ProfileSpec spec;
+    profile_spec_init(&spec, "doctor");
+    spec.measure = MEASURE_ALL;
+    spec.strict = true;
+    spec.events = strdup("page-faults");
+    if (!spec.events || id_list_add(&spec.pids, (uint32_t)pid) < 0)
+        return error_no_memory(error);
+
+    const int r = syscall_set_parse("pread64", NULL, &spec.syscalls, error);
+    return r < 0 ? r : profile_set_add(set, &spec, ret, error);
+}
+
+static int read_tally(Profile *profile, Tally *ret, Error *error) {
+    CLEANUP(report_freep) Report *report = NULL;
+    const int r = report_build(profile, &(ReportQuery){0}, &report, error);
+    if (r < 0)
+        return r;
+
+    Tally tally = {0};
+    for (size_t i = 0; i < report_row_count(report); i++) {
+        const ReportLine line = report_line(report, i);
+        tally.calls += line.calls;
+        tally.errors += line.errors;
+        tally.faults += line.totals[0];
+    }
+    *ret = tally;
+    return 0;
+}
+
+static int measure_child(Tally *ret, Error *error) {
+    CLEANUP(child_finish) Child child = {.release = -1};
+    CLEANUP(sd_event_unrefp) sd_event *loop = NULL;
+    CLEANUP(profile_set_freep) ProfileSet *set = NULL;
+    Profile *profile = NULL;
+
+    /* A child whose end is ignored cannot be waited for. */
+    signal(SIGCHLD, SIG_DFL);
+    int r = child_start(&child, error);
+    if (r >= 0 && sd_event_new(&loop) < 0)
+        r = error_no_memory(error);
+    if (r >= 0)
+        r = profile_set_new(loop, ignore_notice, &set, error);
+    if (r >= 0)
+        r = add_profile(set, child.pid, &profile, error);
+    if (r < 0)
+        return r;
+
+    if (!child_finish(&child))
+        return error_set(error, EIO, "no-resources", "the test's process could not read /dev/zero");
+    return read_tally(profile, ret, error);
+}
+
+void check_probe(Checkup *checkup) {
+    Tally tally = {0};
+    Error error = {0};
+
+    if (checkup->denied || checkup->failed)
+        checkup_report(checkup, NAME, FINDING_SKIPPED, NULL,
+                       checkup->failed ? "it cannot work yet" : "it takes privileges");
+    else if (measure_child(&tally, &error) < 0 && strcmp(error.code, "not-permitted") == 0)
+        checkup_report(checkup, NAME, FINDING_DENIED,
+                       "See the checks above. A container's seccomp profile or a security module may also "
+                       "refuse bpf or perf_event_open.",
+                       "%s", error.message);
+    else if (error.code[0])
+        checkup_report(checkup, NAME, FINDING_FAILED, FIX_REPORT, "%s", error.message);
+    else if (tally.calls == N_CALLS && tally.errors == N_ERRORS && fabs(tally.faults - N_PAGES) < 1)
+        checkup_report(checkup, NAME, FINDING_OK, NULL,
+                       "counted %u calls, %u errors and %u page faults exactly", N_CALLS, N_ERRORS, N_PAGES);
+    else
+        checkup_report(checkup, NAME, FINDING_FAILED, FIX_REPORT,
+                       "counted %" PRIu64 " calls of %u, %" PRIu64 " errors of %u and %.0f page faults of %u",
+                       tally.calls, N_CALLS, tally.errors, N_ERRORS, tally.faults, N_PAGES);
+}

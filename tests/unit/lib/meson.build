@@ -1,0 +1,15 @@
+foreach name : [
+  'buffer',
+  'errors',
+  'file',
+  'json-writer',
+  'keys',
+  'list',
+  'nearest',
+  'parse',
+  'syscall-set',
+  'syscall-table',
+  'text',
+]
+  test(name, executable('test-' + name, 'test-' + name + '.c', dependencies: [report, syscalls, cmocka]), suite: 'lib')
+endforeach
