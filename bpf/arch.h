@@ -3,7 +3,9 @@
 /* Where each architecture keeps a call's ABI, number and arguments. */
 
 #include "bpf/kernel.h"
-#include "bpf/layout.h"
+
+/* The registers that the thread had when it entered the kernel. */
+#define USER_REGS(task) ((const struct pt_regs *)bpf_task_pt_regs((struct task_struct *)(task)))
 
 #if defined(__TARGET_ARCH_x86)
 
@@ -15,12 +17,12 @@ static __always_inline bool in_compat_call(const struct task_struct *task) {
     return task->thread_info.status & TS_COMPAT;
 }
 
-static __always_inline __u32 call_number(const struct pt_regs *regs) {
-    return (__u32)regs->orig_ax;
+static __always_inline __u32 call_number(const struct task_struct *task) {
+    return (__u32)USER_REGS(task)->orig_ax;
 }
 
-static __always_inline void read_arguments(const struct task_struct *task, const struct pt_regs *regs,
-                                           __u64 *ret) {
+static __always_inline void read_arguments(const struct task_struct *task, __u64 *ret) {
+    const struct pt_regs *regs = USER_REGS(task);
     if (in_compat_call(task)) {
         ret[0] = (__u32)regs->bx;
         ret[1] = (__u32)regs->cx;
@@ -51,12 +53,12 @@ static __always_inline bool in_compat_call(const struct task_struct *task) {
     return task->thread_info.flags & (1UL << TIF_32BIT);
 }
 
-static __always_inline __u32 call_number(const struct pt_regs *regs) {
-    return (__u32)regs->syscallno;
+static __always_inline __u32 call_number(const struct task_struct *task) {
+    return (__u32)USER_REGS(task)->syscallno;
 }
 
-static __always_inline void read_arguments(const struct task_struct *task, const struct pt_regs *regs,
-                                           __u64 *ret) {
+static __always_inline void read_arguments(const struct task_struct *task, __u64 *ret) {
+    const struct pt_regs *regs = USER_REGS(task);
     const __u64 width = in_compat_call(task) ? 0xffffffffULL : ~0ULL;
     ret[0] = regs->regs[0] & width;
     ret[1] = regs->regs[1] & width;

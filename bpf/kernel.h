@@ -14,6 +14,7 @@
 #include <bpf/bpf_helpers.h>
 
 #define TASK_DEAD 0x80
+#define PF_EXITING 4
 #define SECCOMP_MODE_FILTER 2
 #define PERF_TYPE_SOFTWARE 1
 #define PERF_COUNT_SW_TASK_CLOCK 1
@@ -68,6 +69,7 @@ struct pid {
 };
 
 struct kernfs_node {
+    const char *name;
     __u64 id;
 };
 
@@ -104,6 +106,7 @@ struct cred {
 };
 
 struct mm_struct {
+    unsigned long env_end;
     unsigned long flags;
 };
 
@@ -173,6 +176,7 @@ struct signal_struct {
 struct task_struct {
     struct thread_info thread_info;
     unsigned int __state;
+    unsigned int flags;
     struct sched_entity se;
     struct mm_struct *mm;
     struct task_exec_state *exec_state;
@@ -215,6 +219,7 @@ struct perf_event {
     enum perf_event_state state;
     local64_t count;
     struct perf_event_attr attr;
+    struct trace_event_call *tp_event;
 };
 
 struct tracepoint_func {
@@ -223,6 +228,11 @@ struct tracepoint_func {
 
 struct tracepoint {
     struct tracepoint_func *funcs;
+};
+
+struct trace_event_call {
+    struct tracepoint *tp;
+    int perf_refcount;
 };
 
 struct bpf_raw_event_map {
@@ -244,6 +254,12 @@ struct bpf_iter__task {
 
 #pragma clang attribute pop
 
-extern void bpf_preempt_disable(void) __ksym __weak;
-extern void bpf_preempt_enable(void) __ksym __weak;
-extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym __weak;
+extern const int bpf_prog_active __ksym __weak;
+
+/* bpftool 7.1 cannot link two objects that both mark a function as the kernel's, so only the first does. */
+#ifndef KFUNC
+#define KFUNC __weak
+#endif
+extern void bpf_preempt_disable(void) KFUNC;
+extern void bpf_preempt_enable(void) KFUNC;
+extern void *bpf_rdonly_cast(const void *object, __u32 type) KFUNC;

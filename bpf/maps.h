@@ -1,17 +1,22 @@
 #pragma once
 
-/* The probe's maps and what is fixed at load, and the ways to reach them. */
+/* The probe's maps and variables, and the ways to reach them. Each file has a weak definition of a map, and
+ * the linker keeps one. */
 
 #include "bpf/state.h"
 
-const volatile bool can_disable_preemption = false;
-const volatile bool can_read_kernel = false; /* bpf_probe_read_kernel is off under lockdown */
-const volatile bool can_cast = false;        /* uses bpf_rdonly_cast; see skeleton_load() */
-const volatile __u32 cpu_limit = 0;          /* one more than the highest possible CPU number */
-const volatile __u32 cpu_mask = 0;           /* `cpus` has room for a power of two */
+/* Fixed at load. The first three are from daemon/bpf/kernel-features.h. */
+extern const volatile bool can_disable_preemption;
+extern const volatile bool can_read_kernel;
+extern const volatile bool can_cast;
+extern const volatile __u32 cpu_limit; /* one more than the highest possible CPU number */
+extern const volatile __u32 cpu_mask;  /* `cpus` has room for a power of two */
 
-Config config;
-Tally tally;
+extern ProbeConfig config;
+extern ProbeStats probe_stats;
+/* As large as any value of a hash, and all zero. */
+#define BLANK_WORDS (sizeof(TracedPath) / sizeof(__u64))
+extern const __u64 blank[BLANK_WORDS];
 
 /* One value, with the states of all CPUs. The daemon makes it. */
 struct {
@@ -19,59 +24,47 @@ struct {
     __uint(max_entries, 1);
     __uint(key_size, sizeof(__u32));
     __uint(value_size, CPU_STATE_SIZE);
-} cpus SEC(".maps");
-
-struct {
-    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, int);
-    __type(value, Thread);
-} threads SEC(".maps");
-
-struct {
-    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, int);
-    __type(value, Passes);
-} region_passes SEC(".maps");
+} cpus SEC(".maps") __weak;
 
 /* Indexed by CPU * COUNTERS_MAX + counter; the daemon sets the size. */
 struct {
     __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
     __uint(key_size, sizeof(__u32));
     __uint(value_size, sizeof(__u32));
-} counters SEC(".maps");
+} counters SEC(".maps") __weak;
 
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __uint(max_entries, 32768);
-    __type(key, Target);
-    __type(value, __u8);
-} targets SEC(".maps");
+#define HASH_MAP(name, Key, Value, entries)   \
+    struct {                                  \
+        __uint(type, BPF_MAP_TYPE_HASH);      \
+        __uint(map_flags, BPF_F_NO_PREALLOC); \
+        __uint(max_entries, entries);         \
+        __uint(key_size, sizeof(Key));        \
+        __uint(value_size, sizeof(Value));    \
+    } name SEC(".maps") __weak
 
+/* These three go by the address of a task. They are not task storage, which fails on a CPU for as long as
+ * any thread is preempted there in the middle of using some. The daemon sets the size of the first. */
+HASH_MAP(threads, __u64, Thread, 1);
+HASH_MAP(passes, PassKey, Pass, 32768);
+HASH_MAP(paths, __u64, TracedPath, 8192);
+
+HASH_MAP(targets, ScopeTarget, __u8, 32768);
 /* The threads that may still write to their rows. The daemon takes away the rows of all others. */
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __uint(max_entries, 65536);
-    __type(key, __u64);
-    __type(value, __u8);
-} writers SEC(".maps");
+HASH_MAP(writers, __u64, __u8, 65536);
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, 65536);
-} bells SEC(".maps");
+} notifications SEC(".maps") __weak;
 
 /* A profile's own maps are made with it, so that a profile that does not run takes no memory. */
-#define MAPS_FOR_EACH_PROFILE(name, inner, count)    \
-    struct {                                         \
-        __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);    \
-        __uint(max_entries, PROFILE_SLOTS *(count)); \
-        __type(key, __u32);                          \
-        __array(values, struct inner);               \
-    } name SEC(".maps")
+#define MAPS_FOR_EACH_PROFILE(name, inner, count)   \
+    struct {                                        \
+        __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);   \
+        __uint(max_entries, PROFILE_BITS *(count)); \
+        __type(key, __u32);                         \
+        __array(values, struct inner);              \
+    } name SEC(".maps") __weak
 
 /* The daemon sets the sizes of these two. */
 struct CountTable {
@@ -83,14 +76,14 @@ struct CountTable {
 };
 MAPS_FOR_EACH_PROFILE(count_tables, CountTable, 1);
 
-struct Arena {
+struct StatsMap {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(map_flags, BPF_F_MMAPABLE);
     __uint(max_entries, 1);
     __uint(key_size, sizeof(__u32));
-    __uint(value_size, ARENA_PAGE);
+    __uint(value_size, STATS_PAGE);
 };
-MAPS_FOR_EACH_PROFILE(arenas, Arena, GROUPS_MAX);
+MAPS_FOR_EACH_PROFILE(stats_maps, StatsMap, GROUPS_MAX);
 
 struct RowTable {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -121,7 +114,7 @@ static __always_inline Cpu *this_cpu(void) {
 }
 
 /* The same with no lookup, which would be a third of what a call that is out of scope costs. Never NULL. It
- * is for the programs that load.c knows, once each, in their own function. */
+ * is for the programs that skeleton.c knows, once each, in their own function. */
 static __always_inline Cpu *this_cpu_directly(void) {
     __u64 id = bpf_get_smp_processor_id();
     char *states = NULL;
@@ -130,40 +123,42 @@ static __always_inline Cpu *this_cpu_directly(void) {
     return (Cpu *)(states + id * CPU_STATE_SIZE);
 }
 
-static __always_inline Thread *thread_find(struct task_struct *task) {
-    return bpf_task_storage_get(&threads, task, NULL, 0);
+static __always_inline Thread *thread_find(const struct task_struct *task) {
+    const __u64 key = (__u64)task;
+    return bpf_map_lookup_elem(&threads, &key);
 }
 
-/* Never from sched_switch, which holds the run queue's lock. */
-static __always_inline Thread *thread_create(struct task_struct *task) {
-    return bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+static __always_inline Pass *pass_find(const Thread *thread, __u64 region) {
+    const PassKey key = {thread->task, region};
+    return bpf_map_lookup_elem(&passes, &key);
 }
 
-static __always_inline Passes *passes_find(struct task_struct *task) {
-    return bpf_task_storage_get(&region_passes, task, NULL, 0);
+static __always_inline struct StatsMap *stats_map_of(__u32 profile, __u32 group) {
+    const __u32 number = STATS_MAP_NUMBER(profile, group);
+    return bpf_map_lookup_elem(&stats_maps, &number);
 }
 
-static __always_inline struct Arena *arena_of(__u32 profile, __u32 group) {
-    const __u32 number = ARENA_NUMBER(profile, group);
-    return bpf_map_lookup_elem(&arenas, &number);
-}
-
-static __always_inline void *arena_bytes(struct Arena *arena, __u64 offset, __u64 size) {
-    const __u32 index = offset / ARENA_PAGE;
-    char *page = bpf_map_lookup_elem(arena, &index);
+static __always_inline void *stats_bytes(struct StatsMap *map, __u64 offset, __u64 size) {
+    const __u32 index = offset / STATS_PAGE;
+    char *page = bpf_map_lookup_elem(map, &index);
     barrier_var(offset); /* or the compiler drops a mask that the verifier needs */
-    return page ? page + (offset & (ARENA_PAGE - size)) : NULL;
+    return page ? page + (offset & (STATS_PAGE - size)) : NULL;
 }
 
-#define ARENA_AT(arena, Type, offset) ((Type *)arena_bytes(arena, offset, sizeof(Type)))
+#define STATS_AT(map, Type, offset) ((Type *)stats_bytes(map, offset, sizeof(Type)))
 
-static __always_inline void ring_bell(BellKind kind, __u64 id) {
-    Bell bell = {.kind = kind, .id = id};
-    bpf_ringbuf_output(&bells, &bell, sizeof(bell), 0);
+static __always_inline StatsHeader *header_of(__u64 profile) {
+    struct StatsMap *map = stats_map_of(profile, 0);
+    const __u32 first = 0;
+    return map ? bpf_map_lookup_elem(map, &first) : NULL;
 }
 
-/* From Linux 7.2 the syscall programs can be preempted, as uprobe programs always could. Between these
- * two, a CPU's counters and scratch space are the thread's alone. */
+static __always_inline void notify(Notification notification) {
+    bpf_ringbuf_output(&notifications, &notification, sizeof(notification), 0);
+}
+
+/* Between these two, a CPU's counters and scratch space are the thread's alone. Where the kernel lacks the
+ * means, it does not preempt the syscall programs, and a pass that it preempts in a reading is lost. */
 static __always_inline void hold_cpu(void) {
     if (can_disable_preemption)
         bpf_preempt_disable();

@@ -24,8 +24,20 @@ bpf_compile = [clang, bpf_flags, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o
 # Linking drops the DWARF and keeps the BTF.
 bpf_link = [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@']
 
-probe_compiled = custom_target(input: 'probe.bpf.c', output: 'probe.bpf.o', depfile: 'probe.bpf.d', command: bpf_compile)
-probe_object = custom_target(input: probe_compiled, output: 'pmusys.o', command: bpf_link)
+probe_parts = []
+foreach name : [
+  'syscall', # first: see KFUNC in kernel.h
+  'cgroup', 'control', 'descriptor', 'record', 'region', 'row', 'sched', 'scope', 'site', 'thread',
+  'timeslice', 'trace', 'window',
+]
+  probe_parts += custom_target(
+    input: name + '.bpf.c',
+    output: name + '.bpf.o',
+    depfile: name + '.bpf.d',
+    command: bpf_compile,
+  )
+endforeach
+probe_object = custom_target(input: probe_parts, output: 'pmusys.o', command: bpf_link)
 probe_skeleton = custom_target(
   input: probe_object,
   output: 'probe.skel.h',

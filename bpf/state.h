@@ -1,30 +1,35 @@
 #pragma once
 
-/* What the probe keeps for each thread and each CPU.
+/* What the probe keeps for each thread, CPU and pass through a region.
  *
- * State belongs to the thread, in task storage. A lookup there costs more than all the rest of an
- * unmeasured call, so what a call needs is copied to the CPU when the thread is
- * switched in and copied back when it leaves, like registers. That also makes them safe where the syscall
- * programs can be preempted: whenever a thread runs, the copy is its own. */
+ * A thread's state is in a hash. A lookup there costs more than all the rest of an unmeasured call, so what a
+ * call needs is copied to the CPU when the thread is switched in, and back when it leaves, like registers.
+ *
+ * A program may interrupt another: a kernel region fires in task, softirq or hardirq context, and the daemon
+ * cuts a timeslice by an IPI. So each has scratch space, a Reading and a Sample, that no other can reach:
+ *
+ *   a syscall     its CPU's `now` and `sample`. The program is never preempted while it uses them.
+ *   a timeslice   its CPU's `timeslice_now` and `ended`. The IPI backs off while the CPU is `busy`.
+ *   a pass        its own, since a uprobe's program can be preempted. One region's programs never nest. */
 
 #include "bpf/arch.h"
-#include "bpf/formulas.h"
+#include "bpf/shared/cpu.h"
+#include "bpf/shared/messages.h"
+#include "bpf/shared/stats.h"
 
 #ifndef likely /* libbpf has them from 1.6 */
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #endif
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define READ_ONCE(value) (*(const volatile __typeof__(value) *)&(value))
 #define WRITE_ONCE(place, value) (*(volatile __typeof__(place) *)&(place) = (value))
 
 /* The verifier checks a global function once, whatever calls it. With loop bodies inlined, 8 profiles by
- * 16 counters exceed its limit. The price is a NULL check on every pointer argument. Calls may go
- * no more than 8 deep. */
+ * 16 counters exceed its limit. The price is a NULL check on every pointer argument. */
 #define GLOBAL __attribute__((noinline))
-/* A function saves every register that any of its paths uses, so the usual path keeps the others apart. */
-#define APART static __attribute__((noinline))
+/* A function saves every register that any of its paths uses, so the usual path keeps the others out of line.
+ */
+#define OUT_OF_LINE static __attribute__((noinline))
 
 /* True when `index` is out of range. The compiler may check one copy of a value and use another, which old
  * verifiers cannot follow, so the copy that is used gets a check of its own. Where that is needless, the
@@ -53,78 +58,40 @@ typedef struct Window {
     __u32 switches;
     __u16 valid;
     __u8 away;
-    __u8 broken; /* a switch went unseen */
+    __u8 loss; /* a LossCause */
 } Window;
 
-/* With none of these, there is nothing to do at an exit that succeeds. */
-#define CALL_HAS_WORK (CALL_MEASURED | CALL_OUTSIDE | RULE_EXECS)
-#define CALL_COUNTED_BITS ((Call)0xffff << 32)
-
-/* The profiles that measure a call or a quantum, and what it weighs in each. */
+/* The profiles that measure something, and its weight in each: the number of calls that it stands for. */
 typedef struct Choice {
     __u16 weights[CALIBRATION + 1];
     __u32 profiles;
 } Choice;
 
-/* A measured call that is under way. */
+/* A call, pass or timeslice between site_begin() and site_end(). */
 typedef struct Measurement {
     Choice choice;
-    __u16 slot;
-    __u16 fdtype;
-    __u64 arguments[SYSCALL_ARGUMENTS];
+    __u32 serial; /* the newest profile when it began */
+    __u32 site;
     Window window;
 } Measurement;
 
-/* A task whose numbers are being looked up: the way to hand one to a global function. */
-typedef struct Subject {
-    __u64 thread_pid; /* the address of a struct pid */
-    __u64 start_ns;
-    __u32 id; /* in the initial namespace */
-    __u32 kind;
-} Subject;
-
-typedef struct Thread {
-    Call call;
-    __u32 generation;
-    __u32 call_serial; /* Config.serial when `call` was saved */
-    ProfileMask call_scope;
-    ProfileMask scope;
-    ProfileMask lineage; /* profiles that name it or an ancestor */
-    ProfileMask armed;   /* the same, once it calls execve */
-    ProfileMask barred;  /* restricted profiles that it has left */
-    __u16 regions;       /* that are open */
-    __u16 renames;
-    __u16 has_rows;
-    __u32 serial; /* the newest profile that `lineage` accounts for */
-    __u64 id;
-    __u64 process_start;
-    __u64 cgroup;
-    __u64 comm[2];
-    __u32 tids[PROFILE_SLOTS]; /* in each profile's namespace */
-    __u32 pids[PROFILE_SLOTS];
-    __u32 seeds[PROFILE_SLOTS]; /* the serial of a profile in whose lineage the iterator found it */
-    Subject subject;
-    Measurement measurement; /* if `call` is measured */
-} Thread;
-
-/* A closed window on its way into the sums. */
+/* A measurement that has ended, on its way into the sums. */
 typedef struct Sample {
     __u64 raw[SOURCES_MAX];
+    Choice choice;
     __u64 began_ns;
     __s64 returned;
     __u64 bytes;
     __u32 valid; /* sources */
     __u32 switches;
-    __u32 op;
-    __u32 cpu;
-    __u32 epoch;
-    __u32 weight;
-    __u32 histogram;
-    __u16 slot;
-    __u16 result;
-    __u8 fdtype;
+    __u8 kind;
+    __u8 bias;
+    __u8 epoch;
     __u8 ending;
+    __u32 weight;
+    RowKey facts; /* all that a profile could record of it, but for who made it */
     /* For one group of one profile's columns. */
+    __u32 histogram;
     __u32 places;
     RowKey key;
     Sums sums;
@@ -132,25 +99,49 @@ typedef struct Sample {
     __u64 singles[GROUP_COLUMNS]; /* net and no less than 0, as percentiles take them */
 } Sample;
 
-#define SINGLE_MISSING (~0ULL)
+/* With none of these, there is nothing to do at an exit that succeeds. */
+#define CALL_HAS_WORK (CALL_MEASURED | CALL_OUTSIDE | TRAIT_EXECS)
+#define CALL_COUNTED_BITS ((Call)0xffff << 32)
 
-/* A quantum that has ended, on its way into the sums. */
-typedef struct EndedQuantum {
+typedef struct MeasuredCall {
+    __u64 arguments[SYSCALL_ARGUMENTS];
+    __u8 fdtype;   /* of a descriptor that the call closes */
+    __u8 has_path; /* in `paths` */
+    Measurement measurement;
+} MeasuredCall;
+
+typedef struct Thread {
+    Call call;
+    __u32 generation;
+    __u32 call_serial; /* ProbeConfig.serial when `call` was saved */
+    ProfileMask call_scope;
+    ProfileMask scope;
+    ProfileMask lineage; /* profiles that name it or an ancestor */
+    ProfileMask armed;   /* the same, once it calls execve */
+    ProfileMask barred;  /* restricted profiles that it has left */
+    __u16 renames;
+    __u32 open_regions;
+    __u32 known_regions; /* those that it has a Pass for */
+    __u32 serial;        /* the newest profile that `lineage` accounts for */
+    __u32 has_rows;
     __u64 task;
-    __u32 serial;
-    Sample sample;
-    Choice choice;
-} EndedQuantum;
+    __u64 id;
+    __u64 process_start;
+    __u64 cgroup;
+    __u64 comm[2];
+    __u32 tids[PROFILE_BITS]; /* in each profile's namespace */
+    __u32 pids[PROFILE_BITS];
+    __u32 seeds[PROFILE_BITS]; /* the serial of a profile in whose lineage pmusys_seed() found it */
+    MeasuredCall measured;     /* if `call` is measured */
+} Thread;
 
-typedef struct Quantum {
+typedef struct Timeslice {
     __u64 task;
     __u64 runtime;
-    __u32 serial;
-    Choice choice;
-    Window window;
-    Reading now;
-    EndedQuantum ended;
-} Quantum;
+    __u64 ended_task; /* whose sample waits in the CPU's `ended`, or 0 */
+    __u32 ended_serial;
+    Measurement measurement;
+} Timeslice;
 
 typedef struct Cpu {
     CpuHead head;
@@ -160,23 +151,25 @@ typedef struct Cpu {
     __u32 generation;
     __u32 id;
     ProfileMask scope;
-    ProfileMask special; /* the part of `scope` that needs a closer look at each call */
+    ProfileMask checked; /* the part of `scope` that looks at the thread anew at each call */
     __u16 outside;       /* what `call` is between calls; 0 for a thread that is in no profile */
     __u8 tracked;        /* whether there is anything to copy back */
     __u16 counters;
     __u8 epoch;
-    __u8 busy; /* keeps an interrupt away from the quantum, the thread's scope and `sample` */
+    __u8 busy;
     __u32 serial;
-    __u32 control_round;
+    __u32 policy_round;
     __u32 spent;
-    __u32 finished;
+    __u32 recorded;
     __u64 switch_began_ns; /* of one that is being timed */
-    Choice choice;         /* for the entry that is being counted */
-    Measurement measurement;
+    Timeslice timeslice;
+    MeasuredCall measured;
     Reading now;
     Sample sample;
-    Quantum quantum;
-    CpuTail tail __attribute__((aligned(512)));
+    Reading timeslice_now;
+    CpuTail tail __attribute__((aligned(CPU_TAIL_OFFSET)));
+    Sample ended;
+    TraceRecord records[SITE_KINDS];
 } Cpu;
 
 /* The offsetof() of some versions of libbpf is no constant. */
@@ -185,20 +178,26 @@ _Static_assert(__builtin_offsetof(Cpu, head.calls) == 64 && __builtin_offsetof(C
 _Static_assert(__builtin_offsetof(Cpu, tail) == CPU_TAIL_OFFSET, "the daemon finds the tail");
 _Static_assert(sizeof(Cpu) <= CPU_STATE_SIZE, "a CPU's state fits its entry");
 
+typedef struct PassKey {
+    __u64 task;
+    __u64 region;
+} PassKey;
+
+/* One thread's way through one region. Nothing large is on the program's stack: from Linux 6.13, threads that
+ * preempt each other share a uprobe program's stack frames of 64 bytes or more. */
 typedef struct Pass {
-    Window window;
+    Measurement measurement;
     __u64 stack; /* where the outermost begin was */
     __u64 address;
     __u32 depth;
     __u32 serial;
-    __u32 op;
-} Pass;
-
-/* Only threads that reach a region get one. It holds their scratch space too, because these programs can
- * interrupt the others, and because the kernel shares a uprobe program's stack between threads once it is
- * 64 bytes or more. */
-typedef struct Passes {
-    Pass passes[REGIONS_MAX];
+    __u32 inside;
     Reading now;
     Sample sample;
-} Passes;
+} Pass;
+
+/* The record of a traced call is put together in front of its path. */
+typedef struct TracedPath {
+    TraceRecord record;
+    char text[TRACE_PATH_MAX];
+} TracedPath;

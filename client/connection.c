@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "client/json-read.h"
 #include "lib/util/clock.h"
+#include "lib/util/json-reader.h"
 #include "lib/util/paths.h"
 
 #define TIMEOUT_SECONDS 60U

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "client/json-read.h"
 #include "client/output.h"
+#include "lib/util/json-reader.h"
 
 /* Runs `pmusysd --inspect TOPIC [WORD]`, which needs neither a running daemon nor privilege, and gives its
  * answer. `word` may be NULL. */

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/connection.h"
-#include "client/report.h"
+#include "lib/report/read.h"
 
 #define PROFILE_DEFAULT "default"
 

@@ -3,7 +3,7 @@
 #include "client/child.h"
 #include "client/output.h"
 #include "client/own-profile.h"
-#include "client/report.h"
+#include "lib/report/report.h"
 
 /* What `stat` and `trace` share: a daemon, and for each run a profile over a target whose end they await.
  *

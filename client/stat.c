@@ -4,9 +4,10 @@
 #include "client/format.h"
 #include "client/interval.h"
 #include "client/progress.h"
-#include "client/runs.h"
 #include "client/session.h"
 #include "client/view/view.h"
+#include "lib/report/merge.h"
+#include "lib/report/sort.h"
 #include "lib/util/clock.h"
 
 /* How often the daemon is asked for the progress, which also finds out that it has died. */
@@ -16,7 +17,8 @@ typedef struct Stat {
     const Options *options;
     Session session;
     View view;
-    Runs runs;
+    Report **runs; /* with -r */
+    size_t n_runs;
     Buffer path;
     Buffer reply;
     int status; /* of the first run that failed */
@@ -26,7 +28,9 @@ typedef struct Stat {
 static void stat_done(Stat *stat) {
     buffer_done(&stat->path);
     buffer_done(&stat->reply);
-    runs_done(&stat->runs);
+    while (stat->n_runs > 0)
+        report_free(stat->runs[--stat->n_runs]);
+    free(stat->runs);
     view_done(&stat->view);
     session_done(&stat->session);
 }
@@ -51,7 +55,7 @@ static int look(Stat *stat, Error *error) {
         return r;
 
     if (stat->options->repeat > 1)
-        snprintf(run, sizeof(run), "run %zu of %zu, ", stat->runs.count + 1, (size_t)stat->options->repeat);
+        snprintf(run, sizeof(run), "run %zu of %zu, ", stat->n_runs + 1, (size_t)stat->options->repeat);
     const bool lingering = stat->options->command && !session->child.running;
     progress_show("pmusys: %s%s, %s calls. %sCtrl-C stops.", run, format_span(report->seconds).text,
                   format_count(report->totals.calls).text, lingering ? "Waiting for descendants. " : "");
@@ -83,10 +87,14 @@ static int take_report(Stat *stat, Interval *interval, Error *error) {
         r = check_strictly(stat, report, error);
 
     /* Part of a run would spoil the mean of whole ones. */
-    if (r == 0 && stat->options->repeat > 0 &&
-        (!session_is_interrupted(&stat->session) || stat->runs.count == 0))
-        r = runs_add(&stat->runs, TAKE_PTR(report), error);
-    return r;
+    if (r < 0 || stat->options->repeat == 0 || (session_is_interrupted(&stat->session) && stat->n_runs > 0))
+        return r;
+    Report **runs = reallocarray(stat->runs, stat->n_runs + 1, sizeof(Report *));
+    if (!runs)
+        return error_no_memory(error);
+    stat->runs = runs;
+    runs[stat->n_runs++] = TAKE_PTR(report);
+    return 0;
 }
 
 static int follow(Stat *stat, Error *error) {
@@ -123,7 +131,7 @@ static int run_once(Stat *stat, Error *error) {
 
     int r = session_prepare(session, key_list_mask(&stat->options->by), error);
     /* A mistake in --sort must not cost the run. */
-    if (r == 0 && stat->options->sort && stat->runs.count == 0) {
+    if (r == 0 && stat->options->sort && stat->n_runs == 0) {
         build_path(stat);
         r = report_fetch_text(&session->connection, &stat->path, &stat->reply, error);
     }
@@ -143,21 +151,21 @@ static int run_once(Stat *stat, Error *error) {
 
 static int show_runs(Stat *stat, Error *error) {
     CLEANUP(report_freep) Report *report = NULL;
-    char warning[96];
 
-    const int r = runs_merge(&stat->runs, stat->options, &report, error);
+    int r = report_merge((const Report *const *)stat->runs, stat->n_runs, &report, error);
+    if (r == 0)
+        r = report_sort(report, stat->options->sort, error);
     if (r < 0)
         return r;
-    if (stat->n_failed > 0) {
-        snprintf(warning, sizeof(warning), "the command failed in %zu of %zu runs", stat->n_failed,
-                 stat->runs.count);
-        json_object_array_add(json_member(report->json, "warnings"), json_object_new_string(warning));
-    }
+    report_limit(report, stat->options->limit);
+    if (stat->n_failed > 0)
+        report_add_text(report, &report->warnings, "the command failed in %zu of %zu runs", stat->n_failed,
+                        stat->n_runs);
     return view_show(&stat->view, report, error);
 }
 
 static int check_options(const Options *options, Error *error) {
-    const KeyMask ids = KEY_BIT(KEY_THREAD) | KEY_BIT(KEY_PROCESS);
+    const KeyMask ids = keys_with(KEY_IS_TASK_ID);
 
     if (options->repeat > 1 && !options->command && options->duration_ns == 0)
         return error_set(error, EINVAL, "usage", "-r needs a command to repeat, or --duration");
@@ -184,7 +192,7 @@ static int run(const Options *options, Error *error) {
         r = run_once(&stat, error);
 
     /* The runs that were finished are worth having even if a later one failed. */
-    const int shown = stat.runs.count > 0 ? show_runs(&stat, r < 0 ? NULL : error) : 0;
+    const int shown = stat.n_runs > 0 ? show_runs(&stat, r < 0 ? NULL : error) : 0;
     if (r == 0)
         r = shown;
     return r < 0 ? session_fail(&stat.session, r, error) : stat.status;

@@ -47,8 +47,9 @@ static void print_daemon(const json_object *status, Output *output) {
                 format_span(json_number(status, "uptime_seconds")).text, dot,
                 format_bytes(json_number(memory, "resident_bytes")).text,
                 format_bytes(json_number(memory, "maps_bytes")).text);
-    output_line(output, "%s%sLinux %s%s%s x %s", text_of(host, "name"), dot, text_of(host, "kernel"), dot,
-                format_count(json_number(host, "cpus")).text, text_of(host, "cpu"));
+    output_line(output, "%s%sLinux %s (%s)%s%s x %s", text_of(host, "name"), dot, text_of(host, "kernel"),
+                text_of(status, "attachment"), dot, format_count(json_number(host, "cpus")).text,
+                text_of(host, "cpu"));
     if (json_text(status, "listen"))
         output_line(output, "Serving TCP at %s.", json_text(status, "listen"));
     if (json_text(status, "reload_error"))
@@ -80,7 +81,10 @@ static int print_profiles(const json_object *status, Output *output, Error *erro
         table_add(&table, format_span(json_number(profile, "seconds")).text);
         table_add(&table, format_count(calls).text);
         table_add(&table, format_share(json_number(profile, "measured") / calls).text);
-        table_add(&table, format_count(losses_sum(json_member(profile, "lost"))).text);
+        CLEANUP(report_freep) Report *report = NULL;
+        table_add(&table, report_from_members(profile, &report, NULL) < 0
+                              ? "-"
+                              : format_count(report_lost_sum(&report->lost)).text);
         table_printf(&table, "%s/%s", format_exact(json_number(profile, "rows")).text,
                      format_exact(json_number(profile, "max_rows")).text);
         table_add(&table, format_count(json_number(profile, "marks")).text);
@@ -158,18 +162,23 @@ static int print_overhead(const json_object *status, Output *output, Error *erro
     return r;
 }
 
-static void print_troubles(const json_object *status, Output *output) {
-    const json_object *profiles = json_member(status, "profiles");
-    CLEANUP(string_list_done) StringList said = {0};
+/* `object` is the status, or one of its profiles. */
+static void print_troubles(const json_object *object, StringList *said, Output *output) {
+    CLEANUP(report_freep) Report *report = NULL;
+    char lead[96];
 
-    for (size_t i = 0; i < json_length(profiles); i++) {
-        const json_object *profile = json_object_array_get_idx(profiles, i);
-        caveats_print(json_member(profile, "events"), json_member(profile, "warnings"), &said, output);
-        char lead[96];
-        snprintf(lead, sizeof(lead), "Lost in %s", text_of(profile, "name"));
-        losses_print(json_member(profile, "lost"), lead, output);
-    }
-    caveats_print(NULL, json_member(status, "warnings"), &said, output);
+    if (report_from_members(object, &report, NULL) < 0)
+        return;
+    snprintf(lead, sizeof(lead), "Lost in %s", text_of(object, "name"));
+    caveats_print(report, said, output);
+    losses_print(&report->lost, lead, output);
+    if (report->lost.table_full > 0)
+        output_line(output, "%s: the row of %s call%s, because the table was full. Raise MaxRows=.", lead,
+                    format_count(report->lost.table_full).text, report->lost.table_full == 1 ? "" : "s");
+    if (report->lost.probe_misses > 0)
+        output_line(output, "%s: %s run%s of the probe that the kernel skipped, so counts may be short.",
+                    lead, format_count(report->lost.probe_misses).text,
+                    report->lost.probe_misses == 1 ? "" : "s");
 }
 
 static int run(const Options *options, Error *error) {
@@ -178,6 +187,7 @@ static int run(const Options *options, Error *error) {
     Connection connection;
     CLEANUP(output_done) Output output = {0};
     CLEANUP(json_object_putp) json_object *status = NULL;
+    CLEANUP(string_list_done) StringList said = {0};
 
     int r = options_expect_arguments(options, 0, 0, "", error);
     if (r == 0)
@@ -192,7 +202,9 @@ static int run(const Options *options, Error *error) {
         return output_json(&output, status, error);
 
     print_daemon(status, &output);
-    print_troubles(status, &output);
+    for (size_t i = 0; i < json_length(json_member(status, "profiles")); i++)
+        print_troubles(json_object_array_get_idx(json_member(status, "profiles"), i), &said, &output);
+    print_troubles(status, &said, &output);
     for (size_t i = 0; r == 0 && i < ARRAY_SIZE(sections); i++) {
         fputc('\n', output.file);
         r = sections[i](status, &output, error);

@@ -1,7 +1,9 @@
 subdir('counters')
 subdir('regions')
 subdir('bpf')
+subdir('store')
 subdir('profile')
+subdir('report')
 subdir('doctor')
 subdir('web')
 
@@ -44,7 +46,7 @@ service_sources = files(
 
 cc.has_header('utlist.h', required: true)
 
-service_dependencies = [profile, web, libsystemd, dependency('libmicrohttpd', version: '>= 0.9.75')]
+service_dependencies = [reporting, web, libsystemd, dependency('libmicrohttpd', version: '>= 0.9.75')]
 service = declare_dependency(
   link_with: static_library('service', service_sources, inspect_sources, dependencies: service_dependencies),
   dependencies: service_dependencies,

@@ -36,13 +36,13 @@ static void sample_done(Sample *sample) {
 static double total_in(const ReportValue *value, size_t run) {
     if (run == OVERALL)
         return value->total;
-    return run < value->n_runs ? value->run_totals[run] : NAN;
+    return run < value->run_means.count ? value->run_totals.items[run] : NAN;
 }
 
 static double mean_in(const ReportValue *value, size_t run) {
     if (run == OVERALL)
         return value->mean;
-    return run < value->n_runs ? value->run_means[run] : NAN;
+    return run < value->run_means.count ? value->run_means.items[run] : NAN;
 }
 
 /* A report keeps no count for each run, but a total is the mean times the calls. The largest mean
@@ -68,7 +68,9 @@ static double errors_in(const Selection *selection, size_t run) {
 
     for (size_t i = 0; i < selection->count; i++) {
         const ReportRow *row = selection->rows[i];
-        errors += run == OVERALL ? row->errors : run < row->n_run_errors ? row->run_errors[run] : NAN;
+        errors += run == OVERALL                ? row->errors
+                  : run < row->run_errors.count ? row->run_errors.items[run]
+                                                : NAN;
     }
     return errors;
 }
@@ -111,11 +113,11 @@ static double figure_in(const Selection *selection, int event, Quantity quantity
 
 static size_t runs_of(const Selection *selection) {
     /* A row that a report lacks made no call in any of its runs. */
-    size_t n_runs = selection->count == 0 ? selection->report->runs : 0;
+    size_t n_runs = selection->count == 0 ? report_runs(selection->report) : 0;
 
     for (size_t i = 0; i < selection->count; i++)
         for (size_t event = 0; event < selection->report->n_events; event++)
-            n_runs = MAX(n_runs, selection->rows[i]->values[event].n_runs);
+            n_runs = MAX(n_runs, selection->rows[i]->values[event].run_means.count);
     return n_runs;
 }
 
@@ -222,17 +224,19 @@ static int scope_take(const Report *report, const char *name, bool has_net, Samp
     sample->overall = has_net ? event->net.total : event->scope_total - bias;
     *ret = (Deduction){calls, (event->scope_total - sample->overall) / calls,
                        (has_net ? event->net.error : OUTSIDE_WINDOW * bias) / calls};
-    sample->n_runs = isnan(sample->overall) ? 0 : has_net ? event->net.n_runs : sum->n_runs;
+    sample->n_runs = isnan(sample->overall) ? 0
+                     : has_net              ? event->net.run_totals.count
+                                            : sum->run_totals.count;
     sample->runs = calloc(sample->n_runs + 1, sizeof(*sample->runs));
     for (size_t i = 0; sample->runs && i < sample->n_runs; i++)
-        sample->runs[i] = has_net ? event->net.run_totals[i]
-                                  : sample->overall * (sum->total > 0 ? sum->run_totals[i] / sum->total : 1);
+        sample->runs[i] =
+            has_net ? event->net.run_totals.items[i]
+                    : sample->overall * (sum->total > 0 ? sum->run_totals.items[i] / sum->total : 1);
     return sample->runs ? 0 : -ENOMEM;
 }
 
 int change_measure_scope(const Report *const reports[static SIDE_COUNT], const char *event, Change *ret) {
-    const bool has_net =
-        json_member(reports[BEFORE]->json, "scope_net") && json_member(reports[AFTER]->json, "scope_net");
+    const bool has_net = reports[BEFORE]->has_scope_net && reports[AFTER]->has_scope_net;
     CLEANUP(sample_done) Sample before = {0};
     CLEANUP(sample_done) Sample after = {0};
     Deduction was;

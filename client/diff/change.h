@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/report.h"
+#include "lib/report/report.h"
 
 /* The chance of any false alarm in one column of a comparison, or among its rules on syscalls, or
  * among those on the whole workload. */

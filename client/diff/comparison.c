@@ -5,11 +5,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "client/diff/mismatch.h"
+#include "lib/report/sort.h"
 #include "lib/util/nearest.h"
 
 typedef struct Entry {
-    char *identity;
+    ReportRow keys;
     Side side;
     const ReportRow *row;
 } Entry;
@@ -20,8 +20,6 @@ typedef struct EntryList {
 } EntryList;
 
 static void entry_list_done(EntryList *list) {
-    for (size_t i = 0; i < list->count; i++)
-        free(list->items[i].identity);
     free(list->items);
 }
 
@@ -39,18 +37,13 @@ void comparison_done(Comparison *comparison) {
     string_list_done(&comparison->warnings);
 }
 
-const char *comparison_syscalls(const Comparison *comparison, Side side) {
-    return json_text(json_member(comparison->reports[side]->json, "scope"), "syscalls");
-}
-
 bool comparison_knows_noise(const Comparison *comparison) {
-    return comparison->reports[BEFORE]->runs > 1 && comparison->reports[AFTER]->runs > 1;
+    return report_runs(comparison->reports[BEFORE]) > 1 && report_runs(comparison->reports[AFTER]) > 1;
 }
 
 bool comparison_has_scope(const Comparison *comparison, const char *event) {
-    return strcmp(event, "wall-time") != 0 &&
-           json_member(comparison->reports[BEFORE]->json, "scope_totals") &&
-           json_member(comparison->reports[AFTER]->json, "scope_totals");
+    return strcmp(event, "wall-time") != 0 && comparison->reports[BEFORE]->has_scope_totals &&
+           comparison->reports[AFTER]->has_scope_totals;
 }
 
 int comparison_check_event(const Comparison *comparison, const char *event, Error *error) {
@@ -129,28 +122,21 @@ static int choose_events(Comparison *comparison, const StringList *typed, Error 
 }
 
 static KeyMask lasting_keys(const Report *report) {
-    const KeyMask passing = KEY_BIT(KEY_THREAD) | KEY_BIT(KEY_PROCESS);
+    const KeyMask passing = keys_with(KEY_IS_TASK_ID);
     const KeyMask keys = key_list_mask(&report->by);
     return keys & passing ? (keys & ~passing) | KEY_BIT(KEY_COMM) : keys;
 }
 
 static ReportRow keys_of(const Comparison *comparison, Side side, const ReportRow *row) {
-    const KeyMask keys = comparison->keys;
-    const bool by_syscall = row->region || (keys & KEY_BIT(KEY_SYSCALL));
+    const KeyMask keys = comparison->keys | (row->region ? KEY_BIT(KEY_SYSCALL) : 0);
+    ReportRow ret = {.region = row->region};
 
-    return (ReportRow){
-        .region = row->region,
-        .syscall = by_syscall ? row->syscall : NULL,
-        .abi = by_syscall && row_is_foreign(comparison->reports[side], row) ? row->abi : NULL,
-        .comm = keys & KEY_BIT(KEY_COMM) ? row->comm : NULL,
-        .cgroup = keys & KEY_BIT(KEY_CGROUP) ? row->cgroup : NULL,
-        .result = keys & KEY_BIT(KEY_RESULT) ? row->result : NULL,
-        .op = keys & KEY_BIT(KEY_OP) ? row->op : NULL,
-        .fdtype = keys & KEY_BIT(KEY_FDTYPE) ? row->fdtype : NULL,
-        .cpu = keys & KEY_BIT(KEY_CPU) ? row->cpu : NAN,
-        .tid = NAN,
-        .pid = NAN,
-    };
+    for (Key key = 0; key < KEY_COUNT; key++) {
+        ret.keys[key] = keys & KEY_BIT(key) ? row->keys[key] : (KeyValue){NULL, NAN};
+        ret.has_keys |= ret.keys[key].text || !isnan(ret.keys[key].number) ? KEY_BIT(key) : 0;
+    }
+    ret.abi = row_syscall(&ret) && row_is_foreign(comparison->reports[side], row) ? row->abi : NULL;
+    return ret;
 }
 
 static int add_entries(const Comparison *comparison, Side side, const RowList *rows, EntryList *list) {
@@ -159,32 +145,24 @@ static int add_entries(const Comparison *comparison, Side side, const RowList *r
         return -ENOMEM;
     list->items = items;
 
-    for (size_t i = 0; i < rows->count; i++) {
-        const ReportRow keys = keys_of(comparison, side, &rows->items[i]);
-        if (comparison->keys == 0 && !keys.region)
-            continue;
-
-        Buffer identity = {0};
-        row_identity(&keys, &identity);
-        items[list->count] = (Entry){buffer_take(&identity), side, &rows->items[i]};
-        if (!items[list->count++].identity)
-            return -ENOMEM;
-    }
+    for (const ReportRow *row = rows->items; row < rows->items + rows->count; row++)
+        if (comparison->keys != 0 || row->region)
+            items[list->count++] = (Entry){keys_of(comparison, side, row), side, row};
     return 0;
 }
 
 static int entry_compare(const void *a, const void *b) {
     const Entry *first = a;
     const Entry *second = b;
-    const int order = strcmp(first->identity, second->identity);
+    const int order = row_compare_keys(&first->keys, &second->keys);
     return order != 0 ? order : (int)first->side - (int)second->side;
 }
 
 static bool has_usable_totals(const Report *report) {
-    bool has_runs = report->runs == 1;
-    for (size_t i = 0; report->totals.json && i < report->n_events; i++)
-        has_runs |= report->totals.values[i].n_runs > 0;
-    return report->totals.json && has_runs;
+    bool has_runs = report_runs(report) == 1;
+    for (size_t i = 0; report->has_totals && i < report->n_events; i++)
+        has_runs |= report->totals.values[i].run_means.count > 0;
+    return report->has_totals && has_runs;
 }
 
 int comparison_measure_all(const Comparison *comparison, const char *event, Quantity quantity, Change *ret) {
@@ -235,8 +213,7 @@ static int scope_measure(Comparison *comparison) {
     const Change none = {.before = NAN, .after = NAN, .noise = NAN, .p = NAN};
     Pair *pair = &comparison->scope;
 
-    *pair = (Pair){.keys.cpu = NAN,
-                   .label = strdup("(scope)"),
+    *pair = (Pair){.label = strdup("(scope)"),
                    .calls = none,
                    .errors = none,
                    .events = calloc(comparison->n_events, sizeof(*pair->events))};
@@ -262,7 +239,7 @@ static int pair_entries(Comparison *comparison, const EntryList *entries) {
         const Entry *first = &entries->items[next];
         Selection sides[SIDE_COUNT];
         for (Side side = 0; side < SIDE_COUNT; side++) {
-            const Entry like = {.identity = first->identity, .side = side};
+            const Entry like = {.keys = first->keys, .side = side};
             sides[side] = (Selection){.report = comparison->reports[side], .rows = rows + next};
             for (; next < entries->count && entry_compare(&entries->items[next], &like) == 0; next++) {
                 rows[next] = entries->items[next].row;
@@ -272,7 +249,7 @@ static int pair_entries(Comparison *comparison, const EntryList *entries) {
 
         Pair *pair = &comparison->pairs[comparison->n_pairs++];
         Buffer label = {0};
-        pair->keys = keys_of(comparison, first->side, first->row);
+        pair->keys = first->keys;
         row_label(comparison->reports[first->side], &pair->keys, &label);
         pair->label = buffer_take(&label);
         const int r = pair_measure(comparison, sides, pair);
@@ -342,10 +319,9 @@ int comparison_build(Comparison *comparison, const StringList *events, Error *er
             return error_no_memory(error);
     qsort(entries.items, entries.count, sizeof(Entry), entry_compare);
 
-    comparison->all = (Pair){.keys.cpu = NAN, .label = strdup("(all)")};
+    comparison->all = (Pair){.label = strdup("(all)")};
     if (pair_entries(comparison, &entries) < 0 || pair_measure(comparison, NULL, &comparison->all) < 0 ||
-        scope_measure(comparison) < 0 || judge(comparison) < 0 ||
-        mismatches_find(comparison, &comparison->warnings) < 0)
+        scope_measure(comparison) < 0 || judge(comparison) < 0)
         return error_no_memory(error);
     return 0;
 }

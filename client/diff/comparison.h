@@ -38,8 +38,6 @@ typedef struct Comparison {
 int comparison_build(Comparison *comparison, const StringList *events, Error *error);
 void comparison_done(Comparison *comparison);
 
-/* The set of syscalls that a report was limited to, or NULL. */
-const char *comparison_syscalls(const Comparison *comparison, Side side);
 /* Whether both reports have runs to judge the noise by. */
 bool comparison_knows_noise(const Comparison *comparison);
 /* Whether both reports hold the whole workload's total of such an event. Wall time has none. */

@@ -1,7 +1,9 @@
 #include <string.h>
 
 #include "client/command.h"
+#include "client/diff/mismatch.h"
 #include "client/diff/print.h"
+#include "lib/report/read.h"
 
 #define EXIT_OVER_LIMIT 1
 
@@ -62,6 +64,8 @@ static int run(const Options *options, Error *error) {
     Comparison comparison = {.names = {files[BEFORE], files[AFTER]}, .reports = {before, after}};
     CLEANUP(rules_done) RuleList rules = {0};
     r = comparison_build(&comparison, &options->events, error);
+    if (r == 0 && mismatches_find(&comparison, &comparison.warnings) < 0)
+        r = error_no_memory(error);
     if (r == 0)
         r = rules_apply(&comparison, &options->fail_over, &rules, error);
     if (r == 0)

@@ -48,8 +48,8 @@ static void compare_hosts(Search *search, const Report *before, const Report *af
 }
 
 static void compare_syscalls(Search *search) {
-    const char *before = comparison_syscalls(search->comparison, BEFORE);
-    const char *after = comparison_syscalls(search->comparison, AFTER);
+    const char *before = search->comparison->reports[BEFORE]->syscalls;
+    const char *after = search->comparison->reports[AFTER]->syscalls;
 
     before = before ? before : "all";
     after = after ? after : "all";
@@ -64,11 +64,12 @@ static bool types_differ(double before, double after) {
 
 /* Where CPUs differ, such a number is also in the upper half of a generic event's config. */
 static bool configs_differ(const ReportEvent *before, const ReportEvent *after) {
-    if (!differ(before->config, after->config))
+    if (!differ(before->attr.config, after->attr.config))
         return false;
-    const bool is_generic = before->type == PERF_TYPE_HARDWARE || before->type == PERF_TYPE_HW_CACHE;
+    const bool is_generic =
+        before->attr.type == PERF_TYPE_HARDWARE || before->attr.type == PERF_TYPE_HW_CACHE;
     return !is_generic ||
-           ((strtoull(before->config, NULL, 0) ^ strtoull(after->config, NULL, 0)) & UINT32_MAX);
+           ((strtoull(before->attr.config, NULL, 0) ^ strtoull(after->attr.config, NULL, 0)) & UINT32_MAX);
 }
 
 static void compare_event(Search *search, Side side, const ReportEvent *event) {
@@ -79,13 +80,14 @@ static void compare_event(Search *search, Side side, const ReportEvent *event) {
 
     if (!twin || !twin->counted)
         warn(search, "the events differ: only %s counted %s, so it is left out", name, event->name);
-    else if (side == BEFORE && differ(event->pmu, twin->pmu))
+    else if (side == BEFORE && differ(event->attr.pmu, twin->attr.pmu))
         warn(search, "the events differ: %s is of the PMU %s before, and of %s after", event->name,
-             event->pmu, twin->pmu);
-    else if (side == BEFORE && (configs_differ(event, twin) || types_differ(event->type, twin->type)))
+             event->attr.pmu, twin->attr.pmu);
+    else if (side == BEFORE &&
+             (configs_differ(event, twin) || types_differ(event->attr.type, twin->attr.type)))
         warn(search, "the events differ: %s is type %.0f, config %s before, and type %.0f, config %s after",
-             event->name, event->type, event->config ? event->config : "none", twin->type,
-             twin->config ? twin->config : "none");
+             event->name, event->attr.type, event->attr.config ? event->attr.config : "none", twin->attr.type,
+             twin->attr.config ? twin->attr.config : "none");
     else if (strcmp(event->status, "partial") == 0)
         warn(search, "%s was counted only in part in %s: %s", event->name, name,
              event->reason ? event->reason : "no reason is given");
@@ -98,7 +100,7 @@ static void check_report(Search *search, Side side) {
     for (size_t i = 0; i < report->n_events; i++)
         if (report->events[i].counted)
             compare_event(search, side, &report->events[i]);
-    if (json_member(report->json, "scope_totals") && !json_member(report->json, "scope_net"))
+    if (report->has_scope_totals && !report->has_scope_net)
         warn(search,
              "%s is from an earlier pmusys, so (scope) holds most of the probe's cost on both sides, and has "
              "the noise of (all). Save it again.",

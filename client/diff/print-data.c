@@ -5,7 +5,7 @@
 
 #include "client/format.h"
 #include "client/table.h"
-#include "lib/util/json-writer.h"
+#include "lib/report/write.h"
 
 #define DIFF_FORMAT 1
 
@@ -35,22 +35,9 @@ static void write_change(JsonWriter *writer, Quantity quantity, const Change *ch
     jw_object_end(writer);
 }
 
-static void write_keys(JsonWriter *writer, const ReportRow *keys) {
-    const char *const texts[][2] = {
-        {"region", keys->region}, {"syscall", keys->syscall}, {"abi", keys->abi}, {"comm", keys->comm},
-        {"cgroup", keys->cgroup}, {"result", keys->result},   {"op", keys->op},   {"fdtype", keys->fdtype},
-    };
-
-    for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-        if (texts[i][1])
-            jw_string(writer, texts[i][0], texts[i][1]);
-    if (!isnan(keys->cpu))
-        jw_whole(writer, "cpu", keys->cpu);
-}
-
 static void write_pair(JsonWriter *writer, const char *key, const Comparison *comparison, const Pair *pair) {
     jw_object_begin(writer, key);
-    write_keys(writer, &pair->keys);
+    report_write_keys(&pair->keys, writer);
     jw_bool(writer, "changed", pair->changed);
     write_change(writer, QUANTITY_CALLS, &pair->calls);
     write_change(writer, QUANTITY_ERRORS, &pair->errors);
@@ -70,7 +57,7 @@ static void write_pair(JsonWriter *writer, const char *key, const Comparison *co
 static void write_side(JsonWriter *writer, const Comparison *comparison, Side side) {
     jw_object_begin(writer, side == BEFORE ? "before" : "after");
     jw_string(writer, "file", comparison->names[side]);
-    jw_uint(writer, "runs", comparison->reports[side]->runs);
+    jw_uint(writer, "runs", report_runs(comparison->reports[side]));
     jw_double(writer, "seconds", comparison->reports[side]->seconds);
     jw_object_end(writer);
 }

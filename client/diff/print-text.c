@@ -166,7 +166,7 @@ static void print_heading(const Comparison *comparison, Side side, Output *outpu
     CLEANUP(buffer_done) Buffer line = {0};
 
     buffer_printf(&line, "%s %s%s%zu run%s", side == BEFORE ? "before:" : "after: ", comparison->names[side],
-                  output_dot(), report->runs, report->runs == 1 ? "" : "s");
+                  output_dot(), report_runs(report), report_runs(report) == 1 ? "" : "s");
     if (!isnan(report->seconds))
         buffer_printf(&line, " of %s", format_span(report->seconds).text);
     if (report->host.kernel)

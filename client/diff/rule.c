@@ -81,7 +81,7 @@ static int parse(const Comparison *comparison, char *text, Subject *subject, dou
 static bool names_a_row(const Comparison *comparison, const char *name) {
     for (size_t i = 0; i < comparison->n_pairs; i++) {
         const ReportRow *keys = &comparison->pairs[i].keys;
-        const char *own = keys->region ? keys->region : keys->syscall;
+        const char *own = keys->region ? keys->region : row_syscall(keys);
         if (own && strcmp(own, name) == 0)
             return true;
     }
@@ -89,8 +89,8 @@ static bool names_a_row(const Comparison *comparison, const char *name) {
 }
 
 static bool set_has_row(const SyscallSet *set, const ReportRow *row) {
-    for (Abi abi = 0; row->syscall && abi < ABI_COUNT; abi++) {
-        const int64_t number = syscall_number(abi, row->syscall);
+    for (Abi abi = 0; row_syscall(row) && abi < ABI_COUNT; abi++) {
+        const int64_t number = syscall_number(abi, row_syscall(row));
         if (number >= 0 && syscall_set_contains(set, abi, number))
             return true;
     }
@@ -104,9 +104,9 @@ static size_t select_rows(const RowList *list, const char *name, const SyscallSe
 
     for (size_t i = 0; i < list->count; i++) {
         const ReportRow *row = &list->items[i];
-        const char *own = row->region ? row->region : row->syscall;
+        const char *own = row->region ? row->region : row_syscall(row);
         /* A region's own row takes in those of the syscalls inside it. */
-        if (row->region && row->syscall)
+        if (row->region && row_syscall(row))
             continue;
         if (name ? own && strcmp(own, name) == 0 : set_has_row(set, row))
             rows[count++] = row;
@@ -138,9 +138,9 @@ static int measure_rows(const Comparison *comparison, const Subject *subject, Ch
         size_t count = select_rows(&report->regions, name, set, next);
         if (count == 0)
             count = select_rows(&report->rows, name, set, next);
-        if (count == 0 && !name && comparison_syscalls(comparison, side))
+        if (count == 0 && !name && report->syscalls)
             return error_set(error, ENODATA, "bad-file", "%s is limited to %s, and has no row for that",
-                             comparison->names[side], comparison_syscalls(comparison, side));
+                             comparison->names[side], report->syscalls);
         sides[side] = (Selection){report, next, count};
         next += count;
     }

@@ -98,31 +98,13 @@ static void draw_histogram(Page *page, const ReportEvent *event, const ReportVal
     }
 }
 
-typedef struct Errno {
-    const char *name;
-    double calls;
-} Errno;
-
-static int errno_compare(const void *a, const void *b) {
-    const double first = ((const Errno *)a)->calls;
-    const double second = ((const Errno *)b)->calls;
-    return (first < second) - (first > second);
-}
-
 static void draw_errnos(Page *page, const ReportRow *row) {
-    const size_t count = row->errnos ? (size_t)json_object_object_length(row->errnos) : 0;
-    AUTO_FREE Errno *errnos = count > 0 ? calloc(count, sizeof(*errnos)) : NULL;
-    if (!errnos)
+    const ReportErrno *errnos = row->errnos;
+    if (row->n_errnos == 0)
         return;
 
-    Errno *next = errnos;
-    json_object_object_foreach(row->errnos, name, calls) {
-        *next++ = (Errno){name, json_object_get_double(calls)};
-    }
-    qsort(errnos, count, sizeof(*errnos), errno_compare);
-
     begin_section(page, row->estimated ? "ERRNO (estimated)" : "ERRNO", "     CALLS  SHARE");
-    for (size_t i = 0; i < MIN(count, ERRNOS_MAX); i++) {
+    for (size_t i = 0; i < MIN(row->n_errnos, ERRNOS_MAX); i++) {
         page_add_left(page, STYLE_PLAIN, NAME_WIDTH, errnos[i].name);
         page_add(page, STYLE_PLAIN, "%10s%7s", format_count(errnos[i].calls).text,
                  format_share(errnos[i].calls / row->calls).text);
@@ -134,7 +116,7 @@ static void draw_parts(Page *page, const char *title, const Report *report, size
     begin_section(page, title, "     CALLS     TOTAL  PER CALL  SHARE");
     for (const ReportRow *row = report->rows.items; row < report->rows.items + report->rows.count; row++) {
         const ReportValue *value = &row->values[event];
-        const double share = report->totals.json ? value->total / report->totals.values[event].total : NAN;
+        const double share = report->has_totals ? value->total / report->totals.values[event].total : NAN;
         CLEANUP(buffer_done) Buffer label = {0};
 
         row_label(report, row, &label);
@@ -153,7 +135,7 @@ static const ReportRow *subject_of(const Data *data, const View *view, const Usa
     const Report *report = data->syscalls;
 
     if (view->key != KEY_SYSCALL)
-        return report->totals.json ? &report->totals : NULL;
+        return report->has_totals ? &report->totals : NULL;
     for (const ReportRow *row = report->rows.items; row < report->rows.items + report->rows.count; row++)
         if (!row->abi || !usage->row->abi || strcmp(row->abi, usage->row->abi) == 0)
             return row;

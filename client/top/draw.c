@@ -42,7 +42,7 @@ static void draw_sums(Page *page, const Data *data, const View *view) {
     const Usage *sum = &data->usage.sum;
     const char *rate = view->totals ? "" : "/s";
     const char *dot = output_dot();
-    const double lost = report->lost.unpaired + report->lost.table_full + report->lost.probe_misses;
+    const double lost = report_lost_sum(&report->lost);
 
     if (sum->totals) {
         page_add(page, STYLE_TITLE, "%s", column_text((ColumnId){FIELD_CALLS, 0}, data, view, sum).text);
@@ -59,17 +59,10 @@ static void draw_sums(Page *page, const Data *data, const View *view) {
     page_end_line(page, STYLE_PLAIN);
 }
 
-static bool repeats_a_reason(const Report *report, const char *warning) {
-    for (size_t i = 0; i < report->n_events; i++)
-        if (report->events[i].reason && strstr(warning, report->events[i].reason))
-            return true;
-    return false;
-}
-
 static size_t count_other_warnings(const Report *report) {
     size_t count = 0;
     for (size_t i = 0; i < report->warnings.count; i++)
-        count += !repeats_a_reason(report, report->warnings.items[i]);
+        count += !report_repeats_reason(report, report->warnings.items[i]);
     return count;
 }
 
@@ -115,7 +108,7 @@ static void draw_help(Page *page, const Report *report) {
             page_add_paragraph(page, STYLE_WARNING, "%s: %s", event->name, event->reason);
     }
     for (size_t i = 0; i < report->warnings.count; i++)
-        if (!repeats_a_reason(report, report->warnings.items[i]))
+        if (!report_repeats_reason(report, report->warnings.items[i]))
             page_add_paragraph(page, STYLE_WARNING, "%s", report->warnings.items[i]);
     if (page->line > 0)
         page_end_line(page, STYLE_PLAIN);

@@ -18,9 +18,9 @@ int source_open(Source *source, const Options *options, Error *error) {
                          "--profile needs a running pmusysd. Start it with 'sudo systemctl start pmusysd'.");
 
     /* It may be left on for hours. */
-    Options thinned = *options;
-    thinned.measure = "auto";
-    r = own_profile_create(&source->own, &source->connection, &thinned, KEY_BIT(KEY_THREAD), 0, error);
+    Options sampled = *options;
+    sampled.measure = "auto";
+    r = own_profile_create(&source->own, &source->connection, &sampled, KEY_BIT(KEY_THREAD), 0, error);
     source->profile = source->own.name;
     return r;
 }
@@ -39,23 +39,23 @@ static void add_filters(Buffer *path, Options filters, const Question *question)
 
     switch (row ? question->within_key : KEY_COUNT) {
     case KEY_SYSCALL:
-        text = (char *)row->syscall;
+        text = (char *)row_syscall(row);
         filters.arguments = one_text;
         break;
     case KEY_COMM:
-        text = (char *)row->comm;
+        text = (char *)row->keys[KEY_COMM].text;
         filters.comms = one_text;
         break;
     case KEY_CGROUP:
-        text = (char *)row->cgroup;
+        text = (char *)row->keys[KEY_CGROUP].text;
         filters.cgroups = one_text;
         break;
     case KEY_PROCESS:
-        id = (uint32_t)row->pid;
+        id = (uint32_t)row->keys[KEY_PROCESS].number;
         filters.pids = one_id;
         break;
     case KEY_THREAD:
-        id = (uint32_t)row->tid;
+        id = (uint32_t)row->keys[KEY_THREAD].number;
         filters.tids = one_id;
         break;
     default:

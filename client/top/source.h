@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/own-profile.h"
-#include "client/report.h"
+#include "lib/report/report.h"
 
 /* Where top's reports come from: a running daemon's profile, narrowed by the options, or else a profile
  * of its own in a private daemon, whose scope they are. It must not be moved once it is open. */

@@ -38,15 +38,11 @@ void usage_list_done(UsageList *list) {
 }
 
 static double id_of(const ReportRow *row, Key key) {
-    if (key == KEY_THREAD)
-        return row->tid;
-    return key == KEY_PROCESS ? row->pid : NAN;
+    return row->keys[key].number;
 }
 
 static const char *text_of(const ReportRow *row, Key key) {
-    if (key == KEY_SYSCALL)
-        return row->syscall;
-    return key == KEY_CGROUP ? row->cgroup : row->comm;
+    return row->keys[key_is_number(key) ? KEY_COMM : key].text;
 }
 
 /* A process stays the same one when it takes another name. */
@@ -56,7 +52,7 @@ static char *identity_of(const ReportRow *row, Key key) {
     buffer_add(&identity, "");
     if (!row->other && !isnan(id_of(row, key)))
         buffer_printf(&identity, "%.0f", id_of(row, key));
-    else if (!row->other && key != KEY_THREAD && key != KEY_PROCESS && text_of(row, key))
+    else if (!row->other && !key_is_number(key) && text_of(row, key))
         buffer_printf(&identity, "%s:%s", row->abi ? row->abi : "", text_of(row, key));
     return buffer_take(&identity);
 }
@@ -65,7 +61,7 @@ static char *name_of(const Report *report, const ReportRow *row, Key key) {
     Buffer name = {0};
 
     if (!row)
-        return strdup(key == KEY_THREAD || key == KEY_PROCESS ? "(exited or other)" : "(other)");
+        return strdup(key_is_number(key) ? "(exited or other)" : "(other)");
     buffer_add(&name, text_of(row, key) ? text_of(row, key) : "-");
     if (row_is_foreign(report, row))
         buffer_printf(&name, " (%s)", row->abi);
@@ -99,7 +95,7 @@ static void usage_add_row(Usage *usage, const Term *term, size_t n_events) {
     usage->finished += sign * finished;
     usage->measured += sign * row->measured;
     usage->errors += sign * row->errors;
-    usage->switches += sign * row->switches;
+    usage->switches += isnan(row->switches) ? 0 : sign * row->switches;
     if (!isnan(row->bytes))
         usage->bytes = (isnan(usage->bytes) ? 0 : usage->bytes) + sign * row->bytes;
     /* Where no call has ended, nothing has been spent yet. */

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/report.h"
+#include "lib/report/report.h"
 
 /* What one syscall, process or cgroup used between two reports. NAN is what was not counted. */
 typedef struct Usage {

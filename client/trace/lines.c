@@ -156,13 +156,12 @@ static void add_header(const TraceLines *lines, Buffer *text) {
     buffer_printf(text, "  %s%s\n", lines->quanta ? "ENDED" : "CALL", lines->output->color ? "\033[0m" : "");
 }
 
-static bool is_shown(const TraceLines *lines, const json_object *event, const char *name,
-                     const Options *options) {
-    const char *status = json_text(event, "status");
+static bool is_shown(const TraceLines *lines, const ReportEvent *event, const Options *options) {
+    const char *name = event->name;
 
     if (lines->output->format == OUTPUT_CSV)
         return true;
-    if (status && strcmp(status, "not-supported") == 0)
+    if (strcmp(event->status, "not-supported") == 0)
         return false;
     if (strcmp(name, "wall-time") == 0 && lines->quanta)
         return false;
@@ -174,8 +173,8 @@ static bool is_shown(const TraceLines *lines, const json_object *event, const ch
     return lines->wide || (options->events.count > 0 && strcmp(name, "wall-time") != 0);
 }
 
-int trace_lines_begin(TraceLines *lines, const json_object *events, const Options *options,
-                      const Output *output, Buffer *text, Error *error) {
+int trace_lines_begin(TraceLines *lines, const Report *events, const Options *options, const Output *output,
+                      Buffer *text, Error *error) {
     const time_t now = time(NULL);
     struct tm local = {0};
 
@@ -188,18 +187,16 @@ int trace_lines_begin(TraceLines *lines, const json_object *events, const Option
         .utc_offset = local.tm_gmtoff,
     };
 
-    for (size_t i = 0; i < MIN(json_length(events), REPORT_EVENTS_MAX); i++) {
-        const json_object *event = json_object_array_get_idx(events, i);
-        const char *name = json_text(event, "name");
-        const char *unit = json_text(event, "unit");
-        if (string_list_add(&lines->events, name ? name : "") < 0)
+    for (size_t i = 0; i < events->n_events; i++) {
+        const ReportEvent *event = &events->events[i];
+        if (string_list_add(&lines->events, event->name) < 0)
             return error_no_memory(error);
-        if (!name || !is_shown(lines, event, name, options))
+        if (!is_shown(lines, event, options))
             continue;
 
         lines->columns[lines->n_columns].event = i;
-        lines->columns[lines->n_columns].width = MAX(strlen(event_title(name, "").text), VALUE_WIDTH);
-        lines->columns[lines->n_columns++].is_time = unit && strcmp(unit, "ns") == 0;
+        lines->columns[lines->n_columns].width = MAX(strlen(event_title(event->name, "").text), VALUE_WIDTH);
+        lines->columns[lines->n_columns++].is_time = event->is_time;
     }
 
     if (output->format == OUTPUT_CSV)

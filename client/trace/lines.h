@@ -18,8 +18,8 @@ typedef struct TraceLines {
     size_t n_columns;
 } TraceLines;
 
-/* `events` is that of the trace's first line. Adds the header. */
-int trace_lines_begin(TraceLines *lines, const json_object *events, const Options *options,
-                      const Output *output, Buffer *text, Error *error);
+/* `events` is from the trace's first line. Adds the header. */
+int trace_lines_begin(TraceLines *lines, const Report *events, const Options *options, const Output *output,
+                      Buffer *text, Error *error);
 void trace_lines_add(const TraceLines *lines, const Record *record, Buffer *text);
 void trace_lines_done(TraceLines *lines);

@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "client/report.h"
+#include "lib/report/report.h"
 #include "lib/util/list.h"
 
 #define RECORD_ARGUMENTS 6

@@ -43,17 +43,19 @@ static bool has_enough(const Tracer *tracer) {
 
 static int take_start(Tracer *tracer, const char *line, Error *error) {
     CLEANUP(json_object_putp) json_object *start = NULL;
+    CLEANUP(report_freep) Report *events = NULL;
     Output *output = &tracer->session.output;
 
-    const int r = json_parse_object(line, strlen(line), "pmusysd's trace", &start, error);
+    int r = json_parse_object(line, strlen(line), "pmusysd's trace", &start, error);
+    if (r == 0)
+        r = report_from_members(start, &events, error);
     if (r < 0)
         return r;
     tracer->started = true;
-    caveats_print(json_member(start, "events"), json_member(start, "warnings"), &tracer->said, output);
+    caveats_print(events, &tracer->said, output);
     if (output->format == OUTPUT_JSON)
         buffer_printf(&tracer->text, "%s\n", line);
-    return trace_lines_begin(&tracer->lines, json_member(start, "events"), tracer->options, output,
-                             &tracer->text, error);
+    return trace_lines_begin(&tracer->lines, events, tracer->options, output, &tracer->text, error);
 }
 
 static bool is_own(const Tracer *tracer, const Record *record) {
@@ -200,16 +202,16 @@ static void print_caveats(Tracer *tracer) {
     const Report *totals = tracer->totals;
     Output *output = &tracer->session.output;
 
-    caveats_print(json_member(totals->json, "events"), json_member(totals->json, "warnings"), &tracer->said,
-                  output);
+    caveats_print(totals, &tracer->said, output);
     output_flush(output, NULL);
 
     /* A notice among lines of JSON would not be JSON. */
     if (output->format == OUTPUT_JSON && output->is_stderr)
         return;
-    if (totals->lost.unpaired > 0)
-        notice("calls that could not be followed from entry to exit, and have no line: %.0f",
-               totals->lost.unpaired);
+    for (const ReportLoss *loss = totals->lost.causes; loss < totals->lost.causes + totals->lost.n_causes;
+         loss++)
+        notice("%.0f call%s no line, because %s", loss->count, loss->count == 1 ? " has" : "s have",
+               loss->reason);
     if (tracer->n_lost > 0)
         notice("lost %" PRIu64 " of %" PRIu64 " records: they came faster than they were read. "
                "Name fewer syscalls, or add --over or --measure N.",

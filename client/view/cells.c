@@ -59,9 +59,9 @@ double value_noise(const ReportValue *value) {
     double squares = 0;
     double n = 0;
 
-    for (size_t i = 0; i < value->n_runs; i++)
-        if (!isnan(value->run_means[i])) {
-            squares += pow(value->run_means[i] - value->mean, 2);
+    for (size_t i = 0; i < value->run_means.count; i++)
+        if (!isnan(value->run_means.items[i])) {
+            squares += pow(value->run_means.items[i] - value->mean, 2);
             n++;
         }
     return n < 2 ? NAN : sqrt(squares / (n - 1)) / fabs(value->mean);

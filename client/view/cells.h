@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/format.h"
-#include "client/report.h"
+#include "lib/report/report.h"
 
 /* How figures and events are written in tables. */
 

@@ -83,11 +83,11 @@ static Figure max(const FieldInput *input) {
 }
 
 static Figure ipc(const FieldInput *input) {
-    return cell_doubtful(format_ratio(input->row->ipc), input->value->near_bias);
+    return cell_doubtful(format_ratio(input->row->ratios[RATIO_IPC]), input->value->near_bias);
 }
 
 static Figure miss_rate(const FieldInput *input) {
-    return cell_doubtful(format_share(input->row->cache_miss_rate), input->value->near_bias);
+    return cell_doubtful(format_share(input->row->ratios[RATIO_CACHE_MISSES]), input->value->near_bias);
 }
 
 static Figure bytes(const FieldInput *input) {
@@ -224,7 +224,7 @@ static void plan_figures(Plan *plan) {
         if ((int)i != cost && report->events[i].counted)
             add_event(plan, i);
 
-    const unsigned bytes_rank = keys & KEY_BIT(KEY_FDTYPE) ? RANK_ASKED : RANK_EXTRA;
+    const unsigned bytes_rank = keys & keys_with(KEY_IS_DESCRIPTOR) ? RANK_ASKED : RANK_EXTRA;
     add_count(plan, bytes_rank, "BYTES", "bytes", bytes);
     if (cost >= 0)
         add_field(plan, bytes_rank, event_title(report->events[cost].name, "/BYTE").text,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/output.h"
-#include "client/report.h"
+#include "lib/report/report.h"
 
 #define NO_HISTOGRAMS "Only rows by syscall have histograms, with no filter and no duration."
 

@@ -61,20 +61,20 @@ static void print_summary(const Report *report, const ReportRow *row, Output *ou
 
 static int print_events(const Report *report, const ReportRow *row, Output *output, Error *error) {
     CLEANUP(table_done) Table table = {0};
-    bool thinned = false;
-    bool has_spread = false;
+    bool sampled = false;
+    bool has_percentiles = false;
 
     for (size_t i = 0; i < report->n_events; i++) {
-        thinned |= !isnan(row->values[i].sampling_error);
-        has_spread |= !isnan(row->values[i].p50);
+        sampled |= !isnan(row->values[i].sampling_error);
+        has_percentiles |= !isnan(row->values[i].p50);
     }
 
     table_add_column(&table, COLUMN_TEXT, COLUMN_KEEP, "EVENT");
     table_add_column(&table, COLUMN_NUMBER, COLUMN_KEEP, "TOTAL");
     table_add_column(&table, COLUMN_NUMBER, COLUMN_KEEP, "MEAN");
-    if (thinned)
+    if (sampled)
         table_add_column(&table, COLUMN_NUMBER, 2, "+/-");
-    if (has_spread) {
+    if (has_percentiles) {
         table_add_column(&table, COLUMN_NUMBER, 1, "P50");
         table_add_column(&table, COLUMN_NUMBER, 1, "P99");
         table_add_column(&table, COLUMN_NUMBER, 3, "MAX");
@@ -93,9 +93,9 @@ static int print_events(const Report *report, const ReportRow *row, Output *outp
         table_add(&table, event->name);
         table_add(&table, cell_amount(row, event, value, value->total).text);
         table_add(&table, cell_per_call(row, event, value, value->mean).text);
-        if (thinned)
+        if (sampled)
             table_add(&table, format_amount(value->sampling_error, event->is_time).text);
-        if (has_spread) {
+        if (has_percentiles) {
             table_add(&table, format_amount(value->p50, event->is_time).text);
             table_add(&table, format_amount(value->p99, event->is_time).text);
             table_add(&table, format_amount(value->max, event->is_time).text);
@@ -107,10 +107,11 @@ static int print_events(const Report *report, const ReportRow *row, Output *outp
     }
     const int r = table_print(&table, output, error);
 
-    if (!isnan(row->ipc))
-        output_line(output, "Instructions a cycle: %s", format_ratio(row->ipc).text);
-    if (!isnan(row->cache_miss_rate))
-        output_line(output, "Cache references that miss: %s", format_share(row->cache_miss_rate).text);
+    if (!isnan(row->ratios[RATIO_IPC]))
+        output_line(output, "Instructions a cycle: %s", format_ratio(row->ratios[RATIO_IPC]).text);
+    if (!isnan(row->ratios[RATIO_CACHE_MISSES]))
+        output_line(output, "Cache references that miss: %s",
+                    format_share(row->ratios[RATIO_CACHE_MISSES]).text);
     return r;
 }
 
@@ -140,12 +141,9 @@ static int print_breakdown(const Page *page, Key key, Error *error) {
 static void print_errnos(const ReportRow *row, Output *output) {
     CLEANUP(buffer_done) Buffer line = {0};
 
-    if (!row->errnos)
-        return;
-    json_object_object_foreach(row->errnos, name, count) {
-        buffer_printf(&line, "%s%s %s", line.length > 0 ? ", " : "", name,
-                      format_count(json_object_get_double(count)).text);
-    }
+    for (size_t i = 0; i < row->n_errnos; i++)
+        buffer_printf(&line, "%s%s %s", i > 0 ? ", " : "", row->errnos[i].name,
+                      format_count(row->errnos[i].calls).text);
     if (line.length > 0)
         output_line(output, "Errors: %s", buffer_text(&line));
 }
@@ -157,10 +155,9 @@ static int print_breakdowns(const Page *page, const Report *report, Error *error
     int r = print_breakdown(page, KEY_RESULT, error);
     for (size_t i = 0; r == 0 && i < report->rows.count; i++)
         print_errnos(&report->rows.items[i], page->output);
-    if (r >= 0 && traits.op_argument >= 0)
-        r = print_breakdown(page, KEY_OP, error);
-    if (r >= 0 && traits.fd_argument >= 0)
-        r = print_breakdown(page, KEY_FDTYPE, error);
+    FOR_EACH_KEY(key, (traits.op_argument >= 0 ? keys_with(KEY_IS_OPERATION) : 0) |
+                          (traits.fd_argument >= 0 ? keys_with(KEY_IS_DESCRIPTOR) : 0))
+        r = r < 0 ? r : print_breakdown(page, key, error);
     if (r >= 0)
         r = print_breakdown(page, KEY_COMM, error);
     return MIN(r, 0);
@@ -176,7 +173,7 @@ int page_show(const Connection *connection, const Buffer *path, const Options *o
     if (r < 0)
         return r;
     heading_print(report, &(Heading){0}, output);
-    caveats_print(json_member(report->json, "events"), json_member(report->json, "warnings"), &said, output);
+    caveats_print(report, &said, output);
     if (report->rows.count == 0)
         output_line(output, "No calls.");
 

@@ -1,6 +1,7 @@
 #include "client/view/report-csv.h"
 
 #include <math.h>
+#include <stddef.h>
 
 #include "client/table.h"
 #include "client/view/cells.h"
@@ -17,8 +18,8 @@ typedef struct Member {
 
 /* clang-format off */
 static const Member counts[] = {
-    ROW(calls), ROW(errors), ROW(denied), ROW(measured), ROW(lost), ROW(switches), ROW(bytes), ROW(ipc),
-    {"cache-miss-rate", offsetof(ReportRow, cache_miss_rate)},
+    ROW(calls), ROW(errors), ROW(denied), ROW(measured), ROW(lost), ROW(switches), ROW(bytes),
+    {"ipc", offsetof(ReportRow, ratios[RATIO_IPC])}, {"cache-miss-rate", offsetof(ReportRow, ratios[RATIO_CACHE_MISSES])},
 };
 static const Member figures[] = {
     VALUE(mean), VALUE(p50), VALUE(p99), VALUE(max), VALUE(per_byte), VALUE(sampling_error),
@@ -33,24 +34,19 @@ static void add_members(Table *table, const void *object, const Member *members,
 /* A thread is of little use without its process and name. */
 static KeyList keys_of(const Report *report) {
     KeyList keys = report->by;
-    const KeyMask mask = key_list_mask(&keys);
 
-    if (mask & KEY_BIT(KEY_THREAD))
-        key_list_parse("process", &keys, NULL);
-    if (mask & (KEY_BIT(KEY_THREAD) | KEY_BIT(KEY_PROCESS)))
-        key_list_parse("comm", &keys, NULL);
+    FOR_EACH_KEY(key, keys_shown(key_list_mask(&report->by)))
+        key_list_add(&keys, key);
     return keys;
 }
 
 static void add_header(Table *table, const Report *report, const KeyList *keys) {
-    static const char *const id_names[KEY_COUNT] = {[KEY_THREAD] = "tid", [KEY_PROCESS] = "pid"};
-
-    if (json_member(report->json, "regions"))
+    if (report->regions.present)
         table_add_column(table, COLUMN_TEXT, 0, "region");
     for (size_t i = 0; i < keys->count; i++) {
         const Key key = keys->items[i];
-        table_add_column(table, key_is_id(key) ? COLUMN_NUMBER : COLUMN_TEXT, 0, "%s",
-                         id_names[key] ? id_names[key] : key_name(key));
+        table_add_column(table, key_is_number(key) ? COLUMN_NUMBER : COLUMN_TEXT, 0, "%s",
+                         key_table[key].member);
         if (key == KEY_SYSCALL)
             table_add_column(table, COLUMN_TEXT, 0, "abi");
     }
@@ -68,11 +64,11 @@ static void add_header(Table *table, const Report *report, const KeyList *keys) 
 }
 
 static void add_row(Table *table, const Report *report, const KeyList *keys, const ReportRow *row) {
-    if (json_member(report->json, "regions"))
+    if (report->regions.present)
         table_add(table, row->region);
     for (size_t i = 0; i < keys->count; i++) {
         const Key key = keys->items[i];
-        table_add(table, key_is_id(key) ? format_exact(row_key_id(row, key)).text : row_key_text(row, key));
+        table_add(table, key_is_number(key) ? format_exact(row->keys[key].number).text : row->keys[key].text);
         if (key == KEY_SYSCALL)
             table_add(table, row->abi);
     }

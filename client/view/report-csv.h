@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/output.h"
-#include "client/report.h"
+#include "lib/report/report.h"
 
 /* A record for each row and each region. The columns depend on the keys and the events alone, so intervals
  * share one header. `with_window` adds each interval's start and length. */

@@ -7,16 +7,16 @@
 #include "client/view/fields.h"
 
 /* One table, with the keys that it has columns for. */
-typedef struct Sheet {
+typedef struct Listing {
     const Report *report;
     const RowList *rows;
     RowsKind kind;
     KeyList keys;
     Table table;
-} Sheet;
+} Listing;
 
-static void sheet_done(Sheet *sheet) {
-    table_done(&sheet->table);
+static void listing_done(Listing *listing) {
+    table_done(&listing->table);
 }
 
 static bool has_command_column(const KeyList *keys, Key key) {
@@ -25,60 +25,53 @@ static bool has_command_column(const KeyList *keys, Key key) {
            (key == KEY_THREAD || (key == KEY_PROCESS && !(mask & KEY_BIT(KEY_THREAD))));
 }
 
-static void add_key_columns(Sheet *sheet) {
-    static const char *const titles[KEY_COUNT] = {
-        [KEY_SYSCALL] = "SYSCALL", [KEY_THREAD] = "TID",    [KEY_PROCESS] = "PID",
-        [KEY_COMM] = "COMMAND",    [KEY_CGROUP] = "CGROUP", [KEY_CPU] = "CPU",
-        [KEY_RESULT] = "RESULT",   [KEY_OP] = "OP",         [KEY_FDTYPE] = "FDTYPE",
-    };
-
-    if (sheet->kind == ROWS_REGIONS)
-        table_add_column(&sheet->table, COLUMN_TEXT, COLUMN_KEEP, "REGION");
-    for (size_t i = 0; i < sheet->report->by.count; i++) {
-        const Key key = sheet->report->by.items[i];
-        bool used = sheet->kind != ROWS_REGIONS;
-        for (size_t j = 0; !used && j < sheet->rows->count; j++)
-            used =
-                row_key_text(&sheet->rows->items[j], key) || !isnan(row_key_id(&sheet->rows->items[j], key));
+static void add_key_columns(Listing *listing) {
+    if (listing->kind == ROWS_REGIONS)
+        table_add_column(&listing->table, COLUMN_TEXT, COLUMN_KEEP, "REGION");
+    for (size_t i = 0; i < listing->report->by.count; i++) {
+        const Key key = listing->report->by.items[i];
+        bool used = listing->kind != ROWS_REGIONS;
+        for (size_t j = 0; !used && j < listing->rows->count; j++)
+            used = listing->rows->items[j].keys[key].text || !isnan(listing->rows->items[j].keys[key].number);
         if (used)
-            sheet->keys.items[sheet->keys.count++] = key;
+            listing->keys.items[listing->keys.count++] = key;
     }
 
-    for (size_t i = 0; i < sheet->keys.count; i++) {
-        const Key key = sheet->keys.items[i];
-        table_add_column(&sheet->table, key_is_id(key) ? COLUMN_NUMBER : COLUMN_TEXT, COLUMN_KEEP, "%s",
-                         titles[key]);
-        if (has_command_column(&sheet->keys, key))
-            table_add_column(&sheet->table, COLUMN_TEXT, COLUMN_KEEP, "%s", titles[KEY_COMM]);
+    for (size_t i = 0; i < listing->keys.count; i++) {
+        const Key key = listing->keys.items[i];
+        table_add_column(&listing->table, key_is_number(key) ? COLUMN_NUMBER : COLUMN_TEXT, COLUMN_KEEP, "%s",
+                         key_table[key].title);
+        if (has_command_column(&listing->keys, key))
+            table_add_column(&listing->table, COLUMN_TEXT, COLUMN_KEEP, "%s", key_table[KEY_COMM].title);
     }
 }
 
-static void add_keys(Sheet *sheet, const ReportRow *row) {
-    Table *table = &sheet->table;
+static void add_keys(Listing *listing, const ReportRow *row) {
+    Table *table = &listing->table;
 
-    if (sheet->kind == ROWS_REGIONS)
+    if (listing->kind == ROWS_REGIONS)
         table_add(table, row->region);
-    for (size_t i = 0; i < sheet->keys.count; i++) {
-        const Key key = sheet->keys.items[i];
-        const char *text = row_key_text(row, key);
-        if (key_is_id(key) && isnan(row_key_id(row, key)) && (row->other || row->exited))
+    for (size_t i = 0; i < listing->keys.count; i++) {
+        const Key key = listing->keys.items[i];
+        const char *text = row->keys[key].text;
+        if (key_is_number(key) && isnan(row->keys[key].number) && (row->other || row->exited))
             table_add(table, row->other ? "(other)" : "(exited)");
-        else if (key_is_id(key))
-            table_add(table, cell_id(row_key_id(row, key)).text);
-        else if (key == KEY_SYSCALL && text && row_is_foreign(sheet->report, row))
+        else if (key_is_number(key))
+            table_add(table, cell_id(row->keys[key].number).text);
+        else if (key == KEY_SYSCALL && text && row_is_foreign(listing->report, row))
             table_printf(table, "%s (%s)", text, row->abi);
         else
             table_add(table, text ? text : "-");
-        if (has_command_column(&sheet->keys, key))
-            table_add(table, row->comm ? row->comm : "-");
+        if (has_command_column(&listing->keys, key))
+            table_add(table, row->keys[KEY_COMM].text ? row->keys[KEY_COMM].text : "-");
     }
 }
 
 /* Leaves in `fields` those that were asked for and found no room. */
-static int print_sheet(Sheet *sheet, RowFields *fields, Output *output, Error *error) {
-    Table *table = &sheet->table;
+static int print_listing(Listing *listing, RowFields *fields, Output *output, Error *error) {
+    Table *table = &listing->table;
 
-    add_key_columns(sheet);
+    add_key_columns(listing);
     const size_t first = table->n_columns;
     for (size_t i = 0; i < fields->count; i++)
         table_add_column(table, COLUMN_NUMBER, i == 0 ? COLUMN_KEEP : fields->items[i].rank, "%s",
@@ -87,10 +80,11 @@ static int print_sheet(Sheet *sheet, RowFields *fields, Output *output, Error *e
     for (size_t i = 1; first + i < table->n_columns; i++)
         table->columns[first + i].tied =
             fields->items[i].asked && fields->items[i].event == fields->items[i - 1].event;
-    for (size_t i = 0; i < sheet->rows->count; i++) {
-        add_keys(sheet, &sheet->rows->items[i]);
+    for (size_t i = 0; i < listing->rows->count; i++) {
+        add_keys(listing, &listing->rows->items[i]);
         for (size_t j = 0; j < fields->count; j++)
-            table_add(table, row_field_cell(&fields->items[j], sheet->report, &sheet->rows->items[i]).text);
+            table_add(table,
+                      row_field_cell(&fields->items[j], listing->report, &listing->rows->items[i]).text);
     }
     const int r = table_print(table, output, error);
 
@@ -108,8 +102,8 @@ int rows_print(const Report *report, RowsKind kind, const Options *options, Outp
 
     row_fields_choose(report, rows, options, &fields);
     for (;;) {
-        CLEANUP(sheet_done) Sheet sheet = {.report = report, .rows = rows, .kind = kind};
-        const int r = print_sheet(&sheet, &fields, output, error);
+        CLEANUP(listing_done) Listing listing = {.report = report, .rows = rows, .kind = kind};
+        const int r = print_listing(&listing, &fields, output, error);
         if (r < 0 || fields.count == 0 || kind == ROWS_BREAKDOWN)
             return r;
         fputc('\n', output->file);
@@ -133,8 +127,8 @@ int thread_totals_print(const Report *report, size_t count, Output *output, Erro
 
     for (size_t i = 0; i < count; i++) {
         const ReportRow *row = &report->thread_totals.items[i];
-        table_add(&table, cell_id(row->tid).text);
-        table_add(&table, row->comm);
+        table_add(&table, cell_id(row->keys[KEY_THREAD].number).text);
+        table_add(&table, row->keys[KEY_COMM].text);
         for (size_t j = 0; j < n_events; j++) {
             const ReportValue *value = &row->values[events[j]];
             table_add(&table, value->present

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/output.h"
-#include "client/report.h"
+#include "lib/report/report.h"
 
 typedef enum RowsKind {
     ROWS_SYSCALLS,

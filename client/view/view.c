@@ -4,11 +4,12 @@
 #include <string.h>
 
 #include "client/format.h"
-#include "client/json-write.h"
 #include "client/view/fields.h"
 #include "client/view/histogram.h"
 #include "client/view/report-csv.h"
 #include "client/view/rows.h"
+#include "lib/report/read.h"
+#include "lib/report/write.h"
 
 int view_check_options(const Options *options, Error *error) {
     return options_refuse_together(options, OPTION_HIST, OPTION_BIT(OPTION_SEPARATOR), error);
@@ -25,8 +26,8 @@ static void print_share(const View *view, const Report *report) {
 
     const ReportEvent *event = &report->events[cost];
     const double share = report->totals.values[cost].total / event->net.total;
-    const bool some = view->options->arguments.count > 0 || view->options->exclude.count > 0 ||
-                      json_member(json_member(report->json, "scope"), "syscalls");
+    const bool some =
+        view->options->arguments.count > 0 || view->options->exclude.count > 0 || report->syscalls;
     if (isfinite(share) && share > 0)
         output_line(view->output, "%s are %s%s of all %s (%s +/- %s, net of the probe).",
                     some ? "These calls" : "Syscalls", report->scope_totals_estimated ? "about " : "",
@@ -90,6 +91,15 @@ static int print_json(const char *text, size_t length, Output *output, Error *er
     return output_flush(output, error);
 }
 
+static int print_report_json(const Report *report, Output *output, Error *error) {
+    CLEANUP(buffer_done) Buffer text = {0};
+    ReportCursor cursor = {.report = report};
+
+    while (report_write_next(&cursor, &text) && !text.failed)
+        continue;
+    return text.failed ? error_no_memory(error) : print_json(text.data, text.length, output, error);
+}
+
 int view_show(View *view, const Report *report, Error *error) {
     Output *output = view->output;
 
@@ -100,11 +110,10 @@ int view_show(View *view, const Report *report, Error *error) {
         view->heading.of_interval = view->options->interval_ms > 0;
         heading_print(report, &view->heading, output);
     }
-    caveats_print(json_member(report->json, "events"), json_member(report->json, "warnings"), &view->said,
-                  output);
+    caveats_print(report, &view->said, output);
 
     if (output->format == OUTPUT_JSON)
-        return output_json(output, report->json, error);
+        return print_report_json(report, output, error);
     const int r = output->format == OUTPUT_CSV
                       ? report_print_csv(report, view->options->interval_ms > 0, output, error)
                       : print_text(view, report, error);

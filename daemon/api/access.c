@@ -8,8 +8,6 @@
 #include "daemon/api/limits.h"
 #include "daemon/api/procfs.h"
 
-#define KEYS_OF_PROCESSES (KEY_BIT(KEY_THREAD) | KEY_BIT(KEY_PROCESS) | KEY_BIT(KEY_COMM))
-
 Role access_role(const AccessPolicy *policy, const Peer *peer) {
     if (policy->private)
         return peer->uid == getuid() ? ROLE_ADMIN : ROLE_STRANGER;
@@ -89,8 +87,9 @@ bool access_may_see(Role role, const Peer *peer, const ProfileSpec *spec) {
 }
 
 int access_check_query(Role role, const ReportQuery *query, Error *error) {
-    const bool names_processes = (key_list_mask(&query->by) & KEYS_OF_PROCESSES) || query->thread_totals ||
-                                 query->pids.count > 0 || query->tids.count > 0 || query->comms.count > 0;
+    const bool names_processes = (key_list_mask(&query->by) & keys_with(KEY_IS_PRIVATE)) ||
+                                 query->thread_totals || query->pids.count > 0 || query->tids.count > 0 ||
+                                 query->comms.count > 0;
 
     if (role == ROLE_REMOTE && names_processes)
         return error_set(error, EACCES, "not-permitted",
@@ -102,8 +101,8 @@ static int check_profile_quota(const Peer *peer, const ProfileSet *set, Error *e
     size_t held = 0;
     size_t held_by_all = 0;
 
-    for (size_t i = 0; i < profile_set_count(set); i++) {
-        const ProfileSpec *spec = profile_spec(profile_set_at(set, i));
+    for (size_t i = 0; i < set->count; i++) {
+        const ProfileSpec *spec = &set->profiles[i]->spec;
         held += access_may_control(ROLE_MEMBER, peer, spec);
         held_by_all += spec->restricted;
     }

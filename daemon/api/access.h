@@ -1,7 +1,8 @@
 #pragma once
 
 #include "daemon/api/peer.h"
-#include "daemon/profile/report.h"
+#include "daemon/profile/profile-set.h"
+#include "daemon/report/query.h"
 
 /* Who may do what. Every rule of docs/security.md is decided here, but for those on a profile's events
  * and regions (profile_spec_check) and on the threads in its scope (the probe). */

@@ -88,7 +88,7 @@ void lease_end(Lease *lease) {
     LeaseSet *set = TAKE_PTR(lease->set);
     Profile *profile = profile_set_find(set->profiles, lease->name);
 
-    if (profile && !profile_spec(profile)->configured)
+    if (profile && !profile->spec.configured)
         profile_set_remove(set->profiles, profile);
     LL_DELETE(set->leases, lease);
     lease_unwatch(lease);

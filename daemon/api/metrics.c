@@ -3,12 +3,10 @@
 
 #include "daemon/api/metrics.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "daemon/profile/host.h"
-#include "daemon/profile/report.h"
+#include "daemon/report/build.h"
 #include "lib/util/clock.h"
 #include "lib/util/text.h"
 
@@ -17,16 +15,11 @@
 
 typedef struct Series {
     char *labels;
-    uint64_t calls;
-    uint64_t errors;
-    double totals[REPORT_EVENTS_MAX];
+    ReportRow *row;
 } Series;
 
 typedef struct Reading {
-    const char *profile;
     Report *report;
-    const ReportEvent *events;
-    size_t n_events;
     Series *series;
     size_t n_series;
 } Reading;
@@ -84,50 +77,47 @@ static void reading_merge_equals(Reading *reading) {
             reading->series[kept++] = *next;
             continue;
         }
-        Series *sum = &reading->series[kept - 1];
-        sum->calls += next->calls;
-        sum->errors += next->errors;
-        for (size_t event = 0; event < reading->n_events; event++)
-            sum->totals[event] += next->totals[event];
+        ReportRow *sum = reading->series[kept - 1].row;
+        sum->calls += next->row->calls;
+        sum->errors += next->row->errors;
+        for (size_t event = 0; event < reading->report->n_events; event++)
+            sum->values[event].total += next->row->values[event].total;
         free(next->labels);
     }
     reading->n_series = kept;
 }
 
 static int reading_take(Reading *reading, Profile *profile, Error *error) {
-    const ProfileSpec *spec = profile_spec(profile);
+    const ProfileSpec *spec = &profile->spec;
     const ReportQuery query = {
         .viewer.anonymous = true,
         .by = {.items = {KEY_SYSCALL, KEY_CGROUP}, .count = spec->cgroup_labels ? 2 : 1},
+        .as_series = spec->cgroup_labels,
     };
     const int r = report_build(profile, &query, &reading->report, error);
     if (r < 0)
         return r;
 
-    const size_t n_rows = report_row_count(reading->report);
-    reading->profile = spec->name;
-    reading->n_events = report_events(reading->report, &reading->events);
-    reading->series = calloc(n_rows + 1, sizeof(Series));
+    const RowList *rows = &reading->report->rows;
+    reading->series = calloc(rows->count + 1, sizeof(Series));
     if (!reading->series)
         return error_no_memory(error);
 
-    for (size_t i = 0; i < n_rows; i++) {
-        const ReportLine line = report_line(reading->report, i);
-        if (line.calls == 0)
+    for (ReportRow *row = rows->items; row < rows->items + rows->count; row++) {
+        if (row->calls == 0)
             continue;
 
         Buffer labels = {0};
         add_label(&labels, "{profile", spec->name);
-        add_label(&labels, ",syscall", line.syscall);
-        add_label(&labels, ",abi", line.abi);
+        add_label(&labels, ",syscall", row_syscall(row));
+        add_label(&labels, ",abi", row->abi);
         if (spec->cgroup_labels)
-            add_label(&labels, ",cgroup", line.cgroup);
+            add_label(&labels, ",cgroup", row->keys[KEY_CGROUP].text);
 
         Series *series = &reading->series[reading->n_series];
-        *series = (Series){.labels = buffer_take(&labels), .calls = line.calls, .errors = line.errors};
+        *series = (Series){.labels = buffer_take(&labels), .row = row};
         if (!series->labels)
             return error_no_memory(error);
-        memcpy(series->totals, line.totals, sizeof(series->totals));
         reading->n_series++;
     }
     reading_merge_equals(reading);
@@ -136,17 +126,16 @@ static int reading_take(Reading *reading, Profile *profile, Error *error) {
 
 static void write_calls(const char *name, const Reading *reading, Buffer *buffer) {
     for (size_t i = 0; i < reading->n_series; i++)
-        buffer_printf(buffer, "%s%s} %" PRIu64 "\n", name, reading->series[i].labels,
-                      reading->series[i].calls);
+        buffer_printf(buffer, "%s%s} %.0f\n", name, reading->series[i].labels, reading->series[i].row->calls);
 }
 
 static void write_errors(const char *name, const Reading *reading, Buffer *buffer) {
     for (size_t i = 0; i < reading->n_series; i++)
-        buffer_printf(buffer, "%s%s} %" PRIu64 "\n", name, reading->series[i].labels,
-                      reading->series[i].errors);
+        buffer_printf(buffer, "%s%s} %.0f\n", name, reading->series[i].labels,
+                      reading->series[i].row->errors);
 }
 
-/* A call that costs less than the doubt in the bias can have a net total below zero; a counter cannot. */
+/* A call that costs less than the error of the bias can have a net total below zero; a counter cannot. */
 static double as_counter(double total) {
     return total > 0 ? total : 0;
 }
@@ -154,84 +143,80 @@ static double as_counter(double total) {
 static void write_seconds(const char *name, const Reading *reading, size_t event, Buffer *buffer) {
     for (size_t i = 0; i < reading->n_series; i++) {
         const Series *series = &reading->series[i];
-        if (!isnan(series->totals[event]))
+        if (!isnan(series->row->values[event].total))
             buffer_printf(buffer, "%s%s} %.9f\n", name, series->labels,
-                          as_counter(series->totals[event]) / (double)NS_PER_SECOND);
+                          as_counter(series->row->values[event].total) / (double)NS_PER_SECOND);
     }
 }
 
 static void write_cpu_seconds(const char *name, const Reading *reading, Buffer *buffer) {
-    write_seconds(name, reading, reading->n_events - TIME_EVENTS, buffer);
+    write_seconds(name, reading, reading->report->n_events - TIME_EVENTS, buffer);
 }
 
 static void write_wall_seconds(const char *name, const Reading *reading, Buffer *buffer) {
-    write_seconds(name, reading, reading->n_events - 1, buffer);
-}
-
-static bool event_counts(const ReportEvent *event) {
-    return event->status == COUNTER_COUNTING || event->status == COUNTER_PARTIAL;
+    write_seconds(name, reading, reading->report->n_events - 1, buffer);
 }
 
 static void write_events(const char *name, const Reading *reading, Buffer *buffer) {
-    for (size_t event = 0; event + TIME_EVENTS < reading->n_events; event++) {
-        if (!event_counts(&reading->events[event]))
+    for (size_t event = 0; event + TIME_EVENTS < reading->report->n_events; event++) {
+        if (!reading->report->events[event].counted)
             continue;
         for (size_t i = 0; i < reading->n_series; i++) {
             const Series *series = &reading->series[i];
-            if (isnan(series->totals[event]))
+            if (isnan(series->row->values[event].total))
                 continue;
             buffer_printf(buffer, "%s%s", name, series->labels);
-            add_label(buffer, ",event", reading->events[event].name);
-            buffer_printf(buffer, "} %.0f\n", as_counter(series->totals[event]));
+            add_label(buffer, ",event", reading->report->events[event].name);
+            buffer_printf(buffer, "} %.0f\n", as_counter(series->row->values[event].total));
         }
     }
 }
 
 static void begin_event_sample(const char *name, const Reading *reading, size_t event, Buffer *buffer) {
     buffer_add(buffer, name);
-    add_label(buffer, "{profile", reading->profile);
-    add_label(buffer, ",event", reading->events[event].name);
+    add_label(buffer, "{profile", reading->report->profile);
+    add_label(buffer, ",event", reading->report->events[event].name);
 }
 
 static void write_event_up(const char *name, const Reading *reading, Buffer *buffer) {
-    for (size_t event = 0; event < reading->n_events; event++) {
+    for (size_t event = 0; event < reading->report->n_events; event++) {
         begin_event_sample(name, reading, event, buffer);
-        buffer_printf(buffer, "} %d\n", reading->events[event].status == COUNTER_COUNTING);
+        buffer_printf(buffer, "} %d\n", !reading->report->events[event].reason);
     }
 }
 
 static void write_event_status(const char *name, const Reading *reading, Buffer *buffer) {
-    for (size_t event = 0; event < reading->n_events; event++) {
+    for (size_t event = 0; event < reading->report->n_events; event++) {
         begin_event_sample(name, reading, event, buffer);
-        add_label(buffer, ",status", counter_status_name(reading->events[event].status));
+        add_label(buffer, ",status", reading->report->events[event].status);
         buffer_add(buffer, "} 1\n");
     }
 }
 
 static void write_event_bias(const char *name, const Reading *reading, Buffer *buffer) {
-    for (size_t event = 0; event < reading->n_events; event++) {
-        if (!event_counts(&reading->events[event]) || isnan(reading->events[event].bias))
+    for (size_t event = 0; event < reading->report->n_events; event++) {
+        if (!reading->report->events[event].counted || isnan(reading->report->events[event].bias))
             continue;
         begin_event_sample(name, reading, event, buffer);
-        buffer_printf(buffer, "} %.6g\n", reading->events[event].bias);
+        buffer_printf(buffer, "} %.6g\n", reading->report->events[event].bias);
     }
 }
 
 static void write_lost(const char *name, const Reading *reading, Buffer *buffer) {
-    const ReportLost lost = report_lost(reading->report);
+    const ReportLost *lost = &reading->report->lost;
     const struct {
         const char *reason;
-        uint64_t count;
+        double count;
     } losses[] = {
-        {"unpaired", lost.unpaired},
-        {"table_full", lost.table_full},
-        {"probe_misses", lost.probe_misses},
+        {"unpaired", lost->unpaired},
+        {"table_full", lost->table_full},
+        {"probe_misses", lost->probe_misses},
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(losses); i++) {
         buffer_add(buffer, name);
-        add_label(buffer, "{profile", reading->profile);
-        buffer_printf(buffer, ",reason=\"%s\"} %" PRIu64 "\n", losses[i].reason, losses[i].count);
+        add_label(buffer, "{profile", reading->report->profile);
+        buffer_printf(buffer, ",reason=\"%s\"} %.0f\n", losses[i].reason, losses[i].count);
     }
 }
 
@@ -265,16 +250,16 @@ static void write_host(const Host *host, Buffer *buffer) {
 
 int metrics_write(ProfileSet *set, Buffer *buffer, Error *error) {
     CLEANUP(scrape_done) Scrape scrape = {0};
-    for (size_t i = 0; i < profile_set_count(set); i++) {
-        Profile *profile = profile_set_at(set, i);
-        if (!profile_spec(profile)->configured)
+    for (size_t i = 0; i < set->count; i++) {
+        Profile *profile = set->profiles[i];
+        if (!profile->spec.configured)
             continue;
         const int r = reading_take(&scrape.readings[scrape.count++], profile, error);
         if (r < 0)
             return r;
     }
 
-    write_host(profile_set_host(set), buffer);
+    write_host(&set->engine.host, buffer);
     for (const Metric *metric = metrics; metric < metrics + ARRAY_SIZE(metrics); metric++) {
         buffer_printf(buffer, "# HELP %s %s\n# TYPE %s %s\n", metric->name, metric->help, metric->name,
                       metric->type);

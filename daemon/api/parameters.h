@@ -2,6 +2,7 @@
 
 #include "daemon/api/target.h"
 #include "daemon/profile/trace.h"
+#include "daemon/report/query.h"
 
 /* A route's query parameters. These need no daemon. Each fills in a zeroed struct, which is to be released
  * after a failure too. `viewer.pid_namespace` is left as the client claimed it. */

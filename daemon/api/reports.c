@@ -1,14 +1,17 @@
 #include "daemon/api/handlers.h"
 #include "daemon/api/parameters.h"
+#include "daemon/report/build.h"
+#include "lib/report/write.h"
 
 /* A report that its reader has not taken yet. */
 typedef struct ReportStream {
     Stream stream;
     Report *report;
+    ReportCursor cursor;
 } ReportStream;
 
 static StreamState report_stream_read(Stream *stream, Buffer *buffer) {
-    return report_write_next(((ReportStream *)stream)->report, buffer) ? STREAM_MORE : STREAM_ENDED;
+    return report_write_next(&((ReportStream *)stream)->cursor, buffer) ? STREAM_MORE : STREAM_ENDED;
 }
 
 static void report_stream_close(Stream *stream) {
@@ -24,11 +27,12 @@ static int reply_with_report(Request *request, Profile *profile, const ReportQue
     int r = report_build(profile, query, &report, error);
     if (r < 0)
         return r;
+    ReportCursor cursor = {.report = report};
     while (request->reply.length < REPORT_BYTES_AT_ONCE && !request->reply.failed)
-        if (!report_write_next(report, &request->reply))
+        if (!report_write_next(&cursor, &request->reply))
             return 0;
 
-    r = request_charge_rows(request, report_row_count(report), error);
+    r = request_charge_rows(request, report->rows.count + (size_t)report->rows_omitted, error);
     if (r < 0)
         return r;
     ReportStream *self = malloc(sizeof(ReportStream));
@@ -38,6 +42,7 @@ static int reply_with_report(Request *request, Profile *profile, const ReportQue
     *self = (ReportStream){
         .stream = {.read = report_stream_read, .close = report_stream_close},
         .report = TAKE_PTR(report),
+        .cursor = cursor,
     };
     request->stream = &self->stream;
     return 0;

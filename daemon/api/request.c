@@ -108,16 +108,16 @@ int request_find_profile(Request *request, const char *name, Profile **ret, Erro
     ProfileSet *set = request->api->profiles;
     Profile *profile = profile_set_find(set, name);
 
-    if (profile && access_may_see(request->role, request->peer, profile_spec(profile))) {
-        if (access_may_control(request->role, request->peer, profile_spec(profile)))
+    if (profile && access_may_see(request->role, request->peer, &profile->spec)) {
+        if (access_may_control(request->role, request->peer, &profile->spec))
             lease_renew(lease_find(&request->api->leases, name));
         *ret = profile;
         return 0;
     }
 
     CLEANUP(buffer_done) Buffer names = {0};
-    for (size_t i = 0; i < profile_set_count(set); i++) {
-        const ProfileSpec *spec = profile_spec(profile_set_at(set, i));
+    for (size_t i = 0; i < set->count; i++) {
+        const ProfileSpec *spec = &set->profiles[i]->spec;
         if (access_may_see(request->role, request->peer, spec))
             buffer_printf(&names, "%s%s", names.length > 0 ? ", " : "", spec->name);
     }

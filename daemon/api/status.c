@@ -1,3 +1,4 @@
+#include "daemon/report/status.h"
 #include "daemon/api/handlers.h"
 #include "daemon/api/parameters.h"
 #include "daemon/counters/catalogue.h"
@@ -5,8 +6,8 @@
 
 static void write_profile(const Request *request, Profile *profile, JsonWriter *writer) {
     jw_object_begin(writer, NULL);
-    profile_write_status(profile, request->role != ROLE_REMOTE, writer);
-    lease_write_status(lease_find(&request->api->leases, profile_spec(profile)->name), writer);
+    status_write_profile(profile, request->role != ROLE_REMOTE, writer);
+    lease_write_status(lease_find(&request->api->leases, profile->spec.name), writer);
     jw_object_end(writer);
 }
 
@@ -14,9 +15,9 @@ static void write_visible_profiles(const Request *request, JsonWriter *writer) {
     const ProfileSet *set = request->api->profiles;
 
     jw_array_begin(writer, "profiles");
-    for (size_t i = 0; i < profile_set_count(set); i++) {
-        Profile *profile = profile_set_at(set, i);
-        if (access_may_see(request->role, request->peer, profile_spec(profile)))
+    for (size_t i = 0; i < set->count; i++) {
+        Profile *profile = set->profiles[i];
+        if (access_may_see(request->role, request->peer, &profile->spec))
             write_profile(request, profile, writer);
     }
     jw_array_end(writer);
@@ -47,7 +48,7 @@ int handle_status(Request *request, UNUSED Error *error) {
 
     jw_object_begin(&writer, NULL);
     write_service(request, &writer);
-    profile_set_write_status(request->api->profiles, request->role == ROLE_ADMIN, &writer);
+    status_write_set(request->api->profiles, request->role == ROLE_ADMIN, &writer);
     write_visible_profiles(request, &writer);
     jw_object_end(&writer);
     buffer_add(&request->reply, "\n");

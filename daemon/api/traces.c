@@ -52,7 +52,7 @@ int handle_trace(Request *request, Error *error) {
     int r = request_find_profile(request, request->captures[0], &profile, error);
     if (r < 0)
         return r;
-    r = check_may_trace(request, profile_spec(profile), error);
+    r = check_may_trace(request, &profile->spec, error);
     if (r >= 0)
         r = trace_parameters_parse(&request->target, &query, error);
     if (r >= 0)

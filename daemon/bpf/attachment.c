@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "daemon/bpf/internal.h"
+#include "daemon/bpf/skeleton.h"
 
 /* A uprobe goes into every process that maps the file: the kernel cannot follow descendants. The probe
  * looks at the scope. */
@@ -58,7 +58,7 @@ static int attach(Attachment *attachment, const Region *region) {
 }
 
 int attachment_new(Probe *probe, unsigned profile, const Region *region, Attachment **ret, Error *error) {
-    Config *config = probe_config(probe);
+    ProbeConfig *config = probe->config;
     unsigned number = 0;
     while (number < REGIONS_MAX && config->regions[number].serial != 0)
         number++;
@@ -78,6 +78,8 @@ int attachment_new(Probe *probe, unsigned profile, const Region *region, Attachm
         .is_kernel = region->kind == REGION_KERNEL,
     };
 
+    memcpy(probe->region_names[number], region->name, sizeof(region->name));
+
     const int r = attach(attachment, region);
     if (r == -EMFILE || r == -ENOMEM)
         return probe_error(error, -r, "attach a region");
@@ -92,10 +94,10 @@ int attachment_new(Probe *probe, unsigned profile, const Region *region, Attachm
 void attachment_free(Attachment *attachment) {
     while (attachment->n_links > 0)
         bpf_link__destroy(attachment->links[--attachment->n_links]);
-    probe_config(attachment->probe)->regions[attachment->number].serial = 0;
+    attachment->probe->config->regions[attachment->number].serial = 0;
     free(attachment);
 }
 
-unsigned attachment_slot(const Attachment *attachment) {
-    return SLOT_REGION + attachment->number;
+unsigned attachment_site(const Attachment *attachment) {
+    return FIRST_REGION_SITE + attachment->number;
 }

@@ -8,6 +8,8 @@
 #include <sched.h>
 #include <string.h>
 
+#include "daemon/bpf/skeleton.h"
+
 typedef enum Depth {
     DEPTH_WARM,
     DEPTH_COLD,
@@ -131,19 +133,21 @@ static int measure(Calibration *calibration, uint32_t counters, Depth depth, Err
 
 static void write_epoch(const Calibration *calibration, Epoch *epoch) {
     const double scale = 1 << BIAS_SHIFT;
+    BiasTable *biases = &epoch->biases[BIAS_SYSCALL];
 
     for (unsigned source = 0; source < SOURCES_MAX; source++)
         if (calibration->known >> source & 1) {
-            epoch->bias[source] = (__u64)llround(calibration_bias(calibration, source) * scale);
-            epoch->rare[source] =
+            biases->window[source] = (__u64)llround(calibration_bias(calibration, source) * scale);
+            biases->rare[source] =
                 (__u64)llround(MIN(calibration->biases[source].rare, calibration_bias(calibration, source)));
-            epoch->switch_bias[source] = (__u64)llround(calibration_bias_switch(calibration, source) * scale);
+            biases->each_switch[source] =
+                (__u64)llround(calibration_bias_switch(calibration, source) * scale);
         }
     epoch->calibrated = calibration->known;
 }
 
 int calibration_start_epoch(Calibration *calibration, Error *error) {
-    Config *config = probe_config(calibration->probe);
+    ProbeConfig *config = calibration->probe->config;
     Calibration next = {.probe = calibration->probe,
                         .pool = calibration->pool,
                         .cost = calibration->cost,
@@ -155,7 +159,7 @@ int calibration_start_epoch(Calibration *calibration, Error *error) {
     *epoch = config->epochs[config->epoch];
     epoch->counters = next.counters;
     epoch->calibrated &= next.counters | TIME_SOURCES;
-    probe_publish(calibration->probe);
+    skeleton_publish(calibration->probe);
 
     const int r = measure(&next, next.counters, DEPTH_SWITCH, error);
     if (r == 0) {
@@ -164,7 +168,7 @@ int calibration_start_epoch(Calibration *calibration, Error *error) {
         __atomic_store_n(&config->epoch, config->calibration_epoch, __ATOMIC_RELEASE);
     } else
         config->calibration_epoch = config->epoch;
-    probe_publish(calibration->probe);
+    skeleton_publish(calibration->probe);
     return r;
 }
 
@@ -175,7 +179,7 @@ bool calibration_is_current(const Calibration *calibration) {
 }
 
 int calibration_renew(Calibration *calibration, bool cold_too, Error *error) {
-    Config *config = probe_config(calibration->probe);
+    ProbeConfig *config = calibration->probe->config;
 
     const int r = measure(calibration, calibration->counters & calibration->known,
                           cold_too ? DEPTH_COLD : DEPTH_WARM, error);

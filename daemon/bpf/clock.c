@@ -1,11 +1,9 @@
-/* The offset is measured, because /proc/self/timens_offsets is about the namespace of a process's children.
- * On Linux 6.1 a program that `unshare --time` runs is not in that one. */
-#include "daemon/bpf/clock.h"
-
-#include <bpf/bpf.h>
-#include <string.h>
+/* The probe's times, and the kernel's start time of a task, are those of the initial time namespace. Its
+ * offset is measured, because /proc/self/timens_offsets is about the namespace of a process's children. On
+ * Linux 6.1 a program that `unshare --time` runs is not in that one. */
 
 #include "lib/util/clock.h"
+#include "daemon/bpf/skeleton.h"
 
 /* Each bounds the offset from both sides, though loosely if it was preempted. */
 #define READINGS 16
@@ -19,17 +17,12 @@ static const struct bpf_insn read_clock[] = {
     {.code = BPF_JMP | BPF_EXIT},
 };
 
-static int cannot_read(int errnum, Error *error) {
-    return error_set(error, errnum, errnum == EPERM ? "not-permitted" : "internal",
-                     "cannot read the kernel's clock from a BPF program: %s", strerror(errnum));
-}
-
-int probe_clock_offset(int64_t *ret_ns, Error *error) {
+int skeleton_measure_clock(Probe *probe, Error *error) {
     LIBBPF_OPTS(bpf_prog_load_opts, load, .prog_flags = BPF_F_SLEEPABLE);
     AUTO_CLOSE const int program = bpf_prog_load(BPF_PROG_TYPE_SYSCALL, "pmusys_clock", "GPL", read_clock,
                                                  ARRAY_SIZE(read_clock), &load);
     if (program < 0)
-        return cannot_read(-program, error);
+        return probe_error(error, -program, "read the probe's clock");
 
     int64_t least = INT64_MIN;
     int64_t most = INT64_MAX;
@@ -41,10 +34,10 @@ int probe_clock_offset(int64_t *ret_ns, Error *error) {
         const int r = bpf_prog_test_run_opts(program, &run);
         const int64_t after = (int64_t)monotonic_ns();
         if (r < 0)
-            return cannot_read(-r, error);
+            return probe_error(error, -r, "read the probe's clock");
         least = MAX(least, kernel_ns - after);
         most = MIN(most, kernel_ns - before);
     }
-    *ret_ns = least <= 0 && most >= 0 ? 0 : least + (most - least) / 2;
+    probe->clock_offset_ns = least <= 0 && most >= 0 ? 0 : least + (most - least) / 2;
     return 0;
 }

@@ -1,20 +1,12 @@
-#include <malloc.h>
-#include <string.h>
-#include <sys/mman.h>
+#include "daemon/bpf/probe.h"
 
-#include "daemon/bpf/internal.h"
-#include "daemon/bpf/sites.h"
+#include <malloc.h>
+
+#include "daemon/bpf/skeleton.h"
 #include "lib/events/cpus.h"
+#include "lib/util/clock.h"
 
 #define FLUSH_ATTEMPTS 32
-
-CpuHead *probe_cpu(const Probe *probe, unsigned cpu) {
-    return (CpuHead *)(probe->cpu_states + (size_t)cpu * CPU_STATE_SIZE);
-}
-
-CpuTail *probe_cpu_tail(const Probe *probe, unsigned cpu) {
-    return (CpuTail *)(probe->cpu_states + (size_t)cpu * CPU_STATE_SIZE + CPU_TAIL_OFFSET);
-}
 
 /* The map keeps a counter alive for as long as the probe may have its address. */
 static int set_counter(CounterSink *sink, unsigned index, unsigned cpu, int fd) {
@@ -29,20 +21,20 @@ static int set_counter(CounterSink *sink, unsigned index, unsigned cpu, int fd) 
     }
 
     const uint64_t arguments[] = {(uint64_t)fd, cpu, index};
-    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
     const int r = bpf_map_update_elem(map, &key, &fd, BPF_ANY);
     if (r == 0) /* should this fail, the probe reads through the map */
-        bpf_prog_test_run_opts(bpf_program__fd(probe->bpf->progs.pmusys_locate), &run);
+        skeleton_run(probe->bpf->progs.pmusys_locate, arguments, ARRAY_SIZE(arguments));
     return r;
 }
 
-static size_t cpu_states_size(const Probe *probe) {
-    return (size_t)probe_cpu_limit(probe) * CPU_STATE_SIZE;
+static int keep_notification(void *userdata, void *data, size_t size UNUSED) {
+    ((Probe *)userdata)->notified |= 1U << *(const Notification *)data;
+    return 0;
 }
 
 /* An error is the only way to have libbpf stop after one record. */
-static int keep_bell(void *userdata, void *data, size_t size UNUSED) {
-    ((Probe *)userdata)->bell = *(const Bell *)data;
+static int keep_cgroup_event(void *userdata, void *data, size_t size UNUSED) {
+    ((Probe *)userdata)->cgroup_event = *(const CgroupEvent *)data;
     return -EINTR;
 }
 
@@ -55,80 +47,39 @@ int probe_load(Probe **ret, Error *error) {
     int r = cpus_possible(&probe->possible, error);
     if (r < 0)
         return r;
-    if (probe_cpu_limit(probe) > CPUS_MAX)
+    probe->cpu_limit = cpus_limit(&probe->possible);
+    if (probe->cpu_limit > CPUS_MAX)
         return error_set(error, E2BIG, "probe-failed", "pmusys takes CPU numbers below %d only", CPUS_MAX);
-    r = skeleton_load(probe_cpu_limit(probe), &probe->bpf, error);
+    r = skeleton_load(probe, error);
+    if (r == 0)
+        r = skeleton_measure_clock(probe, error);
     if (r < 0)
         return r;
     malloc_trim(0); /* the kernel's BTF took megabytes */
 
-    char *states = mmap(NULL, cpu_states_size(probe), PROT_READ | PROT_WRITE, MAP_SHARED,
-                        bpf_map__fd(probe->bpf->maps.cpus), 0);
-    if (states == MAP_FAILED)
-        return probe_error(error, errno, "map the probe's state");
-    probe->cpu_states = states;
-    probe->bells = ring_buffer__new(bpf_map__fd(probe->bpf->maps.bells), keep_bell, probe, NULL);
-    if (!probe->bells)
-        return probe_error(error, errno, "map the probe's ring");
+    const struct probe_bpf *bpf = probe->bpf;
+    probe->notifications =
+        ring_buffer__new(bpf_map__fd(bpf->maps.notifications), keep_notification, probe, NULL);
+    probe->cgroup_events =
+        ring_buffer__new(bpf_map__fd(bpf->maps.cgroup_events), keep_cgroup_event, probe, NULL);
+    if (!probe->notifications || !probe->cgroup_events)
+        return probe_error(error, errno, "map the probe's rings");
 
-    Config *config = probe_config(probe);
-    config->generation = GENERATION_FIRST;
-    slots_init(config);
-    for (unsigned cpu = 0; cpu < probe_cpu_limit(probe); cpu++) {
-        config->cpu_profiles[cpu] = CALIBRATION_BIT;
+    probe->config->generation = GENERATION_FIRST;
+    for (unsigned cpu = 0; cpu < probe->cpu_limit; cpu++) {
+        probe->config->cpu_profiles[cpu] = CALIBRATION_BIT;
         probe_cpu(probe, cpu)->generation = GENERATION_FIRST;
     }
-
     *ret = TAKE_PTR(probe);
     return 0;
 }
 
-int probe_attach(Probe *probe, Error *error) {
-    struct probe_bpf *bpf = probe->bpf;
-    /* Whatever a program relies on comes before it. */
-    const struct {
-        const struct bpf_program *program;
-        struct bpf_link **link;
-    } order[] = {
-        {bpf->progs.pmusys_cg_move, &bpf->links.pmusys_cg_move},
-        {bpf->progs.pmusys_cg_new, &bpf->links.pmusys_cg_new},
-        {bpf->progs.pmusys_switch, &bpf->links.pmusys_switch},
-        {bpf->progs.pmusys_fork, &bpf->links.pmusys_fork},
-        {bpf->progs.pmusys_exit, &bpf->links.pmusys_exit},
-        {bpf->progs.pmusys_enter, &bpf->links.pmusys_enter},
-        {bpf->progs.pmusys_seed, &bpf->links.pmusys_seed},
-        {bpf->progs.pmusys_list, &bpf->links.pmusys_list},
-    };
-
-    for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
-        *order[i].link = bpf_program__attach(order[i].program);
-        if (!*order[i].link)
-            return probe_error(error, errno, "attach the probe");
-    }
-    return 0;
-}
-
 void probe_free(Probe *probe) {
-    ring_buffer__free(probe->bells);
-    probe_bpf__destroy(probe->bpf);
-    if (probe->cpu_states)
-        munmap(probe->cpu_states, cpu_states_size(probe));
+    ring_buffer__free(probe->notifications);
+    ring_buffer__free(probe->cgroup_events);
+    skeleton_unload(probe);
     id_list_done(&probe->possible);
     free(probe);
-}
-
-Config *probe_config(const Probe *probe) {
-    return &probe->bpf->bss->config;
-}
-
-void probe_publish(Probe *probe) {
-    for (unsigned cpu = 0; cpu < probe_cpu_limit(probe); cpu++)
-        __atomic_fetch_add(&probe_cpu(probe, cpu)->generation, GENERATION_STEP, __ATOMIC_SEQ_CST);
-    __atomic_fetch_add(&probe_config(probe)->generation, GENERATION_STEP, __ATOMIC_SEQ_CST);
-}
-
-const Tally *probe_tally(const Probe *probe) {
-    return &probe->bpf->bss->tally;
 }
 
 CounterSink *probe_sink(Probe *probe) {
@@ -136,11 +87,11 @@ CounterSink *probe_sink(Probe *probe) {
 }
 
 unsigned probe_cpu_limit(const Probe *probe) {
-    return cpus_limit(&probe->possible);
+    return probe->cpu_limit;
 }
 
 bool probe_can_read_kernel(const Probe *probe) {
-    return probe->bpf->rodata->can_read_kernel;
+    return probe->features.can_read_kernel;
 }
 
 uint64_t probe_bytes(const Probe *probe) {
@@ -148,25 +99,38 @@ uint64_t probe_bytes(const Probe *probe) {
     uint64_t bytes = 0;
 
     bpf_object__for_each_map(map, probe->bpf->obj) {
-        const uint64_t entries = bpf_map__max_entries(map);
-        if (bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF)
-            bytes += entries;
-        else if (bpf_map__type(map) == BPF_MAP_TYPE_HASH)
-            bytes += entries * HASH_BUCKET_BYTES;
-        else if (bpf_map__type(map) == BPF_MAP_TYPE_PERCPU_ARRAY)
-            bytes += entries * bpf_map__value_size(map) * probe->possible.count;
-        else
-            bytes += entries * bpf_map__value_size(map);
+        const enum bpf_map_type type = bpf_map__type(map);
+        const uint64_t each =
+            type == BPF_MAP_TYPE_HASH ? HASH_BUCKET_BYTES : MAX(bpf_map__value_size(map), 1);
+        bytes += bpf_map__max_entries(map) * each;
     }
     return bytes;
 }
 
+uint64_t probe_now_ns(const Probe *probe) {
+    return monotonic_ns() + (uint64_t)probe->clock_offset_ns;
+}
+
+ProbeWork probe_work(const Probe *probe) {
+    const ProbeStats *stats = &probe->bpf->bss->probe_stats;
+    ProbeWork work = {.recordings = stats->recordings, .recording_ns = stats->recording_ns};
+
+    for (unsigned cpu = 0; cpu < probe->cpu_limit; cpu++) {
+        const CpuHead *head = probe_cpu(probe, cpu);
+        work.calls += head->calls;
+        work.switches.count += head->switches.count;
+        work.switches.timed += head->switches.timed;
+        work.switches.timed_ns += head->switches.timed_ns;
+    }
+    return work;
+}
+
 uint64_t probe_misses(const Probe *probe) {
     const struct bpf_program *const programs[] = {
-        probe->bpf->progs.pmusys_enter, probe->bpf->progs.pmusys_exit,  probe->bpf->progs.pmusys_switch,
-        probe->bpf->progs.pmusys_fork,  probe->bpf->progs.pmusys_begin, probe->bpf->progs.pmusys_end,
+        probe->hot[HOT_ENTER].program, probe->hot[HOT_EXIT].program,   probe->hot[HOT_SWITCH].program,
+        probe->bpf->progs.pmusys_fork, probe->bpf->progs.pmusys_begin, probe->bpf->progs.pmusys_end,
     };
-    uint64_t misses = probe_tally(probe)->no_storage;
+    uint64_t misses = probe->bpf->bss->probe_stats.no_memory;
 
     for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
         struct bpf_prog_info info = {0};
@@ -177,46 +141,11 @@ uint64_t probe_misses(const Probe *probe) {
     return misses;
 }
 
-uint64_t probe_calls(const Probe *probe) {
-    uint64_t calls = 0;
-
-    for (size_t i = 0; i < probe->possible.count; i++)
-        calls += probe_cpu(probe, probe->possible.items[i])->calls;
-    return calls;
-}
-
-Switches probe_switches(const Probe *probe) {
-    Switches sum = {0};
-
-    for (size_t i = 0; i < probe->possible.count; i++) {
-        const Switches *own = &probe_cpu(probe, probe->possible.items[i])->switches;
-        sum.count += own->count;
-        sum.timed += own->timed;
-        sum.timed_ns += own->timed_ns;
-    }
-    return sum;
-}
-
-unsigned probe_other_tracers(const Probe *probe) {
-    const struct bpf_link *const links[] = {probe->bpf->links.pmusys_enter, probe->bpf->links.pmusys_exit,
-                                            probe->bpf->links.pmusys_switch};
-    unsigned most = 1;
-
-    for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
-        const uint64_t fd = (uint64_t)bpf_link__fd(links[i]);
-        LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &fd, .ctx_size_in = sizeof(fd));
-        if (bpf_prog_test_run_opts(bpf_program__fd(probe->bpf->progs.pmusys_tracers), &run) == 0)
-            most = MAX(most, run.retval);
-    }
-    return most - 1;
-}
-
-void probe_flush(Probe *probe, ProfileMask profiles, bool starting) {
+void probe_flush(Probe *probe, unsigned profile, bool starting) {
     for (size_t i = 0; i < probe->possible.count; i++) {
         const uint32_t cpu = probe->possible.items[i];
-        const CpuHead *state = probe_cpu(probe, cpu);
-        const bool is_theirs = probe_config(probe)->cpu_profiles[cpu] & profiles;
-        if (!is_theirs || !(starting || (state->running & profiles)))
+        const bool is_its_own = probe->config->cpu_profiles[cpu] >> profile & 1;
+        if (!is_its_own || !(starting || probe_cpu(probe, cpu)->running >> profile & 1))
             continue;
 
         /* It fails on a CPU that is offline, and asks for another go when it has interrupted the probe. */
@@ -228,24 +157,24 @@ void probe_flush(Probe *probe, ProfileMask profiles, bool starting) {
     }
 }
 
-int probe_add_target(Probe *probe, unsigned profile, TargetKind kind, uint64_t id) {
-    const Target target = {.id = id, .profile = profile, .kind = kind};
-    const uint8_t yes = 1;
-    return bpf_map_update_elem(bpf_map__fd(probe->bpf->maps.targets), &target, &yes, BPF_ANY);
+int probe_notification_fd(const Probe *probe) {
+    return ring_buffer__epoll_fd(probe->notifications);
 }
 
-void probe_remove_target(Probe *probe, unsigned profile, TargetKind kind, uint64_t id) {
-    const Target target = {.id = id, .profile = profile, .kind = kind};
-    bpf_map_delete_elem(bpf_map__fd(probe->bpf->maps.targets), &target);
+unsigned probe_take_notifications(Probe *probe) {
+    probe->notified = 0;
+    ring_buffer__consume(probe->notifications);
+    return probe->notified;
 }
 
-int probe_bell_fd(const Probe *probe) {
-    return ring_buffer__epoll_fd(probe->bells);
+int probe_cgroup_fd(const Probe *probe) {
+    return ring_buffer__epoll_fd(probe->cgroup_events);
 }
 
-bool probe_take_bell(Probe *probe, Bell *ret) {
-    if (ring_buffer__consume(probe->bells) != -EINTR)
-        return false;
-    *ret = probe->bell;
-    return true;
+const CgroupEvent *probe_take_cgroup_event(Probe *probe) {
+    return ring_buffer__consume(probe->cgroup_events) == -EINTR ? &probe->cgroup_event : NULL;
+}
+
+uint64_t probe_cgroups_missed(const Probe *probe) {
+    return probe->bpf->bss->probe_stats.cgroups_missed;
 }

@@ -1,34 +1,16 @@
 #include "daemon/bpf/row-table.h"
 
-#include "daemon/bpf/internal.h"
+#include "daemon/bpf/skeleton.h"
+#include "lib/util/clock.h"
 
-/* Entries read at once: far more than a bucket holds, and few enough to stay in the caches. */
-#define BATCH 256
+/* Adding to a row takes well under a microsecond, unless the program is preempted. */
+#define ADDING_NS_MAX NS_PER_MS
 
 struct RowTable {
     Probe *probe;
     unsigned profile;
     int fd;
 };
-
-/* Reads a hash bucket by bucket, so it sees every entry that stays, once, whatever else comes and goes. */
-typedef struct Cursor {
-    int fd;
-    uint32_t bucket;
-    bool has_begun;
-    bool has_ended;
-} Cursor;
-
-/* Returns the number of entries, up to BATCH. */
-static int cursor_read(Cursor *cursor, void *keys, void *values) {
-    uint32_t count = BATCH;
-
-    const int r = bpf_map_lookup_batch(cursor->fd, cursor->has_begun ? &cursor->bucket : NULL,
-                                       &cursor->bucket, keys, values, &count, NULL);
-    cursor->has_begun = true;
-    cursor->has_ended = r == -ENOENT;
-    return r < 0 && !cursor->has_ended ? r : (int)count;
-}
 
 uint64_t row_table_bytes(uint64_t entries, uint64_t used) {
     return entries * HASH_BUCKET_BYTES + used * (HASH_ELEMENT_BYTES + sizeof(RowKey) + sizeof(Sums));
@@ -41,8 +23,7 @@ int row_table_new(Probe *probe, unsigned profile, uint32_t entries, RowTable **r
     AUTO_FREE RowTable *table = malloc(sizeof(RowTable));
     if (!table)
         return error_no_memory(error);
-    *table = (RowTable){.probe = probe, .profile = profile};
-    table->fd = inner_map_add(probe->bpf->maps.row_tables, profile, &shape, error);
+    *table = (RowTable){probe, profile, inner_map_add(probe->bpf->maps.row_tables, profile, &shape, error)};
     if (table->fd < 0)
         return table->fd;
     *ret = TAKE_PTR(table);
@@ -55,56 +36,57 @@ void row_table_free(RowTable *table) {
     free(table);
 }
 
-int row_table_visit(const RowTable *table, TableVisitor visit, void *userdata) {
-    RowKey keys[BATCH];
-    Sums sums[BATCH];
-
-    for (Cursor cursor = {.fd = table->fd}; !cursor.has_ended;) {
-        const int count = cursor_read(&cursor, keys, sums);
-        int r = MIN(count, 0);
-        for (int i = 0; r == 0 && i < count; i++)
-            r = visit(userdata, &keys[i], &sums[i]);
-        if (r < 0)
-            return r;
-    }
-    return 0;
+static int request(const RowTable *table, Operation operation, uint32_t count) {
+    table->probe->bpf->bss->request.profile = table->profile;
+    table->probe->bpf->bss->request.count = count;
+    return skeleton_request(table->probe, operation);
 }
 
-bool row_table_has(const RowTable *table, const RowKey *key) {
-    Sums sums;
+/* Asking for the next key is the one map syscall that leaves the tracepoints alone; see pmusys_request(). */
+int row_table_visit(const RowTable *table, EntryVisitor visit, void *userdata) {
+    RowEntry *entries = table->probe->bpf->bss->request.entries;
+    const RowKey *last = NULL;
+    int next = 0;
+    int r = 0;
 
-    return bpf_map_lookup_elem(table->fd, key, &sums) == 0;
+    while (r == 0 && next == 0) {
+        uint32_t count = 0;
+        while (count < ENTRIES_AT_ONCE &&
+               (next = bpf_map_get_next_key(table->fd, last, &entries[count].key)) == 0)
+            last = &entries[count++].key;
+        r = next < 0 && next != -ENOENT ? next : request(table, OPERATION_READ_ROWS, count);
+        for (uint32_t i = 0; r == 0 && i < count; i++)
+            r = visit(userdata, &entries[i]);
+    }
+    return r;
+}
+
+bool row_table_has_writer(const RowTable *table, uint64_t thread) {
+    RowEntry *entry = table->probe->bpf->bss->request.entries;
+
+    entry->key.thread = thread;
+    return request(table, OPERATION_READ_ROWS, 1) < 0 || entry->has_writer;
+}
+
+/* See record_row() in bpf/row.bpf.c. */
+int row_table_next_generation(RowTable *table) {
+    const Probe *probe = table->probe;
+    const uint16_t generation =
+        __atomic_add_fetch(&probe->config->profiles[table->profile].row_generation, 1, __ATOMIC_SEQ_CST);
+    const uint64_t deadline = monotonic_ns() + ADDING_NS_MAX;
+
+    for (unsigned cpu = 0; cpu < probe->cpu_limit; cpu++)
+        while (__atomic_load_n(&probe_cpu(probe, cpu)->adding, __ATOMIC_SEQ_CST) != 0)
+            if (monotonic_ns() > deadline)
+                return -EBUSY;
+    return generation;
 }
 
 int row_table_take(RowTable *table, const RowKey *key, Sums *ret) {
-    return bpf_map_lookup_and_delete_elem(table->fd, key, ret);
-}
+    RowEntry *entry = table->probe->bpf->bss->request.entries;
 
-static int compare_threads(const void *a, const void *b) {
-    return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-int writers_read(const Probe *probe, Writers *writers) {
-    uint8_t values[BATCH];
-
-    for (Cursor cursor = {.fd = bpf_map__fd(probe->bpf->maps.writers)}; !cursor.has_ended;) {
-        uint64_t *threads = reallocarray(writers->threads, writers->count + BATCH, sizeof(uint64_t));
-        if (!threads)
-            return -ENOMEM;
-        writers->threads = threads;
-        const int count = cursor_read(&cursor, threads + writers->count, values);
-        if (count < 0)
-            return count;
-        writers->count += (size_t)count;
-    }
-    qsort(writers->threads, writers->count, sizeof(uint64_t), compare_threads);
-    return 0;
-}
-
-bool writers_contain(const Writers *writers, uint64_t thread) {
-    return bsearch(&thread, writers->threads, writers->count, sizeof(uint64_t), compare_threads) != NULL;
-}
-
-void writers_done(Writers *writers) {
-    free(writers->threads);
+    entry->key = *key;
+    const int r = request(table, OPERATION_TAKE_ROW, 1);
+    *ret = entry->sums;
+    return r;
 }

@@ -1,44 +1,81 @@
 #include "daemon/bpf/sites.h"
 
+#include <string.h>
+
+#include "daemon/bpf/skeleton.h"
 #include "lib/syscalls/syscall-traits.h"
 
-static const unsigned first_slots[] = {SLOT_NATIVE, SLOT_COMPAT, SLOT_X32};
+/* In the order of their numbers. */
+static const struct {
+    unsigned first;
+    BiasKind bias;
+    bool is_sampled;
+} kinds[SITE_KINDS] = {
+    [SITE_SYSCALL] = {FIRST_NATIVE_SITE, BIAS_SYSCALL, true},
+    [SITE_REGION] = {FIRST_REGION_SITE, BIAS_NONE, false},
+    [SITE_TIMESLICE] = {TIMESLICE_SITE, BIAS_NONE, true},
+};
 
-SlotCall slot_call(const __u64 spares[SPARE_SLOTS], unsigned slot) {
-    if (slot < SLOT_SPARE) {
-        const size_t abi = slot < SLOT_COMPAT ? 0 : slot < SLOT_X32 ? 1 : 2;
-        if (abi < host_abi_count())
-            return (SlotCall){.abi = host_abi(abi), .number = slot - first_slots[abi], .is_one_call = true};
-    } else if (slot < SLOT_OTHER && spares[slot - SLOT_SPARE] != 0) {
-        const uint64_t key = spares[slot - SLOT_SPARE];
-        return (SlotCall){.abi = host_abi((key >> 32) - 1), .number = (int32_t)key, .is_one_call = true};
+SiteKind site_kind(unsigned site) {
+    SiteKind kind = SITE_KINDS - 1;
+    while (site < kinds[kind].first)
+        kind--;
+    return kind;
+}
+
+bool site_is_sampled(unsigned site) {
+    return kinds[site_kind(site)].is_sampled;
+}
+
+static void describe_call(const ProbeConfig *config, unsigned site, SiteDescriptor *ret) {
+    static const unsigned first_sites[] = {FIRST_NATIVE_SITE, FIRST_COMPAT_SITE, FIRST_X32_SITE};
+    const size_t abi = site < FIRST_COMPAT_SITE ? 0 : site < FIRST_X32_SITE ? 1 : 2;
+    uint64_t owner = 0;
+    SyscallLabel label;
+
+    if (site < FIRST_SPARE_SITE && abi < host_abi_count())
+        owner = SPARE_OWNER(abi, site - first_sites[abi]);
+    else if (site - FIRST_SPARE_SITE < SPARE_SITES)
+        owner = config->spares[site - FIRST_SPARE_SITE];
+    ret->is_one_call = owner != 0;
+    ret->abi = host_abi(owner ? (owner >> 32) - 1 : 0);
+    ret->number = owner ? (int32_t)owner : -1;
+    ret->returns_bytes = config->sites[site].traits & TRAIT_BYTES;
+    ret->has_op = config->sites[site].op_argument >= 0;
+    stpcpy(ret->name, owner ? syscall_label(ret->abi, ret->number, &label) : "(other)");
+}
+
+SiteDescriptor site_describe(const Probe *probe, unsigned site) {
+    SiteDescriptor ret = {.kind = site_kind(site)};
+
+    if (ret.kind == SITE_SYSCALL)
+        describe_call(probe->config, site, &ret);
+    else if (ret.kind == SITE_REGION) {
+        stpcpy(ret.name, probe->region_names[site - FIRST_REGION_SITE]);
+        ret.in_kernel = probe->config->regions[site - FIRST_REGION_SITE].is_kernel;
     }
-    return (SlotCall){.abi = host_abi(0)};
+    return ret;
 }
 
-const char *slot_name(const __u64 spares[SPARE_SLOTS], unsigned slot, SyscallLabel *storage) {
-    const SlotCall call = slot_call(spares, slot);
-    return call.is_one_call ? syscall_label(call.abi, call.number, storage) : "(other)";
+bool site_is_in(const SiteDescriptor *site, const SyscallSet *set) {
+    return site->is_one_call ? syscall_set_contains(set, site->abi, site->number) : set == NULL;
 }
 
-bool slot_is_in(const __u64 spares[SPARE_SLOTS], unsigned slot, const SyscallSet *set) {
-    const SlotCall call = slot_call(spares, slot);
-    return call.is_one_call ? syscall_set_contains(set, call.abi, call.number) : set == NULL;
-}
-
-void slots_init(Config *config) {
+void sites_init(Probe *probe) {
     if (host_abi(1) == ABI_ARM)
         for (unsigned i = 0; i < SYSCALL_ARM_PRIVATE_COUNT; i++)
-            config->spares[i] = SPARE_KEY(1, SYSCALL_ARM_PRIVATE_BASE + i);
+            probe->config->spares[i] = SPARE_OWNER(1, SYSCALL_ARM_PRIVATE_BASE + i);
 
-    for (unsigned slot = 0; slot < SYSCALL_SLOTS; slot++) {
-        const SlotCall call = slot_call(config->spares, slot);
-        const SyscallTraits traits = syscall_traits(call.abi, call.is_one_call ? call.number : -1);
-        config->rules[slot] = (Rule){
+    for (unsigned site = 0; site < SITES; site++) {
+        const SiteDescriptor own = site_describe(probe, site);
+        const SyscallTraits traits = syscall_traits(own.abi, own.is_one_call ? own.number : -1);
+        probe->config->sites[site] = (Site){
+            .kind = own.kind,
+            .bias = kinds[own.kind].bias,
             .watch = traits.execs ? (ProfileMask)~0U : 0,
-            .flags = (traits.returns_bytes ? RULE_BYTES : 0) | (traits.forks ? RULE_FORKS : 0) |
-                     (traits.execs ? RULE_EXECS : 0) | (traits.sigreturns ? RULE_SIGRETURNS : 0) |
-                     (traits.closes ? RULE_CLOSES : 0),
+            .traits = (traits.returns_bytes ? TRAIT_BYTES : 0) | (traits.forks ? TRAIT_FORKS : 0) |
+                      (traits.execs ? TRAIT_EXECS : 0) | (traits.sigreturns ? TRAIT_SIGRETURNS : 0) |
+                      (traits.closes ? TRAIT_CLOSES : 0) | (traits.path_argument >= 0 ? TRAIT_PATH : 0),
             .fd_argument = traits.fd_argument,
             .op_argument = traits.op_argument,
             .path_argument = traits.path_argument,
@@ -47,25 +84,26 @@ void slots_init(Config *config) {
     }
 }
 
-static void rule_set_profiles(Rule *rule, ProfileMask profiles) {
-    rule->profiles = profiles;
-    if (!(rule->flags & RULE_EXECS))
-        rule->watch = profiles;
+static void set_profiles(Site *site, ProfileMask profiles) {
+    site->profiles = profiles;
+    if (!(site->traits & TRAIT_EXECS))
+        site->watch = profiles;
 }
 
-void slots_enrol(Config *config, unsigned profile, const SyscallSet *set, uint16_t period) {
-    for (unsigned slot = 0; slot < SYSCALL_SLOTS; slot++) {
-        Rule *rule = &config->rules[slot];
-        rule->periods[profile] = period;
-        /* Nobody knows yet what will take a spare slot. Reports leave out what the set turns out to lack. */
-        if (slot_call(config->spares, slot).is_one_call ? slot_is_in(config->spares, slot, set)
-                                                        : syscall_set_has_nameless(set))
-            rule_set_profiles(rule, rule->profiles | 1U << profile);
+void sites_enrol(Probe *probe, unsigned profile, const SyscallSet *set, uint16_t period) {
+    for (unsigned number = 0; number < SITES; number++) {
+        const SiteDescriptor own = site_describe(probe, number);
+        Site *site = &probe->config->sites[number];
+
+        site->periods[profile] = site_is_sampled(number) ? period : 1;
+        /* Nobody knows yet what will take a spare site. Reports leave out what the set turns out to lack. */
+        if (own.kind == SITE_SYSCALL &&
+            (own.is_one_call ? site_is_in(&own, set) : syscall_set_has_nameless(set)))
+            set_profiles(site, site->profiles | 1U << profile);
     }
-    config->rules[SLOT_QUANTUM].periods[profile] = period;
 }
 
-void slots_withdraw(Config *config, unsigned profile) {
-    for (unsigned slot = 0; slot < SYSCALL_SLOTS; slot++)
-        rule_set_profiles(&config->rules[slot], config->rules[slot].profiles & ~(1U << profile));
+void sites_withdraw(Probe *probe, unsigned profile) {
+    for (Site *site = probe->config->sites; site < probe->config->sites + SITES; site++)
+        set_profiles(site, site->profiles & ~(1U << profile));
 }

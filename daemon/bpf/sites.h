@@ -1,23 +1,30 @@
 #pragma once
 
-#include "bpf/layout.h"
+/* What each of the probe's sites stands for. Nothing outside this folder knows how they are numbered. */
+
+#include "daemon/bpf/probe.h"
 #include "lib/syscalls/syscall-set.h"
 
-/* Which syscall each of the probe's slots stands for. */
-
-typedef struct SlotCall {
+typedef struct SiteDescriptor {
+    SiteKind kind;
+    char name[64];
+    bool in_kernel; /* of a region */
+    /* The rest is for syscalls. */
+    bool is_one_call; /* false for a spare site with no owner, and for the one that the rest share */
+    bool returns_bytes;
+    bool has_op;
     Abi abi;
     int64_t number;
-    bool is_one_call; /* false for a spare slot with no owner, and for the one that the rest share */
-} SlotCall;
+} SiteDescriptor;
 
-/* Fills in what the rules say of each call. */
-void slots_init(Config *config);
-/* Makes the profile count just the calls of the set, one in `period`. */
-void slots_enrol(Config *config, unsigned profile, const SyscallSet *set, uint16_t period);
-void slots_withdraw(Config *config, unsigned profile);
+SiteDescriptor site_describe(const Probe *probe, unsigned site);
+SiteKind site_kind(unsigned site);
+/* Whether Measure= applies to it. Otherwise every one is measured. */
+bool site_is_sampled(unsigned site);
+bool site_is_in(const SiteDescriptor *site, const SyscallSet *set);
 
-/* `spares` is the Config's, or a copy. */
-SlotCall slot_call(const __u64 spares[SPARE_SLOTS], unsigned slot);
-const char *slot_name(const __u64 spares[SPARE_SLOTS], unsigned slot, SyscallLabel *storage);
-bool slot_is_in(const __u64 spares[SPARE_SLOTS], unsigned slot, const SyscallSet *set);
+/* Gives the probe its descriptors. */
+void sites_init(Probe *probe);
+/* Makes the profile count just the calls of the set, and measure one in `period`. */
+void sites_enrol(Probe *probe, unsigned profile, const SyscallSet *set, uint16_t period);
+void sites_withdraw(Probe *probe, unsigned profile);

@@ -2,9 +2,9 @@
 
 #include <sys/mman.h>
 
-#include "daemon/bpf/internal.h"
+#include "daemon/bpf/skeleton.h"
 
-struct Arena {
+struct StatsMap {
     Probe *probe;
     unsigned profile;
     unsigned columns;
@@ -13,11 +13,11 @@ struct Arena {
     Counts *counts;
 };
 
-DEFINE_CLEANUP(Arena, arena_free)
+DEFINE_CLEANUP(StatsMap, stats_map_free)
 
-#define AT(arena, group, Type, offset) ((Type *)((arena)->bytes[group] + (offset)))
+#define AT(stats, group, Type, offset) ((Type *)((stats)->bytes[group] + (offset)))
 
-uint64_t arena_counts_bytes(unsigned cpu_limit) {
+uint64_t stats_map_counts_bytes(unsigned cpu_limit) {
     return COUNTS_INDEX(cpu_limit, 0) * sizeof(Counts);
 }
 
@@ -42,97 +42,110 @@ static void array_remove(const struct bpf_map *outer, unsigned index, void *byte
     munmap(bytes, size);
 }
 
-int arena_new(Probe *probe, unsigned profile, unsigned columns, Arena **ret, Error *error) {
-    const MapShape pages = arena_shape(probe_cpu_limit(probe));
-    const MapShape table = counts_shape(probe_cpu_limit(probe));
+int stats_map_new(Probe *probe, unsigned profile, unsigned columns, StatsMap **ret, Error *error) {
+    const MapShape pages = stats_map_shape(probe->cpu_limit);
+    const MapShape table = counts_shape(probe->cpu_limit);
     void *mapping = NULL;
 
-    CLEANUP(arena_freep) Arena *arena = malloc(sizeof(Arena));
-    if (!arena)
+    CLEANUP(stats_map_freep) StatsMap *stats = malloc(sizeof(StatsMap));
+    if (!stats)
         return error_no_memory(error);
-    *arena = (Arena){.probe = probe, .profile = profile, .columns = columns};
+    *stats = (StatsMap){.probe = probe, .profile = profile, .columns = columns};
 
-    while (arena->groups < howmany(columns, GROUP_COLUMNS)) {
-        const int r =
-            array_add(probe->bpf->maps.arenas, ARENA_NUMBER(profile, arena->groups), &pages, &mapping, error);
+    while (stats->groups < howmany(columns, GROUP_COLUMNS)) {
+        const int r = array_add(probe->bpf->maps.stats_maps, STATS_MAP_NUMBER(profile, stats->groups), &pages,
+                                &mapping, error);
         if (r < 0)
             return r;
-        arena->bytes[arena->groups++] = mapping;
+        stats->bytes[stats->groups++] = mapping;
     }
     const int r = array_add(probe->bpf->maps.count_tables, profile, &table, &mapping, error);
     if (r < 0)
         return r;
 
-    arena->counts = mapping;
-    probe_config(probe)->profiles[profile].columns = columns;
-    *ret = TAKE_PTR(arena);
+    stats->counts = mapping;
+    probe->config->profiles[profile].columns = columns;
+    *ret = TAKE_PTR(stats);
     return 0;
 }
 
-bool arena_is_lead(const Arena *arena) {
-    return probe_config(arena->probe)->lead == 1U << arena->profile;
+static bool stats_map_is_primary(const StatsMap *stats) {
+    return stats->probe->config->primary == 1U << stats->profile;
 }
 
-static Call lead_call(const Arena *arena, unsigned slot) {
-    const Rule *rule = &probe_config(arena->probe)->rules[slot];
-    const unsigned counted = rule->profiles & 1U << arena->profile;
-    const Call period = counted ? rule->periods[arena->profile] : 0;
-    return MAKE_CALL(CALL_ENTERED | rule->flags, slot, counted) | period << CALL_PERIOD_SHIFT;
+static Call primary_call(const StatsMap *stats, unsigned site) {
+    const Site *own = &stats->probe->config->sites[site];
+    const unsigned counted = own->profiles & 1U << stats->profile;
+    const Call period = counted ? own->periods[stats->profile] : 0;
+    return MAKE_CALL(CALL_ENTERED | own->traits, site, counted) | period << CALL_PERIOD_SHIFT;
 }
 
-void arena_set_period(Arena *arena, unsigned slot, uint16_t period) {
-    __u16 *place = &probe_config(arena->probe)->rules[slot].periods[arena->profile];
+void stats_map_set_period(StatsMap *stats, unsigned site, uint16_t period) {
+    __u16 *place = &stats->probe->config->sites[site].periods[stats->profile];
 
     /* Every CPU reads these lines at every call, so they are written only for a change. */
     if (*place == period)
         return;
     *place = period;
-    if (!arena_is_lead(arena) || slot >= LEAD_SLOTS)
+    if (!stats_map_is_primary(stats) || site >= PRIMARY_SITES)
         return;
-    const Call call = lead_call(arena, slot);
-    for (unsigned cpu = 0; cpu < probe_cpu_limit(arena->probe); cpu++)
-        __atomic_store_n(&probe_cpu_tail(arena->probe, cpu)->lead[slot].call, call, __ATOMIC_RELAXED);
+    const Call call = primary_call(stats, site);
+    for (unsigned cpu = 0; cpu < stats->probe->cpu_limit; cpu++)
+        __atomic_store_n(&probe_cpu_tail(stats->probe, cpu)->primary[site].call, call, __ATOMIC_RELAXED);
 }
 
-void arena_offer_lead(Arena *arena) {
-    Config *config = probe_config(arena->probe);
-    if (config->lead != 0)
+void stats_map_offer_primary(StatsMap *stats) {
+    ProbeConfig *config = stats->probe->config;
+    if (config->primary != 0)
         return;
 
-    for (unsigned cpu = 0; cpu < probe_cpu_limit(arena->probe); cpu++) {
-        CpuHead *head = probe_cpu(arena->probe, cpu);
-        head->quanta = 0;
+    for (unsigned cpu = 0; cpu < stats->probe->cpu_limit; cpu++) {
+        CpuHead *head = probe_cpu(stats->probe, cpu);
+        head->timeslices = 0;
         head->runtime = 0;
-        for (unsigned slot = 0; slot < LEAD_SLOTS; slot++)
-            probe_cpu_tail(arena->probe, cpu)->lead[slot] = (LeadSlot){.call = lead_call(arena, slot)};
+        for (unsigned site = 0; site < PRIMARY_SITES; site++)
+            probe_cpu_tail(stats->probe, cpu)->primary[site] =
+                (PrimarySite){.call = primary_call(stats, site)};
     }
-    __atomic_store_n(&config->lead, 1U << arena->profile, __ATOMIC_RELEASE);
-    probe_publish(arena->probe);
+    __atomic_store_n(&config->primary, 1U << stats->profile, __ATOMIC_RELEASE);
+    skeleton_publish(stats->probe);
 }
 
-void arena_free(Arena *arena) {
-    const struct probe_bpf *bpf = arena->probe->bpf;
-    const unsigned cpus = probe_cpu_limit(arena->probe);
+void stats_map_free(StatsMap *stats) {
+    const struct probe_bpf *bpf = stats->probe->bpf;
+    const unsigned cpus = stats->probe->cpu_limit;
 
-    if (arena_is_lead(arena)) {
-        probe_config(arena->probe)->lead = 0;
-        probe_publish(arena->probe);
+    if (stats_map_is_primary(stats)) {
+        stats->probe->config->primary = 0;
+        skeleton_publish(stats->probe);
     }
-    if (arena->counts)
-        array_remove(bpf->maps.count_tables, arena->profile, arena->counts, arena_counts_bytes(cpus));
-    for (unsigned group = 0; group < arena->groups; group++)
-        array_remove(bpf->maps.arenas, ARENA_NUMBER(arena->profile, group), arena->bytes[group],
-                     ARENA_SIZE(cpus));
-    free(arena);
+    if (stats->counts)
+        array_remove(bpf->maps.count_tables, stats->profile, stats->counts, stats_map_counts_bytes(cpus));
+    for (unsigned group = 0; group < stats->groups; group++)
+        array_remove(bpf->maps.stats_maps, STATS_MAP_NUMBER(stats->profile, group), stats->bytes[group],
+                     STATS_SIZE(cpus));
+    free(stats);
 }
 
-uint64_t arena_bytes(const Arena *arena) {
-    const unsigned cpus = probe_cpu_limit(arena->probe);
-    return arena->groups * ARENA_SIZE(cpus) + arena_counts_bytes(cpus);
+uint64_t stats_map_bytes(const StatsMap *stats) {
+    const unsigned cpus = stats->probe->cpu_limit;
+    return stats->groups * STATS_SIZE(cpus) + stats_map_counts_bytes(cpus);
 }
 
-ArenaHeader *arena_header(const Arena *arena) {
-    return (ArenaHeader *)arena->bytes[0];
+static StatsHeader *header_of(const StatsMap *stats) {
+    return (StatsHeader *)stats->bytes[0];
+}
+
+ProfileStats stats_map_profile(const StatsMap *stats) {
+    return header_of(stats)->stats;
+}
+
+void stats_map_plan_sweep(StatsMap *stats, uint64_t rows_made) {
+    header_of(stats)->sweep_at = rows_made;
+}
+
+bool stats_map_has_site(const StatsMap *stats, unsigned site) {
+    return site == TIMESLICE_SITE || header_of(stats)->touched[site];
 }
 
 static void add_words(__u64 *sum, const __u64 *more, size_t bytes) {
@@ -142,66 +155,71 @@ static void add_words(__u64 *sum, const __u64 *more, size_t bytes) {
 
 #define ADD(sum, more) add_words((__u64 *)(sum), (const __u64 *)(more), sizeof(*(sum)))
 
-static const SlotInfo *info_of(const Arena *arena, unsigned slot) {
-    return &AT(arena, 0, Shared, ARENA_SHARED(slot))->info;
+static const SiteInfo *info_of(const StatsMap *stats, unsigned site) {
+    return &AT(stats, 0, SiteStats, STATS_SITE(site))->info;
 }
 
-static void add_lead_counts(Counts *counts, const Probe *probe, unsigned cpu, unsigned slot) {
-    if (slot < LEAD_SLOTS) {
-        const LeadSlot *lead = &probe_cpu_tail(probe, cpu)->lead[slot];
-        ADD(&counts->errors, &lead->errors);
-        ADD(&counts->started, &lead->started);
-        ADD(&counts->calls, &lead->calls);
-    } else if (slot == SLOT_QUANTUM) {
-        ADD(&counts->calls, &probe_cpu(probe, cpu)->quanta);
+static void add_primary_counts(Counts *counts, const Probe *probe, unsigned cpu, unsigned site) {
+    if (site < PRIMARY_SITES) {
+        const PrimarySite *primary = &probe_cpu_tail(probe, cpu)->primary[site];
+        ADD(&counts->errors, &primary->errors);
+        ADD(&counts->started, &primary->started);
+        const uint64_t calls = __atomic_load_n(&primary->calls, __ATOMIC_RELAXED);
+        counts->calls += calls - (calls > 0);
+    } else if (site == TIMESLICE_SITE) {
+        ADD(&counts->calls, &probe_cpu(probe, cpu)->timeslices);
         ADD(&counts->runtime, &probe_cpu(probe, cpu)->runtime);
     }
 }
 
-static void add_counts(Counts *counts, const Arena *arena, unsigned slot) {
-    const unsigned cpus = probe_cpu_limit(arena->probe);
+static void add_counts(Counts *counts, const StatsMap *stats, unsigned site) {
+    const unsigned cpus = stats->probe->cpu_limit;
 
     for (unsigned cpu = 0; cpu < cpus; cpu++)
-        ADD(counts, &arena->counts[COUNTS_INDEX(cpu, slot)]);
-    for (unsigned cpu = 0; arena_is_lead(arena) && cpu < cpus; cpu++)
-        add_lead_counts(counts, arena->probe, cpu, slot);
+        ADD(counts, &stats->counts[COUNTS_INDEX(cpu, site)]);
+    for (unsigned cpu = 0; stats_map_is_primary(stats) && cpu < cpus; cpu++)
+        add_primary_counts(counts, stats->probe, cpu, site);
 }
 
-uint64_t arena_calls(const Arena *arena, unsigned slot) {
+uint64_t stats_map_calls(const StatsMap *stats, unsigned site) {
     Counts counts = {0};
 
-    add_counts(&counts, arena, slot);
+    add_counts(&counts, stats, site);
     return counts.calls;
 }
 
-void arena_read(const Arena *arena, unsigned slot, SlotSums *ret) {
-    const unsigned cpus = probe_cpu_limit(arena->probe);
+void stats_map_read(const StatsMap *stats, unsigned site, SiteSums *ret) {
+    const unsigned cpus = stats->probe->cpu_limit;
 
     /* In the reverse of the order in which the probe writes them. */
-    *ret = (SlotSums){0};
-    for (unsigned group = 0; group < arena->groups; group++) {
-        ADD(&ret->rowless[group], AT(arena, group, Sums, ARENA_ROWLESS(slot)));
+    *ret = (SiteSums){0};
+    for (unsigned group = 0; group < stats->groups; group++) {
+        ADD(&ret->rowless[group], AT(stats, group, Sums, STATS_ROWLESS(site)));
         for (unsigned cpu = 0; cpu < cpus; cpu++)
-            ADD(&ret->sums[group], AT(arena, group, Sums, ARENA_SUMS(cpu, slot)));
+            ADD(&ret->sums[group], AT(stats, group, Sums, STATS_SUMS(cpu, site)));
     }
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    for (unsigned column = 0; column < arena->columns; column++)
-        ADD(&ret->spreads[column], arena_spread(arena, slot, column));
-    ADD(&ret->info, info_of(arena, slot));
-    add_counts(&ret->counts, arena, slot);
+    for (unsigned column = 0; column < stats->columns; column++)
+        ret->moments[column] = stats_map_moments(stats, site, column);
+    ADD(&ret->info, info_of(stats, site));
+    add_counts(&ret->counts, stats, site);
 }
 
-const Spread *arena_spread(const Arena *arena, unsigned slot, unsigned column) {
-    const Shared *shared = AT(arena, column / GROUP_COLUMNS, Shared, ARENA_SHARED(slot));
-    return &shared->spreads[column % GROUP_COLUMNS];
+Moments stats_map_moments(const StatsMap *stats, unsigned site, unsigned column) {
+    return AT(stats, column / GROUP_COLUMNS, SiteStats, STATS_SITE(site))->moments[column % GROUP_COLUMNS];
 }
 
-const __u64 *arena_histogram(const Arena *arena, unsigned slot, unsigned column) {
-    const uint64_t number = info_of(arena, slot)->histogram - 1;
+bool stats_map_histogram(const StatsMap *stats, unsigned site, unsigned column,
+                         double ret[HISTOGRAM_BUCKETS]) {
+    const uint64_t number = info_of(stats, site)->histogram - 1;
     if (number >= HISTOGRAMS_MAX)
-        return NULL;
-    if (column == arena->columns)
-        return AT(arena, 0, __u64, ARENA_ERRNO(number, 0));
-    const Histograms *histograms = AT(arena, column / GROUP_COLUMNS, Histograms, ARENA_HISTOGRAMS(number));
-    return histograms->buckets[column % GROUP_COLUMNS];
+        return false;
+
+    const __u64 *weights = column == stats->columns
+                               ? AT(stats, 0, __u64, STATS_ERRNO(number, 0))
+                               : AT(stats, column / GROUP_COLUMNS, Histograms, STATS_HISTOGRAMS(number))
+                                     ->buckets[column % GROUP_COLUMNS];
+    for (unsigned i = 0; i < HISTOGRAM_BUCKETS; i++)
+        ret[i] = (double)weights[i];
+    return true;
 }

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "daemon/bpf/internal.h"
+#include "daemon/bpf/skeleton.h"
 #include "lib/util/buffer.h"
 
 /* The same on every kernel. */
@@ -48,7 +48,7 @@ int tasks_seed(Probe *probe, unsigned profile, Error *error) {
     AUTO_FREE char *nothing = NULL;
     size_t length;
 
-    probe_config(probe)->seeding = profile;
+    probe->bpf->bss->request.profile = profile;
     return iterate(probe->bpf->links.pmusys_seed, &nothing, &length, error);
 }
 
@@ -61,8 +61,8 @@ int task_list_read(Probe *probe, uint32_t own_namespace, uint32_t other_namespac
     char *bytes = NULL;
     size_t length = 0;
 
-    probe_config(probe)->listing_own = own_namespace;
-    probe_config(probe)->listing = other_namespace;
+    probe->bpf->bss->request.own_namespace = own_namespace;
+    probe->bpf->bss->request.other_namespace = other_namespace;
     const int r = iterate(probe->bpf->links.pmusys_list, &bytes, &length, error);
     if (r < 0)
         return r;

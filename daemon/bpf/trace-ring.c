@@ -1,6 +1,6 @@
 #include "daemon/bpf/trace-ring.h"
 
-#include "daemon/bpf/internal.h"
+#include "daemon/bpf/skeleton.h"
 
 struct TraceRing {
     Probe *probe; /* NULL once detached */

@@ -7,8 +7,9 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "daemon/bpf/internal.h"
+#include "daemon/bpf/skeleton.h"
 #include "daemon/bpf/tasks.h"
+#include "daemon/bpf/tracepoints.h"
 #include "lib/util/clock.h"
 
 /* It has a name, so a seccomp filter can allow it, and does nothing on both architectures. */
@@ -57,10 +58,10 @@ static double median_of_batches(const double *values, size_t count) {
 
 /* For as long as this holds, the hidden profile has the daemon's own calls of that number to itself. */
 static void watch_call(Probe *probe, long number, uint16_t period) {
-    Rule *rule = &probe_config(probe)->rules[SLOT_NATIVE + number];
-    rule->periods[CALIBRATION] = period;
-    rule->profiles = period ? rule->profiles | CALIBRATION_BIT : rule->profiles & ~CALIBRATION_BIT;
-    rule->watch = rule->profiles;
+    Site *site = &probe->config->sites[FIRST_NATIVE_SITE + number];
+    site->periods[CALIBRATION] = period;
+    site->profiles = period ? site->profiles | CALIBRATION_BIT : site->profiles & ~CALIBRATION_BIT;
+    site->watch = site->profiles;
 }
 
 static double time_batch(long number) {
@@ -81,8 +82,8 @@ static double time_calls(long number) {
 }
 
 static void set_calibrator(Probe *probe, uint32_t tid) {
-    probe_config(probe)->calibrator = tid;
-    probe_publish(probe);
+    probe->config->calibrator = tid;
+    skeleton_publish(probe);
 }
 
 /* A drift in the machine's speed would swamp this cost, so the batches take turns. Leaves this thread the
@@ -102,16 +103,16 @@ static double time_counting(Probe *probe) {
 }
 
 int trial_attach(Probe *probe, BaseCost *ret, Error *error) {
-    Config *config = probe_config(probe);
+    ProbeConfig *config = probe->config;
 
     config->daemon_namespace = pid_namespace_own();
-    if (config->daemon_namespace != 0 && !probe_can_read_kernel(probe))
+    if (config->daemon_namespace != 0 && !probe->features.can_read_kernel)
         return error_set(error, EPERM, "not-permitted",
                          "under kernel lockdown pmusysd cannot run inside a PID namespace. Run it outside.");
     config->calibrator = NO_CALIBRATOR;
 
     const double untraced = time_calls(SYS_getppid);
-    const int r = probe_attach(probe, error);
+    const int r = tracepoints_attach(probe, error);
     if (r < 0)
         return r;
     ret->empty = time_calls(EMPTY_CALL);
@@ -133,7 +134,7 @@ static void evict_caches(volatile char *memory) {
 }
 
 static void take_samples(const Probe *probe, TrialKind kind, char *memory, Samples *samples) {
-    const volatile Tally *tally = probe_tally(probe);
+    const volatile ProbeStats *stats = &probe->bpf->bss->probe_stats;
     const size_t wanted = kind == TRIAL_COLD ? COLD_SAMPLES : WARM_SAMPLES;
     const pid_t self = getpid();
     uint64_t start = 0;
@@ -141,7 +142,7 @@ static void take_samples(const Probe *probe, TrialKind kind, char *memory, Sampl
     for (size_t i = 0; i < WARM_UP + 2 * wanted && samples->count < wanted; i++) {
         if (memory && i >= WARM_UP)
             evict_caches(memory);
-        const uint64_t count = tally->calibration_count;
+        const uint64_t count = stats->calibration_count;
         if (i % BATCH == 0) {
             const uint64_t now = monotonic_ns();
             samples->batch_ns = MIN(samples->batch_ns, now - start);
@@ -152,13 +153,13 @@ static void take_samples(const Probe *probe, TrialKind kind, char *memory, Sampl
         else
             syscall(SYS_kill, self, SIGURG);
 
-        if (i < WARM_UP || tally->calibration_count != count + 1 ||
-            tally->calibration_switches != (kind == TRIAL_SWITCHED))
+        if (i < WARM_UP || stats->calibration_count != count + 1 ||
+            stats->calibration_switches != (kind == TRIAL_SWITCHED))
             continue;
         samples->count++;
         for (unsigned source = 0; source < SOURCES_MAX; source++)
-            if (tally->calibration_valid >> source & 1)
-                samples->values[source][samples->counts[source]++] = (double)tally->calibration_raw[source];
+            if (stats->calibration_valid >> source & 1)
+                samples->values[source][samples->counts[source]++] = (double)stats->calibration_raw[source];
     }
 }
 

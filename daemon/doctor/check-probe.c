@@ -1,21 +1,27 @@
-/* The self-test: the real probe, scoped to a child whose calls and page faults are known. */
+/* The self-test: the real probe, scoped to a child whose calls and page faults are known. Its crowd of
+ * threads shares one CPU, so that the kernel preempts them wherever it can. */
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <math.h>
+#include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "daemon/bpf/tracepoints.h"
 #include "daemon/doctor/checkup.h"
-#include "daemon/profile/report.h"
+#include "daemon/profile/profile-set.h"
+#include "daemon/report/build.h"
 #include "lib/util/parse.h"
 
 #define N_CALLS 1000U
 #define N_ERRORS 100U
 #define N_PAGES 64U
+#define N_THREADS 16U
+#define N_CROWD_CALLS 10000U /* by each */
 
 #define NAME "self-test"
 #define FIX_REPORT "If no check above explains this, it is a fault in pmusys: report it with this output."
@@ -25,11 +31,37 @@ typedef struct Child {
     int release; /* it starts when this is closed */
 } Child;
 
-typedef struct Tally {
-    uint64_t calls;
-    uint64_t errors;
+typedef struct Counted {
+    double calls;
+    double errors;
     double faults;
-} Tally;
+    double crowd_calls;
+    double crowd_lost;
+    const char *attachment;
+} Counted;
+
+static void *crowd_call(void *barrier) {
+    pthread_barrier_wait(barrier);
+    for (unsigned i = 0; i < N_CROWD_CALLS; i++)
+        syscall(SYS_getppid);
+    return NULL;
+}
+
+static bool crowd_run(void) {
+    pthread_t threads[N_THREADS];
+    pthread_barrier_t barrier;
+    cpu_set_t here = {0};
+
+    CPU_SET(sched_getcpu(), &here);
+    sched_setaffinity(0, sizeof(here), &here);
+    pthread_barrier_init(&barrier, NULL, N_THREADS);
+    for (unsigned i = 0; i < N_THREADS; i++)
+        if (pthread_create(&threads[i], NULL, crowd_call, &barrier) != 0)
+            return false;
+    for (unsigned i = 0; i < N_THREADS; i++)
+        pthread_join(threads[i], NULL);
+    return true;
+}
 
 /* Raw syscalls, since a sanitizer's wrappers would touch the pages first. */
 static _Noreturn void child_run(int hold) {
@@ -43,7 +75,8 @@ static _Noreturn void child_run(int hold) {
     madvise(pages, size, MADV_NOHUGEPAGE);
     for (unsigned i = 0; i < N_CALLS - 1; i++)
         syscall(SYS_pread64, i < N_ERRORS ? -1 : zero, pages, 0, 0);
-    _exit(syscall(SYS_pread64, zero, pages, size, 0) == (long)size ? EXIT_SUCCESS : EXIT_FAILURE);
+    _exit(syscall(SYS_pread64, zero, pages, size, 0) == (long)size && crowd_run() ? EXIT_SUCCESS
+                                                                                  : EXIT_FAILURE);
 }
 
 static int child_start(Child *child, Error *error) {
@@ -84,28 +117,30 @@ static int add_profile(ProfileSet *set, pid_t pid, Profile **ret, Error *error) 
     if (!spec.events || id_list_add(&spec.pids, (uint32_t)pid) < 0)
         return error_no_memory(error);
 
-    const int r = syscall_set_parse("pread64", NULL, &spec.syscalls, error);
+    const int r = syscall_set_parse("pread64,getppid", NULL, &spec.syscalls, error);
     return r < 0 ? r : profile_set_add(set, &spec, ret, error);
 }
 
-static int read_tally(Profile *profile, Tally *ret, Error *error) {
+static int read_counts(Profile *profile, Counted *ret, Error *error) {
     CLEANUP(report_freep) Report *report = NULL;
     const int r = report_build(profile, &(ReportQuery){0}, &report, error);
     if (r < 0)
         return r;
 
-    Tally tally = {0};
-    for (size_t i = 0; i < report_row_count(report); i++) {
-        const ReportLine line = report_line(report, i);
-        tally.calls += line.calls;
-        tally.errors += line.errors;
-        tally.faults += line.totals[0];
-    }
-    *ret = tally;
+    ret->attachment = tracepoints_attachment(profile->engine->probe);
+    for (const ReportRow *row = report->rows.items; row < report->rows.items + report->rows.count; row++)
+        if (strcmp(row_syscall(row), "getppid") == 0) {
+            ret->crowd_calls += row->calls;
+            ret->crowd_lost += row->lost;
+        } else {
+            ret->calls += row->calls;
+            ret->errors += row->errors;
+            ret->faults += row->values[0].total;
+        }
     return 0;
 }
 
-static int measure_child(Tally *ret, Error *error) {
+static int measure_child(Counted *ret, Error *error) {
     CLEANUP(child_finish) Child child = {.release = -1};
     CLEANUP(sd_event_unrefp) sd_event *loop = NULL;
     CLEANUP(profile_set_freep) ProfileSet *set = NULL;
@@ -124,29 +159,38 @@ static int measure_child(Tally *ret, Error *error) {
         return r;
 
     if (!child_finish(&child))
-        return error_set(error, EIO, "no-resources", "the test's process could not read /dev/zero");
-    return read_tally(profile, ret, error);
+        return error_set(error, EIO, "no-resources",
+                         "the test's process could not read /dev/zero or start its threads");
+    return read_counts(profile, ret, error);
 }
 
 void check_probe(Checkup *checkup) {
-    Tally tally = {0};
+    Counted counted = {0};
     Error error = {0};
 
     if (checkup->denied || checkup->failed)
         checkup_report(checkup, NAME, FINDING_SKIPPED, NULL,
                        checkup->failed ? "it cannot work yet" : "it takes privileges");
-    else if (measure_child(&tally, &error) < 0 && strcmp(error.code, "not-permitted") == 0)
+    else if (measure_child(&counted, &error) < 0 && strcmp(error.code, "not-permitted") == 0)
         checkup_report(checkup, NAME, FINDING_DENIED,
                        "See the checks above. A container's seccomp profile or a security module may also "
                        "refuse bpf or perf_event_open.",
                        "%s", error.message);
     else if (error.code[0])
         checkup_report(checkup, NAME, FINDING_FAILED, FIX_REPORT, "%s", error.message);
-    else if (tally.calls == N_CALLS && tally.errors == N_ERRORS && fabs(tally.faults - N_PAGES) < 1)
+    else if (counted.calls == N_CALLS && counted.errors == N_ERRORS && fabs(counted.faults - N_PAGES) < 1 &&
+             counted.crowd_calls == N_THREADS * N_CROWD_CALLS &&
+             counted.crowd_lost <= counted.crowd_calls / 1000)
         checkup_report(checkup, NAME, FINDING_OK, NULL,
-                       "counted %u calls, %u errors and %u page faults exactly", N_CALLS, N_ERRORS, N_PAGES);
+                       "counted %u calls, %u errors and %u page faults exactly, and %u calls by %u threads "
+                       "on one CPU (%s)",
+                       N_CALLS, N_ERRORS, N_PAGES, N_THREADS * N_CROWD_CALLS, N_THREADS, counted.attachment);
     else
-        checkup_report(checkup, NAME, FINDING_FAILED, FIX_REPORT,
-                       "counted %" PRIu64 " calls of %u, %" PRIu64 " errors of %u and %.0f page faults of %u",
-                       tally.calls, N_CALLS, tally.errors, N_ERRORS, tally.faults, N_PAGES);
+        checkup_report(
+            checkup, NAME, FINDING_FAILED, FIX_REPORT,
+            "counted %.0f calls of %u, %.0f errors of %u and %.0f page faults of %u; of %u calls by %u "
+            "threads, counted %.0f and lost the cost of %.0f (%s)",
+            counted.calls, N_CALLS, counted.errors, N_ERRORS, counted.faults, N_PAGES,
+            N_THREADS * N_CROWD_CALLS, N_THREADS, counted.crowd_calls, counted.crowd_lost,
+            counted.attachment);
 }

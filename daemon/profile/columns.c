@@ -5,6 +5,7 @@
 #include <string.h>
 #include <syslog.h>
 
+#include "daemon/bpf/settings.h"
 #include "lib/util/nearest.h"
 
 #define TIME_EVENTS 2
@@ -14,9 +15,9 @@ static const char *const time_names[TIME_EVENTS] = {"cpu-time", "wall-time"};
 int columns_init(Columns *columns, Engine *engine, const ProfileSpec *spec, Error *error) {
     *columns = (Columns){.engine = engine, .spec = spec};
     const int r = event_list_parse(spec->events ? spec->events : "auto", &columns->events, error);
-    if (r == 0 && columns_event_count(columns) > REPORT_EVENTS_MAX)
+    if (r == 0 && columns_event_count(columns) > PROFILE_EVENTS_MAX)
         return error_set(error, E2BIG, "limit", "%zu events are more than the limit of %d for a profile",
-                         columns->events.count, REPORT_EVENTS_MAX - TIME_EVENTS);
+                         columns->events.count, PROFILE_EVENTS_MAX - TIME_EVENTS);
     return r;
 }
 
@@ -109,37 +110,40 @@ int columns_acquire(Columns *columns, Error *error) {
     return MIN(r, 0);
 }
 
-static unsigned source_of(const Columns *columns, size_t event) {
+unsigned columns_source(const Columns *columns, size_t event) {
     if (event >= columns->events.count)
         return SOURCE_CPU_TIME + (unsigned)(event - columns->events.count);
     const Counter *counter = columns->states[event].counter;
     return counter && counter_index(counter) >= 0 ? (unsigned)counter_index(counter) : SOURCE_NONE;
 }
 
-void columns_configure(const Columns *columns, ProfileConfig *config) {
+void columns_configure(const Columns *columns, unsigned profile) {
+    uint8_t sources[SOURCES_MAX] = {0};
+
     for (size_t event = 0; event < columns_event_count(columns); event++)
         if (columns->states[event].column != COLUMN_NONE)
-            config->sources[columns->states[event].column] = (uint8_t)source_of(columns, event);
-    for (unsigned column = 0; column < columns->count; column++)
-        config->partners[column] = config->sources[columns->partners[column]];
+            sources[columns->states[event].column] = (uint8_t)columns_source(columns, event);
+    settings_set_sources(columns->engine->probe, profile, sources, columns->partners);
 }
 
 void columns_watch(Columns *columns, bool announce) {
     for (size_t event = 0; event < columns->events.count; event++) {
         EventState *state = &columns->states[event];
-        const ReportEvent now = columns_describe(columns, event);
-        const bool is_troubled = now.status != COUNTER_COUNTING;
+        const char *name = columns_event_name(columns, event);
+        const char *reason = NULL;
+        const CounterStatus status = columns_status(columns, event, &reason);
+        const bool is_troubled = status != COUNTER_COUNTING;
 
         if (announce && is_troubled != state->is_troubled && is_troubled)
-            engine_notice(columns->engine, LOG_WARNING, "profile %s: %s is %s: %s", columns->spec->name,
-                          now.name, counter_status_name(now.status), now.reason);
+            engine_notice(columns->engine, LOG_WARNING, "profile %s: %s is %s: %s", columns->spec->name, name,
+                          counter_status_name(status), reason);
         else if (announce && is_troubled != state->is_troubled)
             engine_notice(columns->engine, LOG_INFO, "profile %s: %s counts again", columns->spec->name,
-                          now.name);
+                          name);
         state->is_troubled = is_troubled;
         if (is_troubled) {
             free(state->trouble);
-            state->trouble = strdup(now.reason);
+            state->trouble = strdup(reason);
         }
     }
 }
@@ -157,36 +161,22 @@ const char *columns_event_name(const Columns *columns, size_t event) {
                                          : time_names[event - columns->events.count];
 }
 
-ReportEvent columns_describe(const Columns *columns, size_t event) {
-    const Calibration *calibration = &columns->engine->calibration;
-    const unsigned source = source_of(columns, event);
-    ReportEvent ret = {
-        .name = columns_event_name(columns, event),
-        .unit = "ns",
-        .bias = source == SOURCE_NONE ? NAN : calibration_bias(calibration, source),
-        .bias_cold = source == SOURCE_NONE ? NAN : calibration_bias_cold(calibration, source),
-        .bias_switch = source == SOURCE_NONE ? NAN : calibration_bias_switch(calibration, source),
-    };
-    if (event >= columns->events.count)
-        return ret;
-
-    const Event *own = &columns->events.items[event];
+CounterStatus columns_status(const Columns *columns, size_t event, const char **ret_reason) {
     Counter *counter = columns->states[event].counter;
-    ret.unit = event_unit(own);
-    ret.has_attr = true;
-    ret.type = own->attr.type;
-    ret.config = own->attr.config;
-    memcpy(ret.pmu, own->pmu, sizeof(ret.pmu));
-    ret.status = counter ? counter_status(counter, &columns->spec->cpus, &ret.reason) : COUNTER_NOT_COUNTED;
-    if (!counter)
-        ret.reason = "its counter could not be opened again after a reload that failed. Reload once more.";
-    else if (ret.status <= COUNTER_PARTIAL && isnan(ret.bias)) {
-        ret.status = COUNTER_NOT_COUNTED;
-        ret.reason =
-            "its bias cannot be measured, because pmusysd may run on none of the CPUs where it counts. "
-            "Widen pmusysd's cpuset.";
+
+    if (event >= columns->events.count)
+        return COUNTER_COUNTING;
+    if (!counter) {
+        *ret_reason = "its counter could not be opened again after a reload that failed. Reload once more.";
+        return COUNTER_NOT_COUNTED;
     }
-    return ret;
+    const CounterStatus status = counter_status(counter, &columns->spec->cpus, ret_reason);
+    if (status > COUNTER_PARTIAL ||
+        !isnan(calibration_bias(&columns->engine->calibration, columns_source(columns, event))))
+        return status;
+    *ret_reason = "its bias cannot be measured, because pmusysd may run on none of the CPUs where it counts. "
+                  "Widen pmusysd's cpuset.";
+    return COUNTER_NOT_COUNTED;
 }
 
 int columns_find(const Columns *columns, const char *name, size_t *ret_event, Error *error) {
@@ -205,40 +195,33 @@ int columns_find(const Columns *columns, const char *name, size_t *ret_event, Er
                      columns->spec->name, name, nearest_hint(&nearest), buffer_text(&all));
 }
 
-void event_write_attr(uint32_t type, uint64_t config, const char *pmu, JsonWriter *writer) {
-    char text[24];
+ReportAttr event_describe_attr(const Event *event, Report *report) {
+    char config[24];
 
-    snprintf(text, sizeof(text), "0x%" PRIx64, config);
-    jw_object_begin(writer, "attr");
-    jw_uint(writer, "type", type);
-    jw_string(writer, "config", text);
-    if (*pmu)
-        jw_string(writer, "pmu", pmu);
-    jw_object_end(writer);
+    snprintf(config, sizeof(config), "0x%" PRIx64, (uint64_t)event->attr.config);
+    return (ReportAttr){event->attr.type, report_keep(report, config),
+                        report_keep(report, *event->pmu ? event->pmu : NULL)};
 }
 
-void event_write(const ReportEvent *event, JsonWriter *writer) {
-    jw_object_begin(writer, NULL);
-    jw_string(writer, "name", event->name);
-    jw_string(writer, "unit", event->unit);
-    if (event->has_attr)
-        event_write_attr(event->type, event->config, event->pmu, writer);
-    jw_string(writer, "status", counter_status_name(event->status));
-    if (event->status != COUNTER_COUNTING)
-        jw_string(writer, "reason", event->reason);
-    if (!isnan(event->bias)) {
-        jw_double(writer, "bias", event->bias);
-        jw_double(writer, "bias_cold", event->bias_cold);
-        jw_double(writer, "bias_switch", event->bias_switch);
-    }
-    jw_object_end(writer);
-}
+void columns_describe(const Columns *columns, Report *report) {
+    const Calibration *calibration = &columns->engine->calibration;
 
-void columns_write(const Columns *columns, JsonWriter *writer) {
-    jw_array_begin(writer, "events");
-    for (size_t event = 0; event < columns_event_count(columns); event++) {
-        const ReportEvent now = columns_describe(columns, event);
-        event_write(&now, writer);
+    for (size_t index = 0; index < columns_event_count(columns); index++) {
+        const Event *event = index < columns->events.count ? &columns->events.items[index] : NULL;
+        const unsigned source = columns_source(columns, index);
+        const char *reason = NULL;
+        const CounterStatus status = columns_status(columns, index, &reason);
+
+        report->events[report->n_events++] = (ReportEvent){
+            .name = report_keep(report, columns_event_name(columns, index)),
+            .status = counter_status_name(status),
+            .unit = event ? event_unit(event) : "ns",
+            .reason = status == COUNTER_COUNTING ? NULL : report_keep(report, reason),
+            .attr = event ? event_describe_attr(event, report) : (ReportAttr){0},
+            .counted = status <= COUNTER_PARTIAL,
+            .bias = source == SOURCE_NONE ? NAN : calibration_bias(calibration, source),
+            .bias_cold = source == SOURCE_NONE ? NAN : calibration_bias_cold(calibration, source),
+            .bias_switch = source == SOURCE_NONE ? NAN : calibration_bias_switch(calibration, source),
+        };
     }
-    jw_array_end(writer);
 }

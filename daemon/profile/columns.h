@@ -5,8 +5,10 @@
  * event that the machine lacks has no column. */
 
 #include "daemon/profile/engine.h"
-#include "daemon/profile/report.h"
+#include "daemon/profile/spec.h"
 
+/* With cpu-time and wall-time. */
+#define PROFILE_EVENTS_MAX 34
 #define COLUMN_NONE (-1)
 #define RATIOS_MAX (COUNTERS_MAX / 2)
 
@@ -32,7 +34,7 @@ typedef struct Columns {
     Engine *engine;
     const ProfileSpec *spec;
     EventList events;
-    EventState states[REPORT_EVENTS_MAX];
+    EventState states[PROFILE_EVENTS_MAX];
     unsigned count;
     uint8_t partners[SOURCES_MAX]; /* the column that each makes a ratio with, or its own */
     Ratios ratios;
@@ -45,7 +47,7 @@ void columns_done(Columns *columns);
 int columns_acquire(Columns *columns, Error *error);
 void columns_release(Columns *columns);
 /* Tells the probe which source goes into each column. */
-void columns_configure(const Columns *columns, ProfileConfig *config);
+void columns_configure(const Columns *columns, unsigned profile);
 /* Remembers, and with `announce` logs, each event that has stopped counting or begun to. */
 void columns_watch(Columns *columns, bool announce);
 
@@ -53,12 +55,12 @@ void columns_watch(Columns *columns, bool announce);
 size_t columns_event_count(const Columns *columns);
 int columns_of_event(const Columns *columns, size_t event);
 const char *columns_event_name(const Columns *columns, size_t event);
+/* SOURCE_NONE for an event that is not being read. */
+unsigned columns_source(const Columns *columns, size_t event);
 /* Its state now. The reason holds until the next call. */
-ReportEvent columns_describe(const Columns *columns, size_t event);
+CounterStatus columns_status(const Columns *columns, size_t event, const char **ret_reason);
 /* Fails with "unknown-event". */
 int columns_find(const Columns *columns, const char *name, size_t *ret_event, Error *error);
-
-void event_write(const ReportEvent *event, JsonWriter *writer);
-void event_write_attr(uint32_t type, uint64_t config, const char *pmu, JsonWriter *writer);
-/* The member "events", with each one's state now. */
-void columns_write(const Columns *columns, JsonWriter *writer);
+/* Gives a report all the events, each in its state now. */
+void columns_describe(const Columns *columns, Report *report);
+ReportAttr event_describe_attr(const Event *event, Report *report);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "lib/syscalls/syscall-table.h"
 #include "lib/util/file.h"
 #include "lib/util/text.h"
 
@@ -49,12 +50,6 @@ void host_update(Host *host) {
     }
 }
 
-void host_write(const Host *host, JsonWriter *writer) {
-    jw_object_begin(writer, "host");
-    jw_string(writer, "name", host->name);
-    jw_string(writer, "kernel", host->kernel);
-    jw_string(writer, "arch", host->arch);
-    jw_string(writer, "cpu", host->cpu);
-    jw_uint(writer, "cpus", host->cpus);
-    jw_object_end(writer);
+ReportHost host_describe(const Host *host) {
+    return (ReportHost){host->name, host->kernel, host->arch, host->cpu, host->cpus};
 }

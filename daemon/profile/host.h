@@ -1,7 +1,6 @@
 #pragma once
 
-#include "daemon/profile/profile-set.h"
-#include "lib/util/json-writer.h"
+#include "lib/report/report.h"
 
 /* The machine, as reports describe it. */
 typedef struct Host {
@@ -15,6 +14,5 @@ typedef struct Host {
 void host_read(Host *ret);
 /* Looks again at what can change: the name and the number of CPUs. */
 void host_update(Host *host);
-void host_write(const Host *host, JsonWriter *writer);
-
-const Host *profile_set_host(const ProfileSet *set);
+/* The texts are the host's own. */
+ReportHost host_describe(const Host *host);

@@ -1,14 +1,16 @@
+#include "daemon/profile/profile-set.h"
+
 #include <malloc.h>
 #include <syslog.h>
 
-#include "daemon/profile/set.h"
+#include "daemon/profile/trace.h"
 
 /* That of a daemon with no configuration. */
 #define BUDGET_DEFAULT 0.005
 
 /* Profiles that come or go together. */
 typedef struct Batch {
-    Profile *items[PROFILE_SLOTS];
+    Profile *items[PROFILE_BITS];
     size_t count;
 } Batch;
 
@@ -16,7 +18,7 @@ int profile_set_new(sd_event *loop, NoticeHandler notice, ProfileSet **ret, Erro
     CLEANUP(profile_set_freep) ProfileSet *set = calloc(1, sizeof(ProfileSet));
     if (!set)
         return error_no_memory(error);
-    set->governor = (Governor){.engine = &set->engine, .budget = BUDGET_DEFAULT};
+    set->policy = (Policy){.engine = &set->engine, .budget = BUDGET_DEFAULT};
 
     int r = engine_init(&set->engine, notice, error);
     if (r == 0)
@@ -35,23 +37,11 @@ void profile_set_free(ProfileSet *set) {
     free(set);
 }
 
-size_t profile_set_count(const ProfileSet *set) {
-    return set->count;
-}
-
-Profile *profile_set_at(const ProfileSet *set, size_t index) {
-    return set->profiles[index];
-}
-
 Profile *profile_set_find(const ProfileSet *set, const char *name) {
     for (size_t i = 0; i < set->count; i++)
         if (strcmp(set->profiles[i]->spec.name, name) == 0)
             return set->profiles[i];
     return NULL;
-}
-
-const Host *profile_set_host(const ProfileSet *set) {
-    return &set->engine.host;
 }
 
 /* Frees a profile, whether or not it is in the set yet. */
@@ -62,8 +52,10 @@ static void discard(ProfileSet *set, Profile *profile) {
         if (set->profiles[i] != profile)
             set->profiles[kept++] = set->profiles[i];
     if (kept < set->count)
-        governor_retire(&set->governor, profile);
+        policy_retire(&set->policy, profile);
     set->count = kept;
+    if (profile->trace)
+        trace_detach(profile->trace);
     profile_free(profile);
 }
 
@@ -82,19 +74,14 @@ static void settle(ProfileSet *set, bool counters_were_replaced) {
         engine_notice(&set->engine, LOG_WARNING, "the bias stays as it was: %s", error.message);
     if (set->count > 0) {
         const Profile *usual = profile_set_find(set, "default");
-        arena_offer_lead((usual ? usual : set->profiles[0])->arena);
+        stats_map_offer_primary((usual ? usual : set->profiles[0])->stats);
     }
     upkeep_restart(set);
     malloc_trim(0);
 }
 
-/* Bits are used in turn, so that a thread has long forgotten one when it comes round again. */
 static int start(ProfileSet *set, Profile *profile, Error *error) {
-    do
-        set->last_bit = (set->last_bit + 1) % PROFILE_SLOTS;
-    while (probe_config(set->engine.probe)->active >> set->last_bit & 1);
-
-    const int r = profile_start(profile, set->last_bit, error);
+    const int r = profile_start(profile, error);
     if (r == 0)
         set->profiles[set->count++] = profile;
     return r;
@@ -126,7 +113,7 @@ static int exchange(ProfileSet *set, Batch *incoming, Batch *outgoing, Error *er
     const bool displaces = r == -EBUSY && outgoing->count > 0;
     for (size_t i = 0; displaces && i < outgoing->count; i++) {
         columns_release(&outgoing->items[i]->columns);
-        profile_reconnect(outgoing->items[i]);
+        columns_configure(&outgoing->items[i]->columns, outgoing->items[i]->bit);
     }
     if (displaces)
         r = acquire_all(incoming, error);
@@ -134,7 +121,7 @@ static int exchange(ProfileSet *set, Batch *incoming, Batch *outgoing, Error *er
     if (r == 0 && incoming->count > 0)
         r = upkeep_calibrate(set, displaces, error);
     for (size_t i = 0; r == 0 && i < incoming->count; i++) {
-        if (set->count == PROFILE_SLOTS)
+        if (set->count == PROFILE_BITS)
             discard(set, outgoing->items[--outgoing->count]);
         r = blame(incoming->items[i], start(set, incoming->items[i], error), error);
     }
@@ -144,7 +131,7 @@ static int exchange(ProfileSet *set, Batch *incoming, Batch *outgoing, Error *er
         columns_acquire(&outgoing->items[i]->columns, NULL);
     settle(set, displaces && r < 0);
     for (size_t i = 0; displaces && i < outgoing->count; i++)
-        profile_reconnect(outgoing->items[i]);
+        columns_configure(&outgoing->items[i]->columns, outgoing->items[i]->bit);
     return r;
 }
 
@@ -205,7 +192,7 @@ int profile_set_configure(ProfileSet *set, const ProfileSpec *specs, size_t n_sp
 
     r = exchange(set, &incoming, &outgoing, error);
     if (r == 0)
-        set->governor.budget = overhead_budget;
+        set->policy.budget = overhead_budget;
     return r;
 }
 

@@ -4,8 +4,9 @@
 #include <sys/random.h>
 #include <syslog.h>
 
-#include "daemon/bpf/sites.h"
+#include "daemon/bpf/settings.h"
 #include "daemon/bpf/tasks.h"
+#include "daemon/store/sweep.h"
 #include "lib/util/parse.h"
 
 /* However many poll a configured profile, its CPUs are interrupted no more often than this. */
@@ -45,9 +46,10 @@ int profile_new(Engine *engine, const ProfileSpec *spec, Profile **ret, Error *e
         r = resolve_regions(profile, error);
     if (r < 0)
         return r;
-    if ((spec->keys & KEY_BIT(KEY_FDTYPE)) && !probe_can_read_kernel(engine->probe))
-        return error_set(error, EPERM, "not-permitted",
-                         "under kernel lockdown the probe cannot record fdtype");
+    FOR_EACH_KEY(key, spec->keys & keys_with(KEY_IS_DESCRIPTOR))
+        if (!probe_can_read_kernel(engine->probe))
+            return error_set(error, EPERM, "not-permitted",
+                             "under kernel lockdown the probe cannot record %s", key_name(key));
     *ret = TAKE_PTR(profile);
     return 0;
 }
@@ -55,97 +57,78 @@ int profile_new(Engine *engine, const ProfileSpec *spec, Profile **ret, Error *e
 static int make_storage(Profile *profile, Error *error) {
     const ProfileSpec *spec = &profile->spec;
 
-    profile->ledger.rows.columns = profile->columns.count;
-    profile->ledger.thins = spec->measure != MEASURE_ALL;
+    profile->totals.rows.columns = profile->columns.count;
+    profile->totals.is_sampled = spec->measure != MEASURE_ALL;
     if (spec->measure == MEASURE_AUTO) {
-        profile->demands = calloc(SLOTS, sizeof(Demand));
+        profile->demands = calloc(SITES, sizeof(Demand));
         if (!profile->demands)
             return error_no_memory(error);
     }
-    const int r =
-        arena_new(profile->engine->probe, profile->bit, profile->columns.count, &profile->arena, error);
+    int r =
+        stats_map_new(profile->engine->probe, profile->bit, profile->columns.count, &profile->stats, error);
     if (r < 0)
         return r;
-    arena_header(profile->arena)->touched[SLOT_QUANTUM] = true;
-    return breakdown_init(&profile->breakdown, &profile->columns, profile->arena, profile->bit, error);
+
+    const KeyMask keys = keys_recorded(spec->keys);
+    Breakdown *breakdown = &profile->breakdown;
+    *breakdown = (Breakdown){
+        .cgroups = profile->engine->cgroups,
+        .stats = profile->stats,
+        .partners = profile->columns.partners,
+        .max_rows = spec->max_rows,
+        .has_threads = keys & KEY_BIT(KEY_PROCESS),
+        .is_permanent = spec->configured,
+        .rows.columns = profile->columns.count,
+    };
+    /* A kernel region's rows hold the syscall that it ran in. */
+    if (keys == KEY_BIT(KEY_SYSCALL) && spec->regions.count == 0)
+        return 0;
+    if (keys & KEY_BIT(KEY_CGROUP))
+        cgroups_start(profile->engine->cgroups);
+    sweep_start(breakdown);
+    return row_table_new(profile->engine->probe, profile->bit, breakdown_capacity(breakdown),
+                         &breakdown->table, error);
 }
 
-static int attach_regions(Profile *profile, Error *error) {
-    for (size_t i = 0; i < profile->spec.regions.count; i++) {
-        const int r = attachment_new(profile->engine->probe, profile->bit, &profile->regions[i],
-                                     &profile->attachments[i], error);
-        if (r < 0)
-            return r;
-        arena_header(profile->arena)->touched[attachment_slot(profile->attachments[i])] = true;
-    }
-    return 0;
-}
-
-static void activate(Profile *profile) {
+int profile_start(Profile *profile, Error *error) {
+    const ProfileSpec *spec = &profile->spec;
     Probe *probe = profile->engine->probe;
-    Config *config = probe_config(probe);
-    ProfileConfig *own = &config->profiles[profile->bit];
-    const uint32_t measure = profile->spec.measure;
-
-    columns_configure(&profile->columns, own);
-    own->records = profile->breakdown.records;
-    own->thins = measure != MEASURE_ALL;
-    mask_set(&config->controlled, profile->bit, measure == MEASURE_AUTO);
-    mask_set(&config->wants_fdtype, profile->bit, own->records & RECORD_FDTYPE);
-    slots_enrol(config, profile->bit, profile->spec.syscalls, (uint16_t)MAX(measure, 1));
-
-    profile->start = moment_now();
-    profile->misses_at_start = probe_misses(probe);
-    profile->work_at_start = probe_work(profile->engine->probe);
-    /* In this order, a thread that looks in between will look again. */
-    mask_set(&config->active, profile->bit, true);
-    __atomic_store_n(&config->serial, own->serial, __ATOMIC_RELEASE);
-    probe_publish(probe);
-    probe_flush(probe, (ProfileMask)(1U << profile->bit), true);
-}
-
-int profile_start(Profile *profile, unsigned bit, Error *error) {
-    Config *config = probe_config(profile->engine->probe);
     uint64_t random = realtime_ns();
 
     if (getrandom(&random, sizeof(random), GRND_INSECURE) < 0)
         random ^= (uint64_t)getpid() << 32;
     snprintf(profile->instance, sizeof(profile->instance), "%016" PRIx64, random);
-    profile->bit = bit;
-    /* A serial is used up even if this fails, since threads may have been seeded with it. */
-    config->profiles[bit] =
-        (ProfileConfig){.serial = ++profile->engine->serial, .start_ns = engine_now_ns(profile->engine)};
+    profile->bit = settings_claim(probe);
 
     int r = make_storage(profile, error);
+    for (size_t i = 0; r == 0 && i < spec->regions.count; i++)
+        r = attachment_new(probe, profile->bit, &profile->regions[i], &profile->attachments[i], error);
     if (r == 0)
-        r = attach_regions(profile, error);
-    if (r == 0)
-        r = scope_install(&profile->scope, bit, error);
+        r = scope_install(&profile->scope, profile->bit, error);
     if (r < 0)
         return r;
-    activate(profile);
-    columns_watch(&profile->columns, profile->spec.configured);
+
+    columns_configure(&profile->columns, profile->bit);
+    profile->start = moment_now();
+    profile->misses_at_start = probe_misses(probe);
+    profile->work_at_start = probe_work(probe);
+    settings_start(probe, profile->bit,
+                   &(Recording){spec->syscalls, spec->measure, profile->breakdown.table != NULL, spec->keys});
+    columns_watch(&profile->columns, spec->configured);
     return 0;
 }
 
 static void stop(Profile *profile) {
-    Probe *probe = profile->engine->probe;
-    Config *config = probe_config(probe);
-
-    if (profile->trace)
-        trace_detach(profile->trace);
-    mask_set(&config->active, profile->bit, false);
-    slots_withdraw(config, profile->bit);
-    probe_publish(probe);
+    settings_stop(profile->engine->probe, profile->bit);
     scope_remove(&profile->scope, profile->bit);
     for (size_t i = 0; i < ARRAY_SIZE(profile->attachments) && profile->attachments[i]; i++)
         attachment_free(profile->attachments[i]);
     breakdown_done(&profile->breakdown);
-    arena_free(profile->arena);
+    stats_map_free(profile->stats);
 }
 
 void profile_free(Profile *profile) {
-    if (profile->arena)
+    if (profile->stats)
         stop(profile);
     for (size_t i = 0; profile->regions && i < profile->spec.regions.count; i++)
         region_done(&profile->regions[i]);
@@ -154,92 +137,89 @@ void profile_free(Profile *profile) {
     high_water_done(&profile->high_water);
     marks_done(&profile->marks);
     history_done(&profile->history);
-    ledger_done(&profile->ledger);
+    totals_done(&profile->totals);
     columns_done(&profile->columns);
     scope_done(&profile->scope);
     profile_spec_done(&profile->spec);
     free(profile);
 }
 
-const ProfileSpec *profile_spec(const Profile *profile) {
-    return &profile->spec;
-}
-
-void profile_reconnect(Profile *profile) {
-    columns_configure(&profile->columns, &probe_config(profile->engine->probe)->profiles[profile->bit]);
-}
-
-int profile_read(Profile *profile, LedgerPart part) {
-    return ledger_update(&profile->ledger, profile->arena, part);
+int profile_read(Profile *profile, TotalsPart part) {
+    return totals_update(&profile->totals, profile->stats, part);
 }
 
 int profile_update(Profile *profile) {
     const uint64_t now = monotonic_ns();
 
     if (!profile->spec.configured || now - profile->flushed_ns >= FLUSH_NS) {
-        probe_flush(profile->engine->probe, (ProfileMask)(1U << profile->bit), false);
+        probe_flush(profile->engine->probe, profile->bit, false);
         profile->flushed_ns = now;
     }
-    return profile_read(profile, LEDGER_ALL);
+    return profile_read(profile, TOTALS_ALL);
 }
 
 void profile_sweep_if_needed(Profile *profile) {
-    const uint64_t now = monotonic_ns();
-    if (!breakdown_needs_sweep(&profile->breakdown, now))
-        return;
-
-    const int r = breakdown_sweep(&profile->breakdown, &profile->marks);
+    const int r = sweep_if_needed(&profile->breakdown, &profile->marks);
     if (r < 0)
         engine_notice(profile->engine, LOG_WARNING, "profile %s: cannot make room for new rows: %s",
                       profile->spec.name, strerror(-r));
-    if (now > HIGH_WATER_NS)
-        high_water_prune(&profile->high_water, now - HIGH_WATER_NS);
 }
 
 void profile_tick(Profile *profile) {
+    const uint64_t now = monotonic_ns();
     Snapshot *snapshot;
 
     if (profile_update(profile) == 0 &&
-        snapshot_new(&profile->ledger.rows, profile->arena, profile_lost(profile), false, &snapshot) == 0)
+        snapshot_new(&profile->totals.rows, profile->stats, profile_losses(profile), false, &snapshot) == 0)
         history_add(&profile->history, snapshot);
     scope_follow_cgroups(&profile->scope, profile->bit);
     profile_sweep_if_needed(profile);
+    if (now > HIGH_WATER_NS)
+        high_water_prune(&profile->high_water, 0, now - HIGH_WATER_NS);
 }
 
-ReportLost profile_lost(const Profile *profile) {
-    double unpaired = 0;
+Losses profile_losses(const Profile *profile) {
+    const ProfileStats stats = stats_map_profile(profile->stats);
+    Losses losses = {.table_full = stats.table_full,
+                     .probe_misses = probe_misses(profile->engine->probe) - profile->misses_at_start};
 
-    FOR_EACH_ROW(row, &profile->ledger.rows)
-        unpaired += row->count.lost;
-    return (ReportLost){
-        .unpaired = (uint64_t)unpaired,
-        .table_full = arena_header(profile->arena)->table_full,
-        .probe_misses = probe_misses(profile->engine->probe) - profile->misses_at_start,
-    };
+    memcpy(losses.unpaired, stats.lost, sizeof(losses.unpaired));
+    return losses;
 }
 
-int profile_add_warnings(const Profile *profile, StringList *warnings) {
-    if (scope_is_targeted(&profile->scope) && arena_header(profile->arena)->saw_seccomp &&
-        string_list_add(warnings,
-                        "A target has a seccomp filter. Its cost is outside the window, and in no row; "
-                        "the region kernel:__seccomp_filter measures it.") < 0)
-        return -ENOMEM;
+static void add_warnings(const Profile *profile, Report *report) {
     bool may_throw = false;
+
+    if (scope_is_targeted(&profile->scope) && stats_map_profile(profile->stats).saw_seccomp)
+        report_add_text(report, &report->warnings,
+                        "A target has a seccomp filter. Its cost is outside the window, and in no row; "
+                        "the region kernel:__seccomp_filter measures it.");
     for (size_t i = 0; i < profile->spec.regions.count; i++)
         may_throw |= profile->regions[i].may_throw;
-    if (may_throw &&
-        string_list_add(warnings,
+    if (may_throw)
+        report_add_text(report, &report->warnings,
                         "A region is a C++ or Rust function. An exception or a panic that leaves it aborts "
-                        "the program, in any process that runs the file. A pair of lines is safe.") < 0)
-        return -ENOMEM;
-    return scope_add_warnings(&profile->scope, warnings);
+                        "the program, in any process that runs the file. A pair of lines is safe.");
+    scope_add_warnings(&profile->scope, report);
 }
 
-const char *profile_measure_text(const Profile *profile, char storage[static 12]) {
-    snprintf(storage, 12, "%" PRIu32, profile->spec.measure);
-    return profile->spec.measure == MEASURE_AUTO  ? "auto"
-           : profile->spec.measure == MEASURE_ALL ? "all"
-                                                  : storage;
+void profile_describe(const Profile *profile, bool shows_who, Report *report) {
+    const ProfileSpec *spec = &profile->spec;
+    CLEANUP(buffer_done) Buffer scope = {0};
+    char period[12];
+
+    snprintf(period, sizeof(period), "%" PRIu32, spec->measure);
+    scope_describe(&profile->scope, shows_who, &scope);
+    report->out_of_memory |= scope.failed;
+    report->profile = report_keep(report, spec->name);
+    report->instance = report_keep(report, profile->instance);
+    report->scope = report_keep(report, buffer_text(&scope));
+    report->syscalls = spec->syscalls ? report_keep(report, syscall_set_text(spec->syscalls)) : NULL;
+    report->measure = spec->measure == MEASURE_AUTO  ? "auto"
+                      : spec->measure == MEASURE_ALL ? "all"
+                                                     : report_keep(report, period);
+    columns_describe(&profile->columns, report);
+    add_warnings(profile, report);
 }
 
 bool profile_shares_pids(const Profile *profile, const Viewer *viewer) {
@@ -259,15 +239,11 @@ int profile_set_mark(Profile *profile, uid_t user, const char *name, Error *erro
         return r;
     r = profile_update(profile);
     if (r == 0)
-        r = snapshot_new(&profile->ledger.rows, profile->arena, profile_lost(profile), true, &snapshot);
+        r = snapshot_new(&profile->totals.rows, profile->stats, profile_losses(profile), true, &snapshot);
     if (r == 0)
-        r = breakdown_visit(&profile->breakdown, NULL, copy_row, &snapshot->rows);
+        r = breakdown_visit(&profile->breakdown, copy_row, &snapshot->rows);
     if (r < 0)
         return error_set(error, -r, "no-memory", "cannot copy the profile's sums: %s", strerror(-r));
     marks_set(&profile->marks, user, name, TAKE_PTR(snapshot));
     return 0;
-}
-
-int profile_delete_mark(Profile *profile, uid_t user, const char *name, Error *error) {
-    return marks_delete(&profile->marks, user, name, error);
 }

@@ -1,21 +1,21 @@
 #pragma once
 
-/* One profile, as the rest of this folder sees it. It is made in steps, so that a reload can try all that
- * may fail before it gives up anything: profile_new(), columns_acquire(), profile_start(). */
+/* One profile. It is made in steps, so that a reload can try all that may fail before it gives up anything:
+ * profile_new(), columns_acquire(), profile_start(). */
 
 #include "daemon/bpf/attachment.h"
-#include "daemon/profile/breakdown.h"
-#include "daemon/profile/controller.h"
-#include "daemon/profile/high-water.h"
-#include "daemon/profile/history.h"
-#include "daemon/profile/ledger.h"
-#include "daemon/profile/probe-cost.h"
+#include "daemon/profile/columns.h"
+#include "daemon/profile/demand.h"
 #include "daemon/profile/scope.h"
-#include "daemon/profile/trace.h"
+#include "daemon/store/breakdown.h"
+#include "daemon/store/high-water.h"
+#include "daemon/store/history.h"
+#include "daemon/store/marks.h"
+#include "daemon/store/totals.h"
 
 #define INSTANCE_SIZE 17
 
-struct Profile {
+typedef struct Profile {
     Engine *engine;
     ProfileSpec spec;
     Scope scope;
@@ -29,43 +29,45 @@ struct Profile {
     uint64_t misses_at_start;
     ProbeWork work_at_start;
     uint64_t flushed_ns;
-    Arena *arena;
+    StatsMap *stats;
     Attachment *attachments[PROFILE_REGIONS_MAX];
-    Ledger ledger;
+    Totals totals;
     Breakdown breakdown;
-    Demand *demands; /* by slot, for Measure=auto */
+    Demand *demands; /* by site, for Measure=auto */
     History history;
     Marks marks;
     HighWater high_water;
-    Trace *trace;
-};
+    struct Trace *trace;
+} Profile;
+
+/* Who reads a report or a trace. */
+typedef struct Viewer {
+    uid_t uid;
+    pid_t pid;              /* in the daemon's namespace; 0 when it cannot be seen from there */
+    uint32_t pid_namespace; /* the inode of its namespace; 0 is the daemon's */
+    bool anonymous;         /* over TCP: is told no PID and no command name */
+} Viewer;
 
 int profile_new(Engine *engine, const ProfileSpec *spec, Profile **ret, Error *error);
 /* It is measuring when this returns. The calibration must know its counters. */
-int profile_start(Profile *profile, unsigned bit, Error *error);
+int profile_start(Profile *profile, Error *error);
 void profile_free(Profile *profile);
 DEFINE_CLEANUP(Profile, profile_free)
 
-/* After its counters have been released or acquired again. */
-void profile_reconnect(Profile *profile);
-/* Brings the ledger up to date. */
-int profile_read(Profile *profile, LedgerPart part);
+/* Brings the totals up to date. */
+int profile_read(Profile *profile, TotalsPart part);
 /* The same, with the time that running threads have spent so far. */
 int profile_update(Profile *profile);
 /* Once a second: history, cgroups and sweeps. */
 void profile_tick(Profile *profile);
 void profile_sweep_if_needed(Profile *profile);
 
-/* As of the last update. */
-ReportLost profile_lost(const Profile *profile);
-/* What a reader should know of the profile as it is now, but for the state of its events. */
-int profile_add_warnings(const Profile *profile, StringList *warnings);
-/* "auto", "all" or a number. */
-const char *profile_measure_text(const Profile *profile, char storage[static 12]);
+Losses profile_losses(const Profile *profile);
+/* Gives a report what describes the profile as it is now: its name, scope, events and warnings. `shows_who`
+ * is false for a reader who may not know PIDs and names, or knows other PIDs. */
+void profile_describe(const Profile *profile, bool shows_who, Report *report);
 /* Whether the viewer's PIDs are those of the profile. */
 bool profile_shares_pids(const Profile *profile, const Viewer *viewer);
 
-/* In status.c: the member "lost". */
-void lost_write(const ReportLost *lost, JsonWriter *writer);
-/* In trace.c: the profile is about to go. */
-void trace_detach(Trace *trace);
+/* Marks belong to a user. Setting one again moves it. A report finds its reader's marks, then root's. */
+int profile_set_mark(Profile *profile, uid_t user, const char *name, Error *error);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <syslog.h>
 
+#include "daemon/bpf/settings.h"
 #include "daemon/bpf/tasks.h"
 #include "lib/events/cpus.h"
 
@@ -81,56 +82,44 @@ void scope_done(Scope *scope) {
     string_list_done(&scope->cgroups);
 }
 
-static void set_special(Config *config) {
-    /* The daemon's trials must stay out of every other profile. */
-    config->special = config->restricted | config->by_comm | CALIBRATION_BIT;
-}
-
 int scope_install(const Scope *scope, unsigned profile, Error *error) {
     Probe *probe = scope->engine->probe;
     const ProfileSpec *spec = scope->spec;
-    Config *config = probe_config(probe);
-    ProfileConfig *own = &config->profiles[profile];
+    const ScopeSettings settings = {
+        .pid_namespace = scope->pid_namespace,
+        .cpus = &spec->cpus,
+        .comms = &spec->comms,
+        .by_lineage = spec->pids.count + spec->tids.count > 0,
+        .by_cgroup = scope->cgroups.count > 0,
+        .from_exec = spec->from_exec,
+        .restricted = spec->restricted,
+        .uid = spec->owner,
+        .gid = spec->owner_group,
+    };
 
-    own->pid_namespace = scope->pid_namespace;
-    own->uid = spec->owner;
-    own->gid = spec->owner_group;
-    own->n_comms = (uint32_t)spec->comms.count;
-    for (size_t i = 0; i < spec->comms.count; i++)
-        strncpy((char *)own->comms[i], spec->comms.items[i], COMM_SIZE - 1);
-
-    mask_set(&config->by_lineage, profile, spec->pids.count + spec->tids.count > 0);
-    mask_set(&config->by_cgroup, profile, scope->cgroups.count > 0);
-    mask_set(&config->by_comm, profile, spec->comms.count > 0);
-    mask_set(&config->from_exec, profile, spec->from_exec);
-    mask_set(&config->restricted, profile, spec->restricted);
-    set_special(config);
-    for (unsigned cpu = 0; cpu < probe_cpu_limit(probe); cpu++)
-        mask_set(&config->cpu_profiles[cpu], profile,
-                 spec->cpus.count == 0 || id_list_contains(&spec->cpus, cpu));
-
+    settings_set_scope(probe, profile, &settings);
     int r = 0;
     for (size_t i = 0; r == 0 && i < spec->pids.count; i++)
-        r = probe_add_target(probe, profile, TARGET_PROCESS, spec->pids.items[i]);
+        r = settings_add_target(probe, profile, TARGET_PROCESS, spec->pids.items[i]);
     for (size_t i = 0; r == 0 && i < spec->tids.count; i++)
-        r = probe_add_target(probe, profile, TARGET_THREAD, spec->tids.items[i]);
+        r = settings_add_target(probe, profile, TARGET_THREAD, spec->tids.items[i]);
     for (size_t i = 0; r == 0 && i < scope->cgroups.count; i++)
-        r = probe_add_target(probe, profile, TARGET_CGROUP, scope->cgroup_ids[i]);
+        r = settings_add_target(probe, profile, TARGET_CGROUP, scope->cgroup_ids[i]);
     if (r < 0)
         return error_set(error, -r, "no-resources", "cannot tell the probe whom to measure: %s",
                          strerror(-r));
-    return tasks_seed(probe, profile, error);
+    return settings.by_lineage ? tasks_seed(probe, profile, error) : 0;
 }
 
 void scope_remove(const Scope *scope, unsigned profile) {
     Probe *probe = scope->engine->probe;
 
     for (size_t i = 0; i < scope->spec->pids.count; i++)
-        probe_remove_target(probe, profile, TARGET_PROCESS, scope->spec->pids.items[i]);
+        settings_remove_target(probe, profile, TARGET_PROCESS, scope->spec->pids.items[i]);
     for (size_t i = 0; i < scope->spec->tids.count; i++)
-        probe_remove_target(probe, profile, TARGET_THREAD, scope->spec->tids.items[i]);
+        settings_remove_target(probe, profile, TARGET_THREAD, scope->spec->tids.items[i]);
     for (size_t i = 0; i < scope->cgroups.count; i++)
-        probe_remove_target(probe, profile, TARGET_CGROUP, scope->cgroup_ids[i]);
+        settings_remove_target(probe, profile, TARGET_CGROUP, scope->cgroup_ids[i]);
 }
 
 void scope_follow_cgroups(Scope *scope, unsigned profile) {
@@ -138,11 +127,11 @@ void scope_follow_cgroups(Scope *scope, unsigned profile) {
 
     for (size_t i = 0; i < scope->cgroups.count; i++) {
         const uint64_t id = cgroups_id(engine->cgroups, scope->cgroups.items[i]);
-        if (id == scope->cgroup_ids[i] || probe_add_target(engine->probe, profile, TARGET_CGROUP, id) < 0)
+        if (id == scope->cgroup_ids[i] || settings_add_target(engine->probe, profile, TARGET_CGROUP, id) < 0)
             continue;
-        probe_remove_target(engine->probe, profile, TARGET_CGROUP, scope->cgroup_ids[i]);
+        settings_remove_target(engine->probe, profile, TARGET_CGROUP, scope->cgroup_ids[i]);
         scope->cgroup_ids[i] = id;
-        probe_publish(engine->probe);
+        settings_refresh(engine->probe);
         engine_notice(engine, id == 0 ? LOG_WARNING : LOG_INFO, "profile %s: cgroup %s %s", scope->spec->name,
                       scope->cgroups.items[i],
                       id == 0 ? "was deleted. Its totals are kept, and it is measured again if it comes back"
@@ -198,11 +187,10 @@ void scope_describe(const Scope *scope, bool shows_who, Buffer *buffer) {
     }
 }
 
-int scope_add_warnings(const Scope *scope, StringList *warnings) {
-    int r = 0;
-    for (size_t i = 0; r == 0 && i < scope->cgroups.count; i++)
+void scope_add_warnings(const Scope *scope, Report *report) {
+    for (size_t i = 0; i < scope->cgroups.count; i++)
         if (scope->cgroup_ids[i] == 0)
-            r = string_list_printf(warnings, "There is no cgroup %s now. It is measured once it is made.",
-                                   scope->cgroups.items[i]);
-    return r;
+            report_add_text(report, &report->warnings,
+                            "There is no cgroup %s now. It is measured once it is made.",
+                            scope->cgroups.items[i]);
 }

@@ -3,6 +3,7 @@
 /* Whom a profile measures: its spec's scope, checked and handed to the probe. */
 
 #include "daemon/profile/engine.h"
+#include "daemon/profile/spec.h"
 
 typedef struct Scope {
     Engine *engine;
@@ -27,11 +28,4 @@ void scope_follow_cgroups(Scope *scope, unsigned profile);
 bool scope_is_targeted(const Scope *scope);
 /* `shows_who` is false for a reader who may not know PIDs and names, or knows other PIDs. */
 void scope_describe(const Scope *scope, bool shows_who, Buffer *buffer);
-int scope_add_warnings(const Scope *scope, StringList *warnings);
-
-/* Sets or clears a profile's bit. */
-/* NOLINTNEXTLINE(readability-non-const-parameter): the check does not see an atomic store */
-static inline void mask_set(ProfileMask *mask, unsigned profile, bool value) {
-    const ProfileMask changed = (ProfileMask)((*mask & ~(1U << profile)) | (unsigned)value << profile);
-    __atomic_store_n(mask, changed, __ATOMIC_RELEASE);
-}
+void scope_add_warnings(const Scope *scope, Report *report);

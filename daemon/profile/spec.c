@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "daemon/profile/report.h"
+#include "daemon/report/build.h"
 #include "lib/util/parse.h"
 
 #define COMM_LENGTH_MAX 15

@@ -1,8 +1,10 @@
 #include "daemon/profile/trace-json.h"
 
 #include <math.h>
+#include <string.h>
 
-#include "daemon/profile/sheet.h"
+#include "daemon/bpf/sites.h"
+#include "lib/util/json-writer.h"
 #include "lib/util/text.h"
 
 #define MICROSECOND_DIGITS 6
@@ -57,9 +59,11 @@ static void write_path(const char *path, JsonWriter *writer) {
 }
 
 static void write_call(const TraceFormat *format, const TraceRecord *record, JsonWriter *writer) {
-    ErrnoLabel label;
+    const SiteDescriptor site = site_describe(format->probe, record->site);
+    KeyText label;
 
-    call_write(format->spares, record->slot, writer);
+    jw_string(writer, "syscall", site.name);
+    jw_string(writer, "abi", abi_name(site.abi));
     jw_array_begin(writer, "args");
     for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
         write_hex(record->arguments[i], writer);
@@ -78,29 +82,29 @@ static void write_call(const TraceFormat *format, const TraceRecord *record, Jso
 
 void trace_write_record(TraceFormat *format, const TraceRecord *record, uint32_t tid, uint32_t pid,
                         Buffer *buffer) {
-    const bool is_quantum = record->slot == SLOT_QUANTUM;
+    const bool is_timeslice = site_kind(record->site) == SITE_TIMESLICE;
     JsonWriter writer = {.buffer = buffer};
     char comm[COMM_SIZE + 1] = "";
 
     memcpy(comm, record->comm, COMM_SIZE);
     jw_object_begin(&writer, NULL);
-    jw_string(&writer, "type", is_quantum ? "quantum" : "call");
+    jw_string(&writer, "type", is_timeslice ? "quantum" : "call");
     write_time(format, record->time, &writer);
-    id_write("tid", tid, &writer);
-    id_write("pid", pid, &writer);
+    jw_whole(&writer, "tid", tid != 0 ? tid : NAN);
+    jw_whole(&writer, "pid", pid != 0 ? pid : NAN);
     jw_string(&writer, "comm", comm);
     jw_uint(&writer, "cpu", record->cpu);
-    if (is_quantum)
+    if (is_timeslice)
         jw_string(&writer, "ended", ending_names[record->ending]);
     else
         write_call(format, record, &writer);
     jw_uint(&writer, "weight", record->weight);
 
     jw_object_begin(&writer, "values");
-    for (size_t event = 0; event < format->names.count; event++) {
+    for (size_t event = 0; event < format->events->n_events; event++) {
         const int column = format->columns[event];
-        const bool is_valid = column != COLUMN_NONE && record->valid >> column & 1;
-        jw_whole(&writer, format->names.items[event],
+        const bool is_valid = column >= 0 && record->valid >> column & 1;
+        jw_whole(&writer, format->events->events[event].name,
                  is_valid ? (double)record->net[column] / (1 << BIAS_SHIFT) : NAN);
     }
     jw_object_end(&writer);

@@ -2,12 +2,14 @@
 
 /* A trace's records as lines of JSON. It needs nothing of the profile, which a trace may outlive. */
 
-#include "daemon/profile/profile.h"
+#include "daemon/bpf/probe.h"
+#include "lib/report/report.h"
+#include "lib/util/clock.h"
 
 typedef struct TraceFormat {
-    StringList names; /* of the events */
+    const Probe *probe;
+    Report *events;
     int columns[REPORT_EVENTS_MAX];
-    __u64 spares[SPARE_SLOTS];
     uint64_t clock_offset; /* from the probe's clock to real time */
     /* The last second that was written, which most lines share. */
     uint64_t second;

@@ -1,6 +1,11 @@
+#include "daemon/profile/trace.h"
+
+#include "daemon/bpf/settings.h"
+#include "daemon/bpf/sites.h"
 #include "daemon/bpf/tasks.h"
 #include "daemon/bpf/trace-ring.h"
 #include "daemon/profile/trace-json.h"
+#include "lib/report/write.h"
 #include "lib/util/parse.h"
 
 #define RING_BYTES (16U << 20)
@@ -11,7 +16,6 @@
 
 struct Trace {
     Profile *profile; /* NULL once it is gone */
-    const Engine *engine;
     TraceRing *ring;
     TraceFormat format;
     Buffer start;
@@ -24,7 +28,7 @@ struct Trace {
 
     uint32_t over_columns;
     int64_t over[SOURCES_MAX];
-    /* Reading the sums cuts a running quantum in two. Its first part waits here, by CPU, for the rest. */
+    /* Reading the sums cuts a running timeslice in two. Its first part waits here, by CPU, for the rest. */
     TraceRecord *parts;
     unsigned n_parts;
 
@@ -55,23 +59,23 @@ static void emit(Trace *trace, const TraceRecord *record) {
     trace->records++;
 }
 
-/* The kernel sees only a quantum's parts, so this filter is the daemon's. */
-static void emit_quantum(Trace *trace, TraceRecord *quantum) {
+/* The kernel sees only a timeslice's parts, so this filter is the daemon's. */
+static void emit_timeslice(Trace *trace, TraceRecord *timeslice) {
     bool passes = trace->over_columns == 0;
 
     for (unsigned column = 0; column < SOURCES_MAX; column++)
-        passes |= (trace->over_columns & quantum->valid) >> column & 1 &&
-                  quantum->net[column] > trace->over[column];
+        passes |= (trace->over_columns & timeslice->valid) >> column & 1 &&
+                  timeslice->net[column] > trace->over[column];
     if (passes)
-        emit(trace, quantum);
-    quantum->weight = 0;
+        emit(trace, timeslice);
+    timeslice->weight = 0;
 }
 
-static void add_quantum(Trace *trace, const TraceRecord *record) {
+static void add_timeslice(Trace *trace, const TraceRecord *record) {
     TraceRecord *held = &trace->parts[record->cpu % trace->n_parts];
 
     if (held->weight != 0 && (held->tid != record->tid || held->weight != record->weight))
-        emit_quantum(trace, held);
+        emit_timeslice(trace, held);
     if (held->weight == 0)
         *held = *record;
     else {
@@ -82,17 +86,14 @@ static void add_quantum(Trace *trace, const TraceRecord *record) {
         memcpy(held->comm, record->comm, COMM_SIZE);
     }
     if (held->ending != ENDED_CUT)
-        emit_quantum(trace, held);
+        emit_timeslice(trace, held);
 }
 
 static bool on_record(void *userdata, const TraceRecord *record) {
     Trace *trace = userdata;
 
-    if (record->slot >= SLOT_SPARE && record->slot < SLOT_OTHER && trace->profile)
-        memcpy(trace->format.spares, probe_config(trace->profile->engine->probe)->spares,
-               sizeof(trace->format.spares));
-    if (record->slot == SLOT_QUANTUM)
-        add_quantum(trace, record);
+    if (site_kind(record->site) == SITE_TIMESLICE)
+        add_timeslice(trace, record);
     else
         emit(trace, record);
     return trace->output->length < trace->enough && !trace->output->failed;
@@ -108,10 +109,9 @@ static int add_threshold(Trace *trace, const Columns *columns, const char *text,
         r = columns_find(columns, name, &event, error);
     if (r < 0)
         return r;
-    const ReportEvent state = columns_describe(columns, event);
-    if (state.status > COUNTER_PARTIAL)
-        return error_set(error, EOPNOTSUPP, "not-counted", "no call can be over %.300s: %s", text,
-                         state.reason);
+    const char *reason = NULL;
+    if (columns_status(columns, event, &reason) > COUNTER_PARTIAL)
+        return error_set(error, EOPNOTSUPP, "not-counted", "no call can be over %.300s: %s", text, reason);
 
     const int column = columns_of_event(columns, event);
     const int64_t over = (int64_t)MIN(amount, INT64_MAX >> BIAS_SHIFT) << BIAS_SHIFT;
@@ -124,32 +124,24 @@ static int describe(Trace *trace, const Profile *profile) {
     const Columns *columns = &profile->columns;
     JsonWriter writer = {.buffer = &trace->start};
 
-    for (size_t event = 0; event < columns_event_count(columns); event++) {
+    trace->format = (TraceFormat){.probe = profile->engine->probe, .events = report_new()};
+    if (!trace->format.events)
+        return -ENOMEM;
+    columns_describe(columns, trace->format.events);
+    for (size_t event = 0; event < columns_event_count(columns); event++)
         trace->format.columns[event] = columns_of_event(columns, event);
-        if (string_list_add(&trace->format.names, columns_event_name(columns, event)) < 0)
-            return -ENOMEM;
-    }
-    memcpy(trace->format.spares, probe_config(profile->engine->probe)->spares, sizeof(trace->format.spares));
 
     jw_object_begin(&writer, NULL);
     jw_string(&writer, "type", "start");
     jw_string(&writer, "profile", profile->spec.name);
-    columns_write(columns, &writer);
+    report_write_events(trace->format.events, &writer);
     jw_object_end(&writer);
     buffer_add(&trace->start, "\n");
-    return trace->start.failed ? -ENOMEM : 0;
-}
-
-static void set_mode(const Profile *profile, TraceMode mode) {
-    Config *config = probe_config(profile->engine->probe);
-
-    mask_set(&config->wants_calls_traced, profile->bit, mode == TRACE_CALLS);
-    __atomic_store_n(&config->profiles[profile->bit].trace, mode, __ATOMIC_RELEASE);
+    return trace->start.failed || trace->format.events->out_of_memory ? -ENOMEM : 0;
 }
 
 int trace_open(Profile *profile, const TraceQuery *query, Trace **ret, Error *error) {
     Probe *probe = profile->engine->probe;
-    ProfileConfig *config = &probe_config(probe)->profiles[profile->bit];
 
     if (profile->trace)
         return error_set(
@@ -175,30 +167,27 @@ int trace_open(Profile *profile, const TraceQuery *query, Trace **ret, Error *er
     if (r < 0)
         return r;
 
-    config->over_columns = query->quanta ? 0 : trace->over_columns;
-    memcpy(config->over, trace->over, sizeof(config->over));
-    trace->lost_at_start = arena_header(profile->arena)->trace_lost;
+    trace->lost_at_start = stats_map_profile(profile->stats).trace_lost;
     trace->profile = profile;
-    trace->engine = profile->engine;
     profile->trace = trace;
-    set_mode(profile, query->quanta ? TRACE_QUANTA : TRACE_CALLS);
+    settings_set_trace(probe, profile->bit, query->quanta ? SITE_TIMESLICE : SITE_SYSCALL,
+                       query->quanta ? 0 : trace->over_columns, trace->over);
     *ret = TAKE_PTR(trace);
     return 0;
 }
 
 static void count_lost(Trace *trace) {
     if (trace->profile)
-        trace->lost = arena_header(trace->profile->arena)->trace_lost - trace->lost_at_start;
+        trace->lost = stats_map_profile(trace->profile->stats).trace_lost - trace->lost_at_start;
 }
 
 void trace_detach(Trace *trace) {
     Profile *profile = trace->profile;
 
-    probe_flush(profile->engine->probe, (ProfileMask)(1U << profile->bit), false);
-    set_mode(profile, TRACE_OFF);
+    probe_flush(profile->engine->probe, profile->bit, false);
+    settings_set_trace(profile->engine->probe, profile->bit, SITE_KINDS, 0, trace->over);
     trace_ring_detach(trace->ring);
     count_lost(trace);
-    memcpy(trace->format.spares, probe_config(profile->engine->probe)->spares, sizeof(trace->format.spares));
     profile->trace = NULL;
     trace->profile = NULL;
 }
@@ -209,7 +198,7 @@ void trace_close(Trace *trace) {
     if (trace->ring)
         trace_ring_free(trace->ring);
     task_list_done(&trace->tasks);
-    string_list_done(&trace->format.names);
+    report_free(trace->format.events);
     buffer_done(&trace->start);
     free(trace->parts);
     free(trace);
@@ -233,7 +222,7 @@ TraceState trace_read(Trace *trace, Buffer *buffer) {
 
     trace->output = buffer;
     trace->enough = buffer->length + PIECE_BYTES;
-    trace->format.clock_offset = realtime_ns() - engine_now_ns(trace->engine);
+    trace->format.clock_offset = realtime_ns() - probe_now_ns(trace->format.probe);
     const bool has_more = trace_ring_read(trace->ring);
 
     count_lost(trace);
@@ -245,7 +234,7 @@ TraceState trace_read(Trace *trace, Buffer *buffer) {
 
     for (unsigned cpu = 0; cpu < trace->n_parts; cpu++)
         if (trace->parts[cpu].weight != 0)
-            emit_quantum(trace, &trace->parts[cpu]);
+            emit_timeslice(trace, &trace->parts[cpu]);
     write_count(buffer, "end", trace->records, &trace->lost);
     return TRACE_ENDED;
 }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "daemon/profile/report.h"
+#include "daemon/profile/profile.h"
 
 typedef struct TraceQuery {
     Viewer viewer;
     StringList over; /* "EVENT=N": keep a record that passes any of them */
-    bool quanta;     /* scheduling quanta in place of calls */
+    bool quanta;     /* timeslices in place of calls */
 } TraceQuery;
 
 /* One reader's stream of a profile's calls. The reader pulls: while it does not, the kernel's buffer
@@ -23,6 +23,8 @@ typedef enum TraceState {
 
 /* Recording when this returns. Fails with "trace-busy" when the profile has a reader already. */
 int trace_open(Profile *profile, const TraceQuery *query, Trace **ret, Error *error);
+/* For a profile that is about to go. */
+void trace_detach(Trace *trace);
 void trace_close(Trace *trace);
 DEFINE_CLEANUP(Trace, trace_close)
 

@@ -1,18 +1,19 @@
+#include "daemon/profile/upkeep.h"
+
+#include <malloc.h>
 #include <sys/epoll.h>
 #include <syslog.h>
 
-#include "daemon/profile/heap.h"
-#include "daemon/profile/set.h"
+#include "daemon/bpf/tracepoints.h"
 
 #define TICK_NS NS_PER_SECOND
 #define TICK_SLACK_NS (20 * NS_PER_MS)
 #define CONTROL_NS ((uint64_t)(CONTROL_SECONDS * NS_PER_SECOND))
-/* The controller takes no more than one part in so many of a CPU, however often the probe rings. */
+/* The policy takes no more than one part in so many of a CPU, however many bursts there are. */
 #define CONTROL_REST 20
 #define WARM_TICKS 10
 #define COLD_TICKS 300
-#define CGROUP_TICKS 30
-#define BELLS_AT_ONCE 256
+#define CLEANING_TICKS 10
 
 static void arm(sd_event_source *timer, uint64_t when_ns) {
     sd_event_source_set_time(timer, when_ns / NS_PER_US);
@@ -22,13 +23,13 @@ static void arm(sd_event_source *timer, uint64_t when_ns) {
 static void control(ProfileSet *set) {
     const uint64_t start = monotonic_ns();
     const uint64_t cpu_start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    const bool thins = governor_control(&set->governor, set->profiles, set->count, set->has_rung);
+    const bool is_sampled = policy_control(&set->policy, set->profiles, set->count, set->has_burst);
 
-    set->has_rung = false;
+    set->has_burst = false;
     set->rested_ns = start + MIN((clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_start) * CONTROL_REST, CONTROL_NS);
-    /* With nothing thinned, the probe rings before anything needs to be. */
-    if (thins)
-        arm(set->control, set->governor.interval_ns + CONTROL_NS + NS_PER_US);
+    /* While every call is measured, a burst is the only reason to look again. */
+    if (is_sampled)
+        arm(set->control, set->policy.interval_ns + CONTROL_NS + NS_PER_US);
     else
         sd_event_source_set_enabled(set->control, SD_EVENT_OFF);
 }
@@ -42,31 +43,32 @@ static int on_control(sd_event_source *source UNUSED, uint64_t usec UNUSED, void
     return 0;
 }
 
-static int on_bell(sd_event_source *source UNUSED, int fd UNUSED, uint32_t events UNUSED, void *userdata) {
+static int on_notification(sd_event_source *source UNUSED, int fd UNUSED, uint32_t events UNUSED,
+                           void *userdata) {
     ProfileSet *set = userdata;
-    bool has_new_cgroup = false;
-    Bell bell;
 
-    for (unsigned i = 0; i < BELLS_AT_ONCE && probe_take_bell(set->engine.probe, &bell); i++)
-        if (bell.kind == BELL_BURST) {
-            set->has_rung = true;
-            arm(set->control, set->rested_ns);
-        } else if (bell.kind == BELL_CGROUP) {
-            has_new_cgroup = true;
-            cgroups_scan_below(set->engine.cgroups, bell.id);
-        }
-
-    for (size_t i = 0; i < set->count; i++) {
-        if (has_new_cgroup)
-            scope_follow_cgroups(&set->profiles[i]->scope, set->profiles[i]->bit);
-        profile_sweep_if_needed(set->profiles[i]);
+    if (probe_take_notifications(set->engine.probe) & 1U << NOTIFY_BURST) {
+        set->has_burst = true;
+        arm(set->control, set->rested_ns);
     }
+    for (size_t i = 0; i < set->count; i++)
+        profile_sweep_if_needed(set->profiles[i]);
+    return 0;
+}
+
+static int on_cgroup_event(sd_event_source *source UNUSED, int fd UNUSED, uint32_t events UNUSED,
+                           void *userdata) {
+    ProfileSet *set = userdata;
+
+    cgroups_catch_up(set->engine.cgroups);
+    for (size_t i = 0; i < set->count; i++)
+        scope_follow_cgroups(&set->profiles[i]->scope, set->profiles[i]->bit);
     return 0;
 }
 
 int upkeep_calibrate(ProfileSet *set, bool always, Error *error) {
     Engine *engine = &set->engine;
-    const unsigned others = probe_other_tracers(engine->probe);
+    const unsigned others = tracepoints_other_users(engine->probe);
 
     if (others != engine->other_tracers && (others == 0 || engine->other_tracers == 0))
         engine_notice(engine, LOG_INFO, "%s",
@@ -87,7 +89,7 @@ static void keep_calibrated(ProfileSet *set) {
 
     /* What failed once, or left a counter unknown, will most likely do so again: it waits for the next
      * renewal. */
-    if (!changed && !renews && probe_other_tracers(engine->probe) == engine->other_tracers)
+    if (!changed && !renews && tracepoints_other_users(engine->probe) == engine->other_tracers)
         return;
     int r = upkeep_calibrate(set, changed, &error);
     if (r == 0 && renews)
@@ -103,18 +105,17 @@ static void keep_calibrated(ProfileSet *set) {
 
 static int on_tick(sd_event_source *source UNUSED, uint64_t usec UNUSED, void *userdata) {
     ProfileSet *set = userdata;
-    uint32_t records = 0;
 
     set->ticks++;
     keep_calibrated(set);
-    for (size_t i = 0; i < set->count; i++) {
+    cgroups_catch_up(set->engine.cgroups);
+    for (size_t i = 0; i < set->count; i++)
         profile_tick(set->profiles[i]);
-        records |= set->profiles[i]->breakdown.records;
+    if (set->ticks % CLEANING_TICKS == 0) {
+        cgroups_forget(set->engine.cgroups);
+        malloc_trim(0); /* what large reports and sweeps have freed */
     }
-    if ((records & RECORD_CGROUP) && set->ticks % CGROUP_TICKS == 0)
-        cgroups_scan(set->engine.cgroups);
-    heap_tick();
-    governor_sample(&set->governor, set->profiles, set->count, false);
+    policy_sample(&set->policy, set->profiles, set->count, false);
     control(set);
     arm(set->tick, monotonic_ns() + TICK_NS - TICK_SLACK_NS);
     return 0;
@@ -123,7 +124,7 @@ static int on_tick(sd_event_source *source UNUSED, uint64_t usec UNUSED, void *u
 void upkeep_restart(ProfileSet *set) {
     int ticking = SD_EVENT_OFF;
 
-    governor_sample(&set->governor, set->profiles, set->count, true);
+    policy_sample(&set->policy, set->profiles, set->count, true);
     control(set);
     sd_event_source_get_enabled(set->tick, &ticking);
     if (ticking == SD_EVENT_OFF)
@@ -131,7 +132,11 @@ void upkeep_restart(ProfileSet *set) {
 }
 
 int upkeep_start(ProfileSet *set, sd_event *loop, Error *error) {
-    int r = sd_event_add_io(loop, &set->bell, probe_bell_fd(set->engine.probe), EPOLLIN, on_bell, set);
+    int r = sd_event_add_io(loop, &set->notifications, probe_notification_fd(set->engine.probe), EPOLLIN,
+                            on_notification, set);
+    if (r >= 0)
+        r = sd_event_add_io(loop, &set->cgroup_events, probe_cgroup_fd(set->engine.probe), EPOLLIN,
+                            on_cgroup_event, set);
     if (r >= 0)
         r = sd_event_add_time(loop, &set->control, CLOCK_MONOTONIC, UINT64_MAX, 1, on_control, set);
     if (r >= 0)
@@ -141,16 +146,17 @@ int upkeep_start(ProfileSet *set, sd_event *loop, Error *error) {
         return error_set(error, -r, "no-resources", "cannot watch the probe: %s", strerror(-r));
 
     /* A burst is answered before any client. */
-    sd_event_source_set_priority(set->bell, SD_EVENT_PRIORITY_IMPORTANT);
+    sd_event_source_set_priority(set->notifications, SD_EVENT_PRIORITY_IMPORTANT);
+    sd_event_source_set_priority(set->cgroup_events, SD_EVENT_PRIORITY_IMPORTANT);
     sd_event_source_set_priority(set->control, SD_EVENT_PRIORITY_IMPORTANT);
     sd_event_source_set_enabled(set->tick, SD_EVENT_OFF);
-    set->governor.interval_ns = monotonic_ns();
-    heap_init();
+    set->policy.interval_ns = monotonic_ns();
     return 0;
 }
 
 void upkeep_stop(ProfileSet *set) {
-    sd_event_source_disable_unref(set->bell);
+    sd_event_source_disable_unref(set->notifications);
+    sd_event_source_disable_unref(set->cgroup_events);
     sd_event_source_disable_unref(set->control);
     sd_event_source_disable_unref(set->tick);
 }

@@ -1,7 +1,13 @@
 report_sources = files(
   'keys.c',
+  'members.c',
+  'merge.c',
+  'read.c',
+  'report.c',
+  'sort.c',
+  'write.c',
 )
 
-report_dependencies = [util]
+report_dependencies = [syscalls]
 report_lib = static_library('report', report_sources, dependencies: report_dependencies)
 report = declare_dependency(link_with: report_lib, dependencies: report_dependencies)

@@ -3,6 +3,7 @@ util_sources = files(
   'error.c',
   'exit-status.c',
   'file.c',
+  'json-reader.c',
   'json-writer.c',
   'list.c',
   'nearest.c',

@@ -2,7 +2,10 @@
 
 import concurrent.futures
 import os
+import signal
 from pathlib import Path
+
+import pytest
 
 from harness import BUILD, row, rows, wait_until
 
@@ -59,6 +62,59 @@ def test_a_full_table_spills_into_other(calls, daemon):
     assert by_thread["lost"]["table_full"] > 0 and any("MaxRows" in text for text in by_thread["warnings"])
     assert len(rows(by_thread)) < 200
     wait_until(lambda: pmusysd.status()["profiles"][0]["rows"] < 32, "the table to empty")
+
+
+def brief_names(first, count):
+    """Steps in which each of so many command names makes one call."""
+    return [word for number in range(first, first + count) for word in ("name", f"brief-{number}", "getppid", 1)]
+
+
+def calls_by(daemon, key, **parameters):
+    return {each[key]: each["calls"] for each in daemon.report(syscalls="getppid", by=key, **parameters)["rows"]}
+
+
+@pytest.mark.parametrize("keys", ["comm", "comm,cgroup"])
+def test_old_command_names_make_room_for_new_ones(calls, daemon, keys):
+    steady = calls("name", "steady", "getppid", 500, "hold", "getppid", 500, "hold")
+    batches = [word for first in range(0, 1000, 20) for word in (*brief_names(first, 20), "hold")]
+    work = calls(*batches, "name", "late", "getppid", 7, "hold")
+    pmusysd = daemon(steady, work, Measure="all", By=keys, MaxRows=128)
+    steady.go()
+    for batch in range(50):
+        work.go()
+        pmusysd.status()  # The daemon sweeps before it answers.
+        if batch == 24:
+            pmusysd.request("PUT", "/v1/profiles/default/marks/half").check()
+    steady.go()
+    work.go()
+
+    assert pmusysd.report()["lost"]["table_full"] == 0
+    for since, steady_calls, brief in (({}, 1000, 1000), ({"since": "half"}, 500, 500)):
+        found = calls_by(pmusysd, "comm", **since)
+        assert (found.pop("late"), found.pop("steady")) == (7, steady_calls)
+        assert sum(found.values()) == brief
+        assert found.pop("(other)") > 0 and set(found.values()) == {1}
+
+
+def test_a_row_that_is_retired_while_it_grows_keeps_each_call(calls, daemon):
+    """Each batch of names has the table swept, the row of the busy processes with it."""
+    busy = [calls("name", "busy", "getppid", 10**12) for _ in range(2)]
+    work = calls(*[word for first in range(0, 3000, 20) for word in (*brief_names(first, 20), "hold")])
+    pmusysd = daemon(work, *busy, Measure="all", By="comm", Syscalls="getppid", MaxRows=32)
+    for each in busy:
+        each.release()
+    for _ in range(150):
+        work.go()
+    for each in busy:
+        each.send_signal(signal.SIGSTOP)
+        each.wait_for_hold()
+
+    whole = row(pmusysd.report(), "getppid")
+    parts = pmusysd.report(by="comm")["rows"]
+    assert any(each["comm"].startswith("brief-2") and len(each["comm"]) == 10 for each in parts)
+    assert sum(each["measured"] for each in parts) == whole["measured"] == whole["calls"] - whole["lost"]
+    assert sum(each["values"]["wall-time"]["raw_total"] for each in parts if each["measured"]) == (
+        whole["values"]["wall-time"]["raw_total"])
 
 
 def test_a_thousand_profiles_come_and_go(calls, daemon):

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import signal
 import subprocess
 import urllib.error
 import urllib.parse
@@ -10,7 +11,7 @@ import urllib.request
 
 import pytest
 
-from harness import SOURCE, event, row, wait_until
+from harness import SOURCE, event, machine, row, wait_until
 from harness.cgroup import Cgroup
 
 CONF = SOURCE / "conf/prometheus"
@@ -82,6 +83,75 @@ def test_hostile_names_are_inert_labels(calls, daemon, cgroup, spawn, request):
     assert faults == {"/a\\xff": 320, '/"} 1 #\\x1b[2J\\': 160}
     assert event(pmusysd.report(), "page-faults")["status"] == "counting"
     check_with_promtool(spawn, pmusysd)
+
+
+def calls_by_cgroup(pmusysd):
+    return {labels["cgroup"]: value for labels, value in samples(pmusysd, "pmusys_syscall_calls_total")}
+
+
+@pytest.mark.parametrize("keys", ["thread", "cgroup"])
+def test_cgroups_that_come_and_go_unwatched_have_their_names(calls, daemon, cgroup, keys):
+    parent = cgroup()
+    work = calls(*["getppid", 10, "hold"] * 41)
+    pmusysd = daemon(work, Measure="all", CgroupLabels="yes", By=keys, Syscalls="getppid")
+    expected = {}
+
+    pmusysd.process.send_signal(signal.SIGSTOP)
+    try:
+        for name in [*(f"job-{number}" for number in range(38)), "job-0", "job-0", "x" * 255]:
+            group = Cgroup(parent.folder / name / "inner")
+            group.folder.mkdir(parents=True)
+            group.add(work)
+            work.go()
+            parent.add(work)
+            group.folder.rmdir()
+            group.folder.parent.rmdir()
+            expected[group.path] = expected.get(group.path, 0) + 10
+    finally:
+        pmusysd.process.send_signal(signal.SIGCONT)
+    assert calls_by_cgroup(pmusysd) == expected
+
+
+@pytest.mark.parametrize("keys", ["thread", "comm,cgroup"])
+def test_a_cgroup_keeps_its_series_when_its_rows_are_folded(calls, daemon, cgroup, keys):
+    group = cgroup()
+    names = [[word for number in range(10) for word in ("name", f"{batch}-{number}", "fork", 1, 3)]
+             for batch in range(30)]
+    work = calls(*[word for batch in names for word in (*batch, "hold")])
+    group.add(work)
+    pmusysd = daemon(group, Measure="all", CgroupLabels="yes", By=keys, Syscalls="getppid", MaxRows=64)
+    for batch in range(30):
+        work.go()
+        assert calls_by_cgroup(pmusysd) == {group.path: 30 * (batch + 1)}
+    assert row(pmusysd.report(by="comm"), other=True)["calls"] > 0
+    assert row(pmusysd.report(cgroup=group.path), "getppid")["calls"] == 900
+
+
+def test_a_call_in_flight_is_in_no_series(calls, daemon, cgroup):
+    """Its cgroup is known only when it returns, and it would then have to move."""
+    group = cgroup()
+    work = calls("sleep", 1, 1, "sleep", 1, 10**9)
+    group.add(work)
+    pmusysd = daemon(group, Measure="all", CgroupLabels="yes", Syscalls="nanosleep")
+    work.release()
+    wait_until(lambda: row(pmusysd.report(), "nanosleep")["calls"] == 2, "the second sleep")
+    assert row(pmusysd.report(by="syscall,cgroup"), other=True)["calls"] == 1
+    assert calls_by_cgroup(pmusysd) == {group.path: 1}
+
+
+def test_a_cgroup_outside_the_namespace_is_not_called_deleted(calls, daemon, cgroup):
+    home, older = cgroup(), cgroup()
+    work = calls("getppid", 1, "hold", "getppid", 20, "hold", "getppid", 300, "hold")
+    enter = 'echo $$ >"$0/cgroup.procs" && exec unshare --cgroup --mount "$@"'
+    mount = 'umount "$0" && mount -t cgroup2 none "$0" && exec "$@"'
+    pmusysd = daemon(work, Measure="all", CgroupLabels="yes", Syscalls="getppid",
+                     prefix=["sh", "-c", enter, home.folder, "sh", "-c", mount, machine.cgroup_root()])
+    inside = cgroup(home)
+    for group in (older, cgroup(), inside):
+        group.add(work)
+        work.go()
+    assert calls_by_cgroup(pmusysd) == {"(outside)": 21, f"/{inside.folder.name}": 300}
+    pmusysd.stop()
 
 
 @pytest.mark.needs("promtool")

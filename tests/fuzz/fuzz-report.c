@@ -2,6 +2,7 @@
 
 #include "client/diff/print.h"
 #include "client/view/view.h"
+#include "lib/report/read.h"
 #include "lib/util/text.h"
 #include "tests/fuzz/fuzz.h"
 

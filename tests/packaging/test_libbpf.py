@@ -67,7 +67,7 @@ def compile_commands():
         source = (BUILD / entry["file"]).resolve()
         if source.suffix != ".c" or not source.is_relative_to(SOURCE) or " -c " not in entry["command"]:
             continue
-        if source.name.endswith(".bpf.c") or re.search(r'<bpf/|\.skel\.h"|bpf/internal\.h"', source.read_text()):
+        if source.name.endswith(".bpf.c") or re.search(r'<bpf/|\.skel\.h"|bpf/skeleton\.h"', source.read_text()):
             yield source.name, shlex.split(re.sub(r" -MD| -(MQ|MF|o) \S+", "", entry["command"]))
 
 
@@ -78,7 +78,7 @@ def test_it_compiles_against_the_libbpf_of(release, least):
     assert tuple(map(int, version)) >= least
 
     commands = list(compile_commands())
-    assert {"probe.bpf.c", "load.c"} <= {name for name, _ in commands}
+    assert {"syscall.bpf.c", "skeleton.c"} <= {name for name, _ in commands}
     for _, command in commands:
         result = subprocess.run([*command, "-isystem", headers, "-Werror", "-fsyntax-only", "-H"], cwd=BUILD,
                                 capture_output=True, text=True)

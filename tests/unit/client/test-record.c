@@ -1,4 +1,5 @@
 #include "client/trace/call-text.h"
+#include "lib/util/json-reader.h"
 #include "lib/util/json-writer.h"
 #include "tests/unit/unit.h"
 

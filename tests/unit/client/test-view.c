@@ -1,8 +1,10 @@
 /* What only a machine with a PMU, or one in trouble, would make the client show. */
 #include <math.h>
 
-#include "client/runs.h"
 #include "client/view/view.h"
+#include "lib/report/merge.h"
+#include "lib/report/read.h"
+#include "lib/report/sort.h"
 #include "tests/unit/unit.h"
 
 /* With ' for ". */
@@ -21,7 +23,10 @@ static const char sample[] =
     "'cycles':{'total':240000000,'mean':120,'near_bias':true},'instructions':{'total':96000000,'mean':48},"
     "'cache-misses':null,'cpu-time':{'total':80000000,'mean':40}}}],"
     "'totals':{'calls':3200000,'measured':1216000,'values':{'cycles':{'total':13140000000}}},"
-    "'lost':{'unpaired':2,'table_full':0,'probe_misses':0},'warnings':[]}";
+    "'lost':{'unpaired':2,'table_full':0,'probe_misses':0,'causes':["
+    "{'of':'calls','cause':'a','count':1,'reason':'of "
+    "this'},{'of':'passes','cause':'b','count':1,'reason':'of that'}]},"
+    "'warnings':[]}";
 
 static Report *parse_sample(void) {
     AUTO_FREE char *text = strdup(sample);
@@ -50,23 +55,25 @@ static void test_the_table_at_80_columns(UNUSED void **state) {
                               "getppid (i386)   2.0M  <0.1  240.0M   1.8%      ~120  ~0.40  <not counted>\n"
                               "Syscalls are 16% of all cycles (80.0G +/- 3.0G, net of the probe).\n"
                               "~ marks a cost that is smaller than the doubt about the probe's own.\n"
-                              "Lost: 2 calls could not be followed from entry to exit, and have no cost.\n");
+                              "Lost: the cost of 1 call, because of this.\n"
+                              "Lost: the cost of 1 pass, because of that.\n");
 }
 
 static void test_a_run_that_could_not_count_is_no_zero_in_the_mean(UNUSED void **state) {
-    CLEANUP(runs_done) Runs runs = {0};
+    CLEANUP(report_freep) Report *whole = parse_sample();
+    CLEANUP(report_freep) Report *starved = parse_sample();
     CLEANUP(report_freep) Report *mean = NULL;
 
-    for (int i = 0; i < 3; i++)
-        assert_int_equal(runs_add(&runs, parse_sample(), NULL), 0);
-    json_object_object_add(json_member(runs.reports[1]->rows.items[0].json, "values"), "cache-misses", NULL);
-    assert_int_equal(runs_merge(&runs, &(Options){.sort = "cycles.mean"}, &mean, NULL), 0);
+    starved->rows.items[0].values[2] = starved->rows.items[1].values[2];
+    assert_int_equal(report_merge((const Report *[]){whole, starved, whole}, 3, &mean, NULL), 0);
+    assert_int_equal(report_sort(mean, "cycles.mean", NULL), 0);
 
     const ReportValue *misses = &mean->rows.items[0].values[2];
-    assert_true(misses->total == 17040000 && isnan(misses->run_totals[1]) && isnan(misses->run_means[1]));
+    assert_true(misses->total == 17040000 && isnan(misses->run_totals.items[1]) &&
+                isnan(misses->run_means.items[1]));
     assert_false(mean->rows.items[1].values[2].present);
     assert_true(mean->rows.items[1].values[0].near_bias);
-    assert_true(mean->lost.unpaired == 6);
+    assert_true(mean->lost.unpaired == 6 && mean->lost.n_causes == 2 && mean->lost.causes[1].count == 3);
 }
 
 int main(void) {

@@ -1,3 +1,3 @@
-foreach name : ['controller', 'estimate', 'fold', 'history', 'ledger', 'memory', 'row']
-  test(name, executable('test-' + name, 'test-' + name + '.c', dependencies: [profile, cmocka]), suite: 'profile')
+foreach name : ['demand', 'estimate', 'fold', 'history', 'memory', 'row', 'totals']
+  test(name, executable('test-' + name, 'test-' + name + '.c', dependencies: [reporting, cmocka]), suite: 'profile')
 endforeach

@@ -1,11 +1,11 @@
-#include "bpf/formulas.h"
-#include "daemon/profile/estimate.h"
+#include "bpf/shared/stats.h"
+#include "daemon/report/estimate.h"
 #include "tests/unit/profile/near.h"
 
 static void add_call(Row *row, double weight, double raw, double bias) {
     row->measured++;
     row->sum.weight += weight;
-    row->sum.thinning += weight * (weight - 1);
+    row->sum.excess_weight += weight * (weight - 1);
     row->columns[0].weight += weight;
     row->columns[0].raw += weight * raw;
     row->columns[0].bias += weight * bias;

@@ -1,4 +1,4 @@
-#include "daemon/profile/fold.h"
+#include "daemon/store/fold.h"
 #include "tests/unit/profile/near.h"
 
 static Row *add(RowSet *rows, uint64_t thread, uint32_t pid, char name, double calls) {
@@ -8,7 +8,7 @@ static Row *add(RowSet *rows, uint64_t thread, uint32_t pid, char name, double c
                         .process_start = pid,
                         .comm = {name},
                         .cgroup = 7,
-                        .slot = 3};
+                        .site = 3};
     return row_set_add(rows, &key, &(Row){.count.calls = calls}, SCALE_PLUS);
 }
 
@@ -27,7 +27,7 @@ static void test_age_folds_one_step_at_a_time(void **state UNUSED) {
     add(&rows, 2, 40, 'a', 4);
     assert_int_equal(rows_fold(&rows, NULL, 0, &limits), 0);
     assert_int_equal(row_set_count(&rows), 1);
-    assert_true(rows.first->key.pid == 40 && rows.first->key.tid == 0 && rows.first->key.kind == ROW_EXITED);
+    assert_true(rows.first->key.pid == 40 && rows.first->key.tid == 0 && rows.first->key.flags == ROW_EXITED);
 
     limits.stale_ns = 150;
     assert_int_equal(rows_fold(&rows, NULL, 0, &limits), 0);
@@ -59,7 +59,7 @@ static void test_limits_hold_and_a_mark_can_still_be_subtracted(void **state UNU
     assert_int_equal(row_set_count(&mark), row_set_count(&rows));
     FOR_EACH_ROW(row, &rows)
         assert_near(row_set_find(&mark, &row->key)->count.calls * 3, row->count.calls, 0);
-    assert_non_null(row_set_find(&rows, &(RowKey){.slot = 3, .kind = ROW_OTHER}));
+    assert_non_null(row_set_find(&rows, &(RowKey){.site = 3, .flags = ROW_OTHER}));
 }
 
 static void test_the_oldest_go_first(void **state UNUSED) {

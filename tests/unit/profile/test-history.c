@@ -1,4 +1,4 @@
-#include "daemon/profile/history.h"
+#include "daemon/store/history.h"
 #include "tests/unit/profile/near.h"
 
 #define DAY (UINT64_C(24) * 3600)

@@ -1,4 +1,4 @@
-#include "daemon/profile/row.h"
+#include "daemon/store/row.h"
 #include "tests/unit/profile/near.h"
 
 #define KEYS 700
@@ -46,7 +46,8 @@ static void test_a_set_agrees_with_an_array_as_rows_come_move_and_go(void **stat
             came[number] = row ? came[number] : step;
             calls[number] += (double)step;
         } else if (row && random_below(&random, 2)) {
-            assert_int_equal(row_set_move(&set, row, &other_key)->key.thread, other);
+            assert_int_equal(row_set_add(&set, &other_key, row, SCALE_PLUS)->key.thread, other);
+            row_set_remove(&set, row);
             came[other] = calls[other] > 0 ? came[other] : step;
             calls[other] += calls[number];
             calls[number] = 0;

@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "client/report.h"
+#include "lib/report/read.h"
 
 #define ROW(keys, calls, cycles)                                                              \
     "{" keys ",'calls':" #calls ",'measured':" #calls ",'values':{'cycles':{'total':" #cycles \

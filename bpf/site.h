@@ -1,0 +1,100 @@
+#pragma once
+
+/* The way of every call, pass and timeslice:
+ *
+ *   site_begin()    counts it, and draws the profiles that measure it
+ *   (the caller reads the counters into the window, lets the work run, and reads them again)
+ *   site_end()      turns the window into a sample, or gives the cause to hand to site_lose()
+ *   site_record()   subtracts the site's bias, and adds the sample to each profile's sums */
+
+#include "bpf/scope.h"
+#include "bpf/window.h"
+
+/* Returns the profiles that chose it. With `always` all do, with a weight of 1. */
+int site_begin(Cpu *cpu, Measurement *measurement, __u32 site, __u32 profiles, __u32 always);
+/* Returns a LossCause. */
+int site_end(const Cpu *cpu, const Measurement *measurement, const Reading *now, Sample *ret);
+int site_lose(const Cpu *cpu, Measurement *measurement, __u32 cause);
+/* In record.bpf.c. */
+int record_sample(Sample *sample, Thread *thread, __u64 profile);
+
+/* The sample is the current thread's. */
+static __always_inline void site_record(Cpu *cpu, Sample *sample, Thread *thread) {
+    const __u32 profiles = sample->choice.profiles;
+    sample->valid &= config.epochs[sample->epoch & 1].calibrated;
+    thread_note_comm(thread);
+    FOR_EACH_BIT(profile, profiles, PROFILE_BITS)
+        record_sample(sample, thread, profile);
+    if (!(profiles & config.budgeted))
+        return;
+
+    if (cpu->policy_round != config.policy_round) {
+        cpu->policy_round = config.policy_round;
+        cpu->spent = 0;
+    }
+    const __u32 burst = config.burst;
+    if (cpu->spent < burst) {
+        cpu->spent += 1 + sample->switches;
+        if (cpu->spent >= burst)
+            notify(NOTIFY_BURST);
+    }
+}
+
+/* A member of Counts, or a loss with its cause added. */
+typedef enum Outcome {
+    OUTCOME_ERROR,
+    OUTCOME_INTERRUPTED,
+    OUTCOME_DENIED,
+    OUTCOME_LOST,
+} Outcome;
+
+int count_outcome_for(const Cpu *cpu, __u32 profile, __u64 site, __u32 outcome);
+
+static __always_inline void count_outcome(const Cpu *cpu, __u32 profiles, __u32 site, __u32 outcome) {
+    FOR_EACH_BIT(profile, profiles, PROFILE_BITS)
+        count_outcome_for(cpu, profile, site, outcome);
+}
+
+static __always_inline Counts *counts_of(const Cpu *cpu, __u32 profile, __u32 site) {
+    const __u32 index = COUNTS_INDEX(cpu->id, site);
+    struct CountTable *table = bpf_map_lookup_elem(&count_tables, &profile);
+    return table ? bpf_map_lookup_elem(table, &index) : NULL;
+}
+
+/* One draw serves all profiles, so that they tend to pick the same calls. */
+static __always_inline __u64 draw(Cpu *cpu) {
+    const __u64 random = cpu->random;
+    cpu->random = random * 6364136223846793005ULL + 1;
+    return random >> 32;
+}
+
+static __always_inline bool is_drawn(__u64 lot, __u64 period) {
+    __u64 high = (lot * period) >> 32;
+    barrier_var(high); /* or the compiler loads a constant to compare with */
+    return high == 0;
+}
+
+int spare_site(__u64 owner);
+
+/* The caller checks the range, for the verifier. */
+static __always_inline __u64 site_of_call(const struct task_struct *task, __u32 number) {
+    if (unlikely(in_compat_call(task)))
+        return number < FIRST_X32_SITE - FIRST_COMPAT_SITE ? FIRST_COMPAT_SITE + number
+                                                           : (__u32)spare_site(SPARE_OWNER(1, number));
+    if (likely(number < FIRST_COMPAT_SITE))
+        return number;
+    if (X32_BIT == 0 || (__s32)number < (__s32)X32_BIT)
+        return (__u32)spare_site(SPARE_OWNER(0, number));
+    number -= X32_BIT;
+    return number < FIRST_SPARE_SITE - FIRST_X32_SITE ? FIRST_X32_SITE + number
+                                                      : (__u32)spare_site(SPARE_OWNER(2, number));
+}
+
+static __always_inline const BiasTable *sample_biases(const Sample *sample) {
+    __u64 kind = sample->bias;
+    return &config.epochs[sample->epoch & 1].biases[OUT_OF_RANGE(kind, BIAS_KINDS) ? BIAS_NONE : kind];
+}
+
+static __always_inline __u64 sample_bias(const Sample *sample, const BiasTable *biases, __u64 source) {
+    return biases->window[source] + biases->each_switch[source] * sample->switches;
+}

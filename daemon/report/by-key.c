@@ -1,0 +1,230 @@
+/* Rows by the other keys, and filtered rows. Each of the profile's rows is scaled as its site is, so that a
+ * breakdown adds up to the exact count, and goes to the row that has just the keys that were asked for. */
+
+#include "daemon/bpf/tasks.h"
+#include "daemon/report/steps.h"
+
+#define RANK_LEADER (1U << 17)
+/* Long enough for the last of a cgroup's calls to be scraped. */
+#define SERIES_LINGER_NS (180 * NS_PER_SECOND)
+/* All that a row of STAGE_CGROUP still knows. */
+#define KEYS_OF_FOLDED (KEY_BIT(KEY_SYSCALL) | KEY_BIT(KEY_CGROUP))
+
+/* A row's numbers, as the viewer knows them. */
+typedef struct Ids {
+    uint32_t tid;
+    uint32_t pid;
+} Ids;
+
+typedef struct Projection {
+    Build *build;
+    StringList cgroups; /* of the filter */
+    bool translates;    /* the viewer is in another PID namespace */
+    TaskList tasks;
+    RowKey bits[SITE_KINDS]; /* of each table's keys */
+    RowKey thread_bits;
+    double sign;
+} Projection;
+
+static void projection_done(Projection *projection) {
+    string_list_done(&projection->cgroups);
+    task_list_done(&projection->tasks);
+}
+
+/* Only a task that is alive can be looked up, and its number may have gone to another. */
+static Ids ids_of(const Projection *projection, const RowKey *key) {
+    if (!projection->translates)
+        return (Ids){key->tid, key->pid};
+
+    const TaskEntry *thread = task_list_find(&projection->tasks, key->tid);
+    const TaskEntry *process = task_list_find(&projection->tasks, key->pid);
+    return (Ids){thread && thread->thread == key->thread ? thread->tid : 0,
+                 process && process->process_start == key->process_start ? process->pid : 0};
+}
+
+static CgroupName cgroup_of(const Projection *projection, const RowKey *key) {
+    return cgroups_name(projection->build->profile->engine->cgroups, key->cgroup);
+}
+
+static bool passes_filters(const Projection *projection, const RowKey *key, Ids ids) {
+    const Build *build = projection->build;
+    const ReportQuery *query = build->query;
+    bool is_within = projection->cgroups.count == 0;
+
+    if ((key->flags & ROW_OTHER) && (build->filters & ~(key->cgroup != 0 ? KEYS_OF_FOLDED : 0)))
+        return false;
+    for (size_t i = 0; !is_within && i < projection->cgroups.count; i++)
+        is_within = cgroup_path_is_within(cgroup_of(projection, key).path, projection->cgroups.items[i]);
+    return is_within &&
+           (query->pids.count + query->tids.count == 0 || id_list_contains(&query->pids, ids.pid) ||
+            id_list_contains(&query->tids, ids.tid)) &&
+           (query->cpus.count == 0 || id_list_contains(&query->cpus, key->cpu)) &&
+           (query->comms.count == 0 || string_list_contains(&query->comms, key->comm));
+}
+
+static RowKey project(const SitePlan *plan, KeyMask keys, const RowKey *bits, const RowKey *from) {
+    const bool keeps_site = plan->kind == SITE_REGION || (keys & KEY_BIT(KEY_SYSCALL));
+    RowKey key = *from;
+
+    row_key_mask(&key, bits);
+    key.site = keeps_site ? from->site : 0;
+    /* A table with no keys has just one row. */
+    if ((from->flags & ROW_OTHER) && (from->cgroup == 0 || (keys & ~KEYS_OF_FOLDED)))
+        return (RowKey){.site = key.site, .flags = keys || keeps_site ? ROW_OTHER : 0};
+
+    /* What was folded further than the key goes by the name that it has left. */
+    const bool has_no_pid = from->pid == 0 && from->process_start == 0;
+    if (bits->thread || (bits->pid && has_no_pid))
+        key.flags = from->flags;
+    if (bits->pid && has_no_pid)
+        memcpy(key.comm, from->comm, COMM_SIZE);
+    /* An operation's number means nothing without its call. */
+    if (bits->op && plan->has_op) {
+        key.site = from->site;
+        key.flags |= ROW_HAS_OP;
+    }
+    return key;
+}
+
+static int add_to_table(const Projection *projection, Table *table, const RowKey *bits, const Row *from,
+                        Scale scale, Ids ids) {
+    const Build *build = projection->build;
+    const SitePlan *plan = &build->plans[from->key.site];
+    const RowKey key = project(plan, table->keys, bits, &from->key);
+    TableRow *row = table_row(table, &key);
+    if (!row)
+        return -ENOMEM;
+
+    row_add(row->sums, from, table->sums.columns, scale);
+    row->estimated |= plan->is_sampled;
+    row->has_bytes |= plan->returns_bytes;
+
+    const bool by_leader = !bits->thread || from->key.thread == 0;
+    const bool is_leader = from->key.thread != 0 ? from->key.tid == from->key.pid : from->key.renames != 0;
+    const uint32_t rank = (by_leader && is_leader ? RANK_LEADER : 0) + from->key.renames + 1;
+    if (rank > row->comm_rank) {
+        row->comm_rank = rank;
+        row->tid = ids.tid;
+        row->pid = ids.pid;
+        memcpy(row->comm, from->key.comm, COMM_SIZE);
+    }
+
+    const bool is_other = key.flags & ROW_OTHER || (from->key.flags & ROW_OTHER && from->count.errors > 0);
+    row->lacks_errnos |= is_other || !(build->profile->spec.keys & KEY_BIT(KEY_RESULT));
+    return !row->lacks_errnos && from->count.errors > 0
+               ? table_row_add_errno(row, from->key.result & RESULT_ERRNO, from->count.errors * scale.count)
+               : 0;
+}
+
+static int add_scaled(const Projection *projection, const Row *row, Scale scale) {
+    Build *build = projection->build;
+    const SitePlan *plan = &build->plans[row->key.site];
+    const bool has_threads = plan->kind == SITE_TIMESLICE && build->query->thread_totals;
+    if (!plan->wanted || (!plan->by_key && !has_threads))
+        return 0;
+
+    const Ids ids = ids_of(projection, &row->key);
+    if (!passes_filters(projection, &row->key, ids))
+        return 0;
+    const int r = has_threads
+                      ? add_to_table(projection, &build->threads, &projection->thread_bits, row, scale, ids)
+                      : 0;
+    return r == 0 && plan->by_key ? add_to_table(projection, &build->tables[plan->kind],
+                                                 &projection->bits[plan->kind], row, scale, ids)
+                                  : r;
+}
+
+static int add_row(const Projection *projection, const Row *row) {
+    const double factor = projection->sign * projection->build->plans[row->key.site].factor;
+    return add_scaled(projection, row, (Scale){projection->sign, factor, factor});
+}
+
+static int add_present_row(void *userdata, const Row *row) {
+    const Projection *projection = userdata;
+    const Build *build = projection->build;
+
+    if (build->query->as_series) {
+        const uint64_t gone_ns = cgroup_of(projection, &row->key).gone_ns;
+        if (row->key.cgroup == 0 ||
+            (gone_ns != 0 && gone_ns + SERIES_LINGER_NS < build->range.to.monotonic_ns))
+            return 0;
+    }
+    return add_row(projection, row);
+}
+
+static int add_rows(const Projection *projection, const RowSet *rows) {
+    FOR_EACH_ROW(row, rows)
+        if (add_row(projection, row) < 0)
+            return -ENOMEM;
+    return 0;
+}
+
+/* The calls of a site that no row by key can hold, because they were not measured to their end. */
+static int add_remainder(const Projection *projection, const Row *site) {
+    Row rest = {.key = {.site = site->key.site, .flags = ROW_OTHER}, .count = site->count};
+
+    rest.count.in_flight = MAX(rest.count.in_flight, 0);
+    if (site->sum.weight > 0 || projection->build->query->as_series) {
+        rest.count.calls = rest.count.lost + (projection->build->query->as_series ? 0 : rest.count.in_flight);
+        rest.count.errors = 0;
+        rest.count.interrupted = 0;
+    }
+    return add_scaled(projection, &rest, SCALE_PLUS);
+}
+
+static int add_all(Projection *projection) {
+    const TimeRange *range = &projection->build->range;
+
+    projection->sign = 1;
+    int r = range->until ? add_rows(projection, &range->until->rows)
+                         : breakdown_visit(&range->profile->breakdown, add_present_row, projection);
+    FOR_EACH_ROW(row, &range->sites)
+        if (r == 0)
+            r = row->key.flags & ROW_OTHER ? add_row(projection, row) : add_remainder(projection, row);
+    projection->sign = -1;
+    return r == 0 && range->since ? add_rows(projection, &range->since->rows) : r;
+}
+
+static int prepare_owners(Projection *projection, Error *error) {
+    const Build *build = projection->build;
+    const Profile *profile = build->profile;
+    const Viewer *viewer = &build->query->viewer;
+
+    for (size_t i = 0; i < build->query->cgroups.count; i++) {
+        AUTO_FREE char *path = NULL;
+        const int r =
+            cgroups_normalize(profile->engine->cgroups, build->query->cgroups.items[i], &path, error);
+        if (r < 0)
+            return r;
+        if (!cgroups_knows(profile->engine->cgroups, path))
+            return error_set(error, ENOENT, "no-such-cgroup", "there is no cgroup %.400s", path);
+        if (string_list_add(&projection->cgroups, path) < 0)
+            return error_no_memory(error);
+    }
+
+    projection->translates =
+        !profile_shares_pids(profile, viewer) &&
+        (build->query->thread_totals ||
+         ((build->filters | build->tables[SITE_SYSCALL].keys) & keys_with(KEY_IS_TASK_ID)));
+    if (!projection->translates || viewer->anonymous)
+        return 0;
+    return task_list_read(profile->engine->probe, profile->scope.pid_namespace,
+                          pid_namespace_from_inode(viewer->pid_namespace), &projection->tasks, error);
+}
+
+int build_by_key(Build *build, Error *error) {
+    CLEANUP(projection_done)
+    Projection projection = {.build = build, .thread_bits = keys_bits(build->threads.keys)};
+    bool is_needed = build->query->thread_totals;
+
+    for (SiteKind kind = 0; kind < SITE_KINDS; kind++)
+        projection.bits[kind] = keys_bits(build->tables[kind].keys);
+    for (unsigned site = 0; site < SITES; site++)
+        is_needed |= build->plans[site].wanted && build->plans[site].by_key;
+
+    int r = prepare_owners(&projection, error);
+    if (r < 0 || !is_needed)
+        return r;
+    r = add_all(&projection);
+    return r < 0 ? error_set(error, -r, "no-memory", "cannot read the profile's rows: %s", strerror(-r)) : 0;
+}

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "daemon/profile/profile.h"
+
+/* What a reader asks of a profile. Zero asks for every syscall since the start. It owns nothing. */
+typedef struct ReportQuery {
+    Viewer viewer;
+    const SyscallSet *syscalls;
+    KeyList by;
+    const char *since;  /* a mark or a duration */
+    const char *until;  /* a mark */
+    const char *events; /* a list of the profile's event names */
+    const char *sort;
+    IdList pids;
+    IdList tids;
+    IdList cpus;
+    StringList comms;
+    StringList cgroups;
+    size_t limit; /* 0 is none */
+    bool histograms;
+    bool thread_totals;
+    /* Rows by cgroup as series of /metrics, between which nothing may ever move. They leave out calls in
+     * flight, cgroups that were removed some minutes ago, and whatever has been folded out of its cgroup. */
+    bool as_series;
+} ReportQuery;

@@ -1,0 +1,99 @@
+#include <inttypes.h>
+#include <math.h>
+
+#include "daemon/report/losses.h"
+#include "daemon/report/steps.h"
+
+/* Less than this, and an event that is counting now is still called partial. */
+#define COVERAGE_FULL 0.999
+/* How far a time range may be from the duration that was asked for, before the report warns of it. */
+#define RANGE_TOLERANCE 0.2
+
+/* The share of the measured calls in which a column was valid; NAN when there were none. */
+static double coverage(const Build *build, int column) {
+    double valid = 0;
+    double all = 0;
+
+    FOR_EACH_ROW(row, &build->range.sites)
+        if (row->key.flags == 0 && build->plans[row->key.site].kind != SITE_TIMESLICE &&
+            column != COLUMN_NONE) {
+            valid += MAX(row->columns[column].weight, 0);
+            all += row->sum.weight;
+        }
+    return all > 0 ? valid / all : NAN;
+}
+
+static void remark_on_event(const Build *build, size_t index) {
+    const EventState *state = &build->profile->columns.states[index];
+    const double share = coverage(build, state->column);
+    Report *report = build->report;
+    ReportEvent *event = &report->events[index];
+    char reason[1024];
+
+    /* A call that is being recorded can look as if it had been missed, so it takes a known cause. */
+    if (event->counted ? !event->reason && share < COVERAGE_FULL && state->trouble : share > 0) {
+        snprintf(reason, sizeof(reason), "it was counted in %.1f%% of the measured calls. %s: %s",
+                 floor(share * 1000) / 10, event->reason ? "Now" : "It counts now; before",
+                 event->reason ? event->reason : state->trouble);
+        event->status = counter_status_name(COUNTER_PARTIAL);
+        event->reason = report_keep(report, reason);
+        event->counted = true;
+    }
+    if (!event->counted)
+        report_add_text(report, &report->warnings, "cannot count %s: %s", event->name, event->reason);
+    if (!isnan(event->scope_total) && isnan(event->net.total))
+        report_add_text(report, &report->notes,
+                        "scope_net has no %s, since that counter is not calibrated now.", event->name);
+}
+
+static bool was_folded(const Build *build, unsigned flags) {
+    FOR_EACH_ROW(row, &build->profile->breakdown.rows)
+        if (row->key.flags & flags)
+            return true;
+    return false;
+}
+
+static void remark_on_losses(const Build *build, Report *report) {
+    const ReportLost *lost = &report->lost;
+    const bool by_key = build->filters || build->tables[SITE_SYSCALL].keys != KEY_BIT(KEY_SYSCALL);
+
+    if (lost->probe_misses > 0)
+        report_add_text(report, &report->warnings,
+                        "The kernel skipped the probe %.0f time%s, in any process, so counts may be short.",
+                        lost->probe_misses, lost->probe_misses == 1 ? "" : "s");
+    if (lost->table_full > 0 && by_key)
+        report_add_text(report, &report->warnings,
+                        "%.0f measured call%s found no room among %" PRIu32
+                        " rows, and went %s. Raise MaxRows.",
+                        lost->table_full, lost->table_full == 1 ? "" : "s", build->profile->spec.max_rows,
+                        build->filters ? "past the filter" : "to (other)");
+    if (build->filters &&
+        was_folded(build, build->filters & keys_with(KEY_IS_TASK_ID) ? ROW_EXITED | ROW_OTHER : ROW_OTHER))
+        report_add_text(
+            report, &report->notes,
+            "Rows of threads that exited some time ago have lost keys, and the filter may leave them out.");
+}
+
+void build_remarks(Build *build, const bool chosen[REPORT_EVENTS_MAX]) {
+    const TimeRange *range = &build->range;
+    const double wanted = ns_to_seconds(range->wanted_ns);
+    Report *report = build->report;
+
+    for (size_t event = 0; event < report->n_events; event++)
+        if (chosen[event])
+            remark_on_event(build, event);
+    report->lost = losses_between(range->since ? &range->since->lost : NULL, &range->lost);
+    remark_on_losses(build, report);
+    if (wanted > 0 && fabs(report->seconds - wanted) > MAX(wanted * RANGE_TOLERANCE, 1))
+        report_add_text(report, &report->warnings,
+                        "History goes back a day, so this report covers %.0f s, not %.0f s.", report->seconds,
+                        wanted);
+    report_add_text(
+        report, &report->notes,
+        "A syscall is measured from sys_enter to sys_exit. That includes interrupts, and leaves out "
+        "seccomp filters, the kernel's entry and exit code, and page faults that the call causes later.");
+    if (report->regions.present)
+        report_add_text(report, &report->notes,
+                        "No bias is subtracted from regions: each pass includes part of the cost of its two "
+                        "probes, which :u events leave out.");
+}

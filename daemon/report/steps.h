@@ -1,0 +1,41 @@
+#pragma once
+
+/* The steps by which build.c turns a query into a report. Those that fail return a negative errno. */
+
+#include "daemon/report/table.h"
+#include "daemon/report/time-range.h"
+
+/* What a report does with one site. */
+typedef struct SitePlan {
+    bool wanted;
+    bool by_key; /* its table takes the rows by key, rather than the sums by site */
+    bool is_sampled;
+    bool returns_bytes;
+    bool has_op;
+    SiteKind kind;
+    double factor; /* see row_factor() */
+} SitePlan;
+
+typedef struct Build {
+    Profile *profile;
+    const ReportQuery *query;
+    Report *report;
+    TimeRange range;
+    KeyMask filters;
+    SitePlan plans[SITES];
+    Table tables[SITE_KINDS]; /* that of the timeslices has one row: the whole scope */
+    Table threads;            /* timeslices again, if the query asks for thread totals */
+} Build;
+
+/* by-site.c and by-key.c fill the tables. */
+int build_by_site(Build *build);
+int build_by_key(Build *build, Error *error);
+
+/* figures.c turns the tables into the report's rows, totals and scope totals. */
+void build_figures(Build *build);
+
+/* net.c takes the probe's cost out of the scope totals. */
+int build_net(Build *build, Error *error);
+
+/* remarks.c gives each event its status over the time range, and adds the losses, warnings and notes. */
+void build_remarks(Build *build, const bool chosen[REPORT_EVENTS_MAX]);

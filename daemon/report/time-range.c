@@ -1,0 +1,61 @@
+#include "daemon/report/time-range.h"
+
+#include "lib/util/parse.h"
+
+static int find_since(TimeRange *range, const ReportQuery *query, Error *error) {
+    const Profile *profile = range->profile;
+
+    if (parse_duration(query->since, &range->wanted_ns, NULL) < 0)
+        return marks_find(&profile->marks, query->viewer.uid, query->since, &range->since, error);
+    const uint64_t age = range->to.monotonic_ns - profile->start.monotonic_ns;
+    range->wanted_ns = MIN(range->wanted_ns, age);
+    range->since = history_find(&profile->history, range->to.monotonic_ns - range->wanted_ns,
+                                profile->start.monotonic_ns);
+    return 0;
+}
+
+int time_range_init(TimeRange *range, Profile *profile, const ReportQuery *query, Error *error) {
+    *range = (TimeRange){.profile = profile, .sites.columns = profile->columns.count};
+
+    int r =
+        query->until ? marks_find(&profile->marks, query->viewer.uid, query->until, &range->until, error) : 0;
+    if (r < 0)
+        return r;
+    if (!range->until && profile_update(profile) < 0)
+        return error_no_memory(error);
+    range->to = range->until ? range->until->taken : moment_now();
+    range->lost = range->until ? range->until->lost : profile_losses(profile);
+
+    r = query->since ? find_since(range, query, error) : 0;
+    if (r < 0)
+        return r;
+    range->from = range->since ? range->since->taken : profile->start;
+    if (range->from.monotonic_ns > range->to.monotonic_ns)
+        return error_set(error, EINVAL, "bad-parameter", "since=%.100s is later than until=%.100s",
+                         query->since, query->until);
+
+    if (row_set_add_all(&range->sites, range->until ? &range->until->sites : &profile->totals.rows,
+                        SCALE_PLUS) < 0 ||
+        (range->since && row_set_add_all(&range->sites, &range->since->sites, SCALE_MINUS) < 0))
+        return error_no_memory(error);
+    return 0;
+}
+
+void time_range_done(TimeRange *range) {
+    row_set_done(&range->sites);
+}
+
+bool time_range_histogram(const TimeRange *range, unsigned site, unsigned column,
+                          double ret[HISTOGRAM_BUCKETS]) {
+    if ((range->since && !range->since->is_whole && column < range->sites.columns) ||
+        !stats_map_histogram(range->profile->stats, site, column, ret))
+        return false;
+
+    if (range->until)
+        memset(ret, 0, HISTOGRAM_BUCKETS * sizeof(double));
+    if (range->until)
+        snapshot_add_histogram(range->until, site, column, 1, ret);
+    if (range->since)
+        snapshot_add_histogram(range->since, site, column, -1, ret);
+    return true;
+}

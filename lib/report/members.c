@@ -1,0 +1,124 @@
+#include "lib/report/members.h"
+
+#include <stddef.h>
+
+#define NAMED(name, Type, field, ...) \
+    { name, offsetof(Type, field), .type = __VA_ARGS__ }
+#define FIELD(Type, field, ...) NAMED(#field, Type, field, __VA_ARGS__)
+
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
+const Member head_members[] = {
+    FIELD(Report, profile, MEMBER_TEXT),
+    FIELD(Report, instance, MEMBER_TEXT),
+    FIELD(Report, measure, MEMBER_TEXT),
+    FIELD(Report, runs, MEMBER_NUMBER, MEMBER_OPTIONAL),
+    {0},
+};
+
+const Member tail_members[] = {
+    FIELD(Report, rows_omitted, MEMBER_COUNT),
+    FIELD(Report, scope_totals_estimated, MEMBER_FLAG),
+    {0},
+};
+
+const Member window_members[] = {
+    FIELD(Report, start, MEMBER_TEXT),
+    FIELD(Report, seconds, MEMBER_REAL),
+    {0},
+};
+
+const Member scope_members[] = {
+    NAMED("description", Report, scope, MEMBER_TEXT),
+    FIELD(Report, syscalls, MEMBER_TEXT, MEMBER_OPTIONAL),
+    {0},
+};
+
+const Member host_members[] = {
+    FIELD(ReportHost, name, MEMBER_TEXT),
+    FIELD(ReportHost, kernel, MEMBER_TEXT),
+    FIELD(ReportHost, arch, MEMBER_TEXT),
+    FIELD(ReportHost, cpu, MEMBER_TEXT),
+    FIELD(ReportHost, cpus, MEMBER_NUMBER, 0, MERGE_MAX),
+    {0},
+};
+
+const Member event_members[] = {
+    FIELD(ReportEvent, name, MEMBER_TEXT, MEMBER_REQUIRED),
+    FIELD(ReportEvent, unit, MEMBER_TEXT),
+    FIELD(ReportEvent, status, MEMBER_TEXT, MEMBER_REQUIRED),
+    FIELD(ReportEvent, reason, MEMBER_TEXT, MEMBER_OPTIONAL),
+    FIELD(ReportEvent, bias, MEMBER_REAL, MEMBER_OPTIONAL),
+    FIELD(ReportEvent, bias_cold, MEMBER_REAL, MEMBER_OPTIONAL),
+    FIELD(ReportEvent, bias_switch, MEMBER_REAL, MEMBER_OPTIONAL),
+    {0},
+};
+
+const Member attr_members[] = {
+    FIELD(ReportAttr, type, MEMBER_NUMBER),
+    FIELD(ReportAttr, config, MEMBER_TEXT),
+    FIELD(ReportAttr, pmu, MEMBER_TEXT, MEMBER_OPTIONAL),
+    {0},
+};
+
+const Member net_members[] = {
+    FIELD(ReportNet, total, MEMBER_NUMBER, 0, MERGE_MEAN_OF_KNOWN),
+    FIELD(ReportNet, error, MEMBER_COUNT),
+    FIELD(ReportNet, run_totals, MEMBER_RUNS, MEMBER_OPTIONAL),
+    {0},
+};
+
+const Member row_members[] = {
+    FIELD(ReportRow, exited, MEMBER_FLAG, MEMBER_OPTIONAL),
+    FIELD(ReportRow, other, MEMBER_FLAG, MEMBER_OPTIONAL),
+    FIELD(ReportRow, calls, MEMBER_COUNT, MEMBER_OF_CALLS),
+    FIELD(ReportRow, errors, MEMBER_COUNT, MEMBER_OF_CALLS),
+    FIELD(ReportRow, denied, MEMBER_COUNT, MEMBER_OF_CALLS),
+    FIELD(ReportRow, interrupted, MEMBER_COUNT, MEMBER_OF_CALLS),
+    FIELD(ReportRow, measured, MEMBER_COUNT, MEMBER_OF_CALLS),
+    FIELD(ReportRow, in_flight, MEMBER_COUNT, MEMBER_OF_CALLS),
+    FIELD(ReportRow, lost, MEMBER_COUNT, MEMBER_OF_CALLS),
+    FIELD(ReportRow, switches, MEMBER_NUMBER, MEMBER_OF_CALLS),
+    FIELD(ReportRow, bytes, MEMBER_NUMBER, MEMBER_OF_CALLS | MEMBER_OF_BYTES),
+    FIELD(ReportRow, estimated, MEMBER_FLAG),
+    FIELD(ReportRow, run_errors, MEMBER_RUNS, MEMBER_OF_CALLS | MEMBER_OPTIONAL),
+    {0},
+};
+
+const Member value_members[] = {
+    FIELD(ReportValue, total, MEMBER_NUMBER),
+    FIELD(ReportValue, mean, MEMBER_REAL, MEMBER_OF_CALLS, MERGE_MEAN_OF_KNOWN),
+    FIELD(ReportValue, raw_total, MEMBER_NUMBER, MEMBER_OF_CALLS),
+    FIELD(ReportValue, near_bias, MEMBER_FLAG, MEMBER_OF_CALLS),
+    FIELD(ReportValue, sampling_error, MEMBER_REAL, MEMBER_OF_CALLS, MERGE_ERROR),
+    FIELD(ReportValue, coverage, MEMBER_REAL, MEMBER_OF_CALLS, MERGE_MEAN_OF_KNOWN),
+    FIELD(ReportValue, p50, MEMBER_NUMBER, MEMBER_OF_CALLS, MERGE_MEAN_OF_KNOWN),
+    FIELD(ReportValue, p99, MEMBER_NUMBER, MEMBER_OF_CALLS, MERGE_MEAN_OF_KNOWN),
+    FIELD(ReportValue, max, MEMBER_NUMBER, MEMBER_OF_CALLS, MERGE_MAX),
+    FIELD(ReportValue, per_byte, MEMBER_REAL, MEMBER_OF_CALLS | MEMBER_OF_BYTES, MERGE_MEAN_OF_KNOWN),
+    FIELD(ReportValue, run_means, MEMBER_RUNS, MEMBER_OPTIONAL),
+    FIELD(ReportValue, run_totals, MEMBER_RUNS, MEMBER_OPTIONAL),
+    {0},
+};
+
+const Member bucket_members[] = {
+    FIELD(ReportBucket, low, MEMBER_NUMBER, MEMBER_REQUIRED),
+    FIELD(ReportBucket, high, MEMBER_NUMBER, MEMBER_REQUIRED),
+    FIELD(ReportBucket, calls, MEMBER_COUNT),
+    {0},
+};
+
+const Member lost_members[] = {
+    FIELD(ReportLost, unpaired, MEMBER_COUNT, 0, MERGE_SUM),
+    FIELD(ReportLost, table_full, MEMBER_COUNT, 0, MERGE_SUM),
+    FIELD(ReportLost, probe_misses, MEMBER_COUNT, 0, MERGE_SUM),
+    {0},
+};
+
+const Member loss_members[] = {
+    FIELD(ReportLoss, of, MEMBER_TEXT, MEMBER_REQUIRED),
+    FIELD(ReportLoss, cause, MEMBER_TEXT, MEMBER_REQUIRED),
+    FIELD(ReportLoss, count, MEMBER_COUNT),
+    FIELD(ReportLoss, reason, MEMBER_TEXT, MEMBER_REQUIRED),
+    {0},
+};

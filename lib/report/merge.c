@@ -1,0 +1,276 @@
+/* A row that a run lacks made no calls in it, and so adds 0 to the sums and nothing to the figures for one
+ * call. */
+
+#include "lib/report/merge.h"
+
+#include <math.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "lib/report/members.h"
+#include "lib/report/sort.h"
+
+typedef struct Merger {
+    Report *report;
+    const Report *const *runs;
+    size_t count;
+    /* For each run, the object that is being merged, or NULL; likewise its row. */
+    const void **objects;
+    const ReportRow **rows;
+} Merger;
+
+static double figure_of(const Merger *merger, size_t run, size_t offset, double missing) {
+    return merger->objects[run] ? *(const double *)((const char *)merger->objects[run] + offset) : missing;
+}
+
+static double merge_figures(const Merger *merger, size_t offset, Merge merge) {
+    double sum = 0;
+    double squares = 0;
+    double most = NAN;
+    double known = 0;
+    double lacking = 0;
+
+    for (size_t run = 0; run < merger->count; run++) {
+        const double value = figure_of(merger, run, offset, NAN);
+        lacking += !merger->objects[run];
+        if (isnan(value))
+            continue;
+        sum += value;
+        squares += value * value;
+        most = fmax(most, value);
+        known++;
+    }
+    const double results[] = {
+        [MERGE_MEAN] = sum / (known + lacking),
+        [MERGE_MEAN_OF_KNOWN] = sum / known,
+        [MERGE_SUM] = sum,
+        [MERGE_MAX] = most,
+        [MERGE_ERROR] = sqrt(squares) / known,
+    };
+    return known > 0 ? results[merge] : NAN;
+}
+
+static RunList list_figures(const Merger *merger, size_t offset, double missing) {
+    RunList list = {report_allocate(merger->report, merger->count, sizeof(double)), 0};
+
+    for (; list.items && list.count < merger->count; list.count++)
+        list.items[list.count] = figure_of(merger, list.count, offset, missing);
+    return list;
+}
+
+/* `ret` starts as a copy of one of the objects. */
+static void merge_members(const Merger *merger, const Member *member, void *ret) {
+    for (; member->name; member++)
+        if (member->type == MEMBER_FLAG)
+            for (size_t run = 0; run < merger->count; run++)
+                *MEMBER_AT(bool, ret, member) |=
+                    merger->objects[run] && *MEMBER_AT(const bool, merger->objects[run], member);
+        else if (member->type != MEMBER_TEXT && member->type != MEMBER_RUNS)
+            *MEMBER_AT(double, ret, member) = merge_figures(merger, member->offset, member->merge);
+}
+
+static int compare_buckets(const void *a, const void *b) {
+    return ORDER(((const ReportBucket *)a)->low, ((const ReportBucket *)b)->low);
+}
+
+static void merge_histograms(const Merger *merger, ReportValue *ret) {
+    size_t room = 0;
+
+    for (size_t run = 0; run < merger->count; run++)
+        room += merger->objects[run] ? ((const ReportValue *)merger->objects[run])->n_buckets : 0;
+    ret->buckets = room > 0 ? report_allocate(merger->report, room, sizeof(ReportBucket)) : NULL;
+    for (size_t run = 0; ret->buckets && run < merger->count; run++) {
+        const ReportValue *value = merger->objects[run];
+        for (size_t i = 0; value && i < value->n_buckets; i++) {
+            size_t home = 0;
+            while (home < ret->n_buckets && ret->buckets[home].low != value->buckets[i].low)
+                home++;
+            if (home == ret->n_buckets)
+                ret->buckets[ret->n_buckets++] =
+                    (ReportBucket){value->buckets[i].low, value->buckets[i].high, 0};
+            ret->buckets[home].calls += value->buckets[i].calls / (double)merger->count;
+        }
+    }
+    if (ret->buckets)
+        qsort(ret->buckets, ret->n_buckets, sizeof(ReportBucket), compare_buckets);
+}
+
+static void merge_value(const Merger *merger, size_t event, ReportValue *ret) {
+    for (size_t run = 0; run < merger->count; run++) {
+        merger->objects[run] = merger->rows[run] ? &merger->rows[run]->values[event] : NULL;
+        ret->present |= merger->rows[run] && merger->rows[run]->values[event].present;
+    }
+    if (!ret->present)
+        return;
+    merge_members(merger, value_members, ret);
+    merge_histograms(merger, ret);
+    ret->run_means = list_figures(merger, offsetof(ReportValue, mean), NAN);
+    ret->run_totals = list_figures(merger, offsetof(ReportValue, total), 0);
+}
+
+static void merge_errnos(const Merger *merger, ReportRow *ret) {
+    size_t room = 0;
+
+    for (size_t run = 0; run < merger->count; run++) {
+        room += merger->rows[run] ? merger->rows[run]->n_errnos : 0;
+        ret->has_errnos |= merger->rows[run] && merger->rows[run]->has_errnos;
+    }
+    ret->n_errnos = 0;
+    ret->errnos = report_allocate(merger->report, room, sizeof(ReportErrno));
+    for (size_t run = 0; ret->errnos && run < merger->count; run++) {
+        const ReportRow *row = merger->rows[run];
+        for (size_t i = 0; row && i < row->n_errnos; i++) {
+            size_t home = 0;
+            while (home < ret->n_errnos && strcmp(ret->errnos[home].name, row->errnos[i].name) != 0)
+                home++;
+            ret->n_errnos = MAX(ret->n_errnos, home + 1);
+            ret->errnos[home].name = row->errnos[i].name;
+            ret->errnos[home].calls += row->errnos[i].calls / (double)merger->count;
+        }
+    }
+    row_sort_errnos(ret);
+}
+
+/* Of `merger->rows`, of which `model` is one. */
+static void merge_row(const Merger *merger, const ReportRow *model, ReportRow *ret) {
+    if (!report_init_row(merger->report, ret))
+        return;
+    ReportValue *values = ret->values;
+    *ret = *model;
+    ret->values = values;
+
+    for (size_t run = 0; run < merger->count; run++) {
+        merger->objects[run] = merger->rows[run];
+        ret->has_bytes |= merger->rows[run] && merger->rows[run]->has_bytes;
+    }
+    merge_members(merger, row_members, ret);
+    for (size_t i = 0; i < REPORT_RATIOS_MAX; i++)
+        ret->ratios[i] = merge_figures(merger, offsetof(ReportRow, ratios[i]), MERGE_MEAN_OF_KNOWN);
+    ret->run_errors = list_figures(merger, offsetof(ReportRow, errors), 0);
+    merge_errnos(merger, ret);
+    for (size_t event = 0; event < merger->report->n_events; event++)
+        merge_value(merger, event, &values[event]);
+}
+
+typedef struct RunRow {
+    const ReportRow *row;
+    size_t run;
+} RunRow;
+
+static int compare_run_rows(const void *a, const void *b) {
+    return row_compare_keys(((const RunRow *)a)->row, ((const RunRow *)b)->row);
+}
+
+static const RowList *list_of(const Report *report, size_t offset) {
+    return (const RowList *)((const char *)report + offset);
+}
+
+/* `offset` is that of a RowList in Report. */
+static RowList merge_rows(const Merger *merger, size_t offset) {
+    size_t count = 0;
+
+    for (size_t run = 0; run < merger->count; run++)
+        count += list_of(merger->runs[run], offset)->count;
+    RunRow *all = report_allocate(merger->report, count, sizeof(RunRow));
+    RowList merged = {report_allocate(merger->report, count, sizeof(ReportRow)), 0,
+                      list_of(merger->runs[0], offset)->present};
+    if (!all || !merged.items)
+        return merged;
+
+    for (size_t run = 0, next = 0; run < merger->count; run++)
+        for (size_t i = 0; i < list_of(merger->runs[run], offset)->count; i++)
+            all[next++] = (RunRow){&list_of(merger->runs[run], offset)->items[i], run};
+    qsort(all, count, sizeof(RunRow), compare_run_rows);
+    for (size_t next = 0; next < count;) {
+        const ReportRow *model = all[next].row;
+        memset(merger->rows, 0, merger->count * sizeof(ReportRow *));
+        for (; next < count && !merger->rows[all[next].run] && row_compare_keys(all[next].row, model) == 0;
+             next++)
+            merger->rows[all[next].run] = all[next].row;
+        merge_row(merger, model, &merged.items[merged.count++]);
+    }
+    return merged;
+}
+
+/* Points `objects` at the same part of each run as `part` is of the merged report. */
+static void select_part(const Merger *merger, const void *part) {
+    for (size_t run = 0; run < merger->count; run++)
+        merger->objects[run] =
+            (const char *)merger->runs[run] + ((const char *)part - (const char *)merger->report);
+}
+
+/* An event is described as by the first run in which it had trouble. */
+static void merge_event(const Merger *merger, size_t index) {
+    ReportEvent *event = &merger->report->events[index];
+
+    for (size_t run = 0; run < merger->count && strcmp(event->status, "counting") == 0; run++)
+        *event = merger->runs[run]->events[index];
+    select_part(merger, event);
+    event->scope_total = merge_figures(merger, offsetof(ReportEvent, scope_total), MERGE_MEAN_OF_KNOWN);
+    select_part(merger, &event->net);
+    merge_members(merger, net_members, &event->net);
+    event->net.run_totals = list_figures(merger, offsetof(ReportNet, total), NAN);
+}
+
+static void add_loss(ReportLost *lost, const ReportLoss *loss) {
+    for (size_t i = 0; i < lost->n_causes; i++)
+        if (strcmp(lost->causes[i].of, loss->of) == 0 && strcmp(lost->causes[i].cause, loss->cause) == 0) {
+            lost->causes[i].count += loss->count;
+            return;
+        }
+    if (lost->n_causes < REPORT_LOSSES_MAX)
+        lost->causes[lost->n_causes++] = *loss;
+}
+
+static void add_warning(Report *report, const char *warning) {
+    for (size_t i = 0; i < report->warnings.count; i++)
+        if (strcmp(report->warnings.items[i], warning) == 0)
+            return;
+    report_add_text(report, &report->warnings, "%s", warning);
+}
+
+static void merge_report(const Merger *merger) {
+    Report *report = merger->report;
+
+    select_part(merger, report);
+    merge_members(merger, window_members, report);
+    merge_members(merger, tail_members, report);
+    select_part(merger, &report->lost);
+    merge_members(merger, lost_members, &report->lost);
+    for (size_t run = 1; run < merger->count; run++) {
+        for (size_t i = 0; i < merger->runs[run]->lost.n_causes; i++)
+            add_loss(&report->lost, &merger->runs[run]->lost.causes[i]);
+        for (size_t i = 0; i < merger->runs[run]->warnings.count; i++)
+            add_warning(report, merger->runs[run]->warnings.items[i]);
+    }
+    for (size_t i = 0; i < report->n_events; i++)
+        merge_event(merger, i);
+
+    report->rows = merge_rows(merger, offsetof(Report, rows));
+    report->regions = merge_rows(merger, offsetof(Report, regions));
+    report->thread_totals = merge_rows(merger, offsetof(Report, thread_totals));
+    for (size_t run = 0; run < merger->count; run++)
+        merger->rows[run] = &merger->runs[run]->totals;
+    merge_row(merger, merger->rows[0], &report->totals);
+}
+
+int report_merge(const Report *const *runs, size_t count, Report **ret, Error *error) {
+    CLEANUP(report_freep) Report *report = report_new();
+    if (!report)
+        return error_no_memory(error);
+    for (size_t run = 1; run < count; run++)
+        if (runs[run]->n_events != runs[0]->n_events)
+            return error_set(error, EINVAL, "internal", "run %zu has other events than the first", run + 1);
+
+    *report = *runs[0];
+    report->blocks = NULL;
+    report->runs = (double)count;
+    const Merger merger = {report, runs, count, report_allocate(report, count, sizeof(void *)),
+                           report_allocate(report, count, sizeof(ReportRow *))};
+    if (!report->out_of_memory)
+        merge_report(&merger);
+    if (report->out_of_memory)
+        return error_no_memory(error);
+    *ret = TAKE_PTR(report);
+    return 0;
+}
