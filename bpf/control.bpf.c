@@ -58,8 +58,10 @@ GLOBAL int read_row(__u64 index) {
         return 0;
     RowEntry *entry = &request.entries[index];
     const Sums *sums = bpf_map_lookup_elem(table, &entry->key);
+    const __u16 *renames = bpf_map_lookup_elem(&writers, &entry->key.thread);
 
-    entry->has_writer = entry->key.thread != 0 && bpf_map_lookup_elem(&writers, &entry->key.thread);
+    entry->thread_lives = renames != NULL;
+    entry->has_writer = renames && *renames == entry->key.renames;
     if (sums)
         entry->sums = *sums;
     return 0;

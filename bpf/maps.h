@@ -49,8 +49,8 @@ HASH_MAP(passes, PassKey, Pass, 32768);
 HASH_MAP(paths, __u64, TracedPath, 8192);
 
 HASH_MAP(targets, ScopeTarget, __u8, 32768);
-/* The threads that may still write to their rows. The daemon takes away the rows of all others. */
-HASH_MAP(writers, __u64, __u8, 65536);
+/* The threads that may still add to rows, each with the `renames` of those rows. */
+HASH_MAP(writers, __u64, __u16, 65536);
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);

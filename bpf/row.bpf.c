@@ -40,12 +40,13 @@ static __always_inline const Sample *sample_in_map(const Sample *sample, const T
     return &pass->sample;
 }
 
-/* Before a thread's first row. False when there is no room for it. */
-static __always_inline bool writer_enrol(Thread *thread) {
-    const __u64 id = thread->id;
-    const __u8 yes = 1;
-    thread->has_rows = bpf_map_update_elem(&writers, &id, &yes, BPF_ANY) == 0;
-    return thread->has_rows;
+/* Before a thread's first row under a name. False when there is no room for it. */
+static __always_inline bool writer_enrol(Thread *thread, const RowKey *key) {
+    if (thread->enrolled != key->renames + 1U &&
+        bpf_map_update_elem(&writers, &key->thread, &key->renames, BPF_ANY) != 0)
+        return false;
+    thread->enrolled = key->renames + 1U;
+    return true;
 }
 
 static __always_inline bool row_add(const Sample *sample, Thread *thread, __u32 profile) {
@@ -55,7 +56,7 @@ static __always_inline bool row_add(const Sample *sample, Thread *thread, __u32 
 
     Sums *row = bpf_map_lookup_elem(table, &sample->key);
     if (unlikely(!row)) {
-        if (sample->key.thread != 0 && !thread->has_rows && !writer_enrol(thread))
+        if (sample->key.thread != 0 && !writer_enrol(thread, &sample->key))
             return false;
         if (bpf_map_update_elem(table, &sample->key, &sample->sums, BPF_NOEXIST) == 0) {
             StatsHeader *header = header_of(profile);
@@ -81,8 +82,9 @@ static __always_inline void add_in_order(__u32 *place, __u32 amount) {
 }
 
 /* The daemon may take a row away only once nothing adds to it. For a thread's row that is when the thread has
- * exited. Any CPU may add to a row with no thread, so its key has a generation: the daemon starts a new one,
- * waits until it has seen each CPU's `adding` at 0, and takes the rows of the old. */
+ * exited or taken another name. Any CPU may add to a row with no thread, so its key has a generation: the
+ * daemon starts a new one, waits until it has seen each CPU's `adding` at 0, and takes the rows of the old.
+ */
 GLOBAL int record_row(Sample *sample, Thread *thread, __u64 profile) {
     Cpu *cpu = this_cpu();
     if (!sample || !thread || !cpu || OUT_OF_RANGE(profile, PROFILE_BITS))

@@ -123,7 +123,7 @@ typedef struct Thread {
     __u32 open_regions;
     __u32 known_regions; /* those that it has a Pass for */
     __u32 serial;        /* the newest profile that `lineage` accounts for */
-    __u32 has_rows;
+    __u32 enrolled;      /* 1 + what `writers` has for it, or 0 */
     __u64 task;
     __u64 id;
     __u64 process_start;

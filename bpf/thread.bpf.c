@@ -46,7 +46,7 @@ GLOBAL int thread_delete(const Thread *thread) {
 
     FOR_EACH_BIT(region, regions, REGIONS_MAX)
         pass_delete(task, region);
-    if (thread->has_rows)
+    if (thread->enrolled)
         bpf_map_delete_elem(&writers, &id);
     bpf_map_delete_elem(&paths, &task);
     bpf_map_delete_elem(&threads, &task);

@@ -319,6 +319,17 @@ components:
         unpaired: {$ref: "#/components/schemas/Count", description: Measurements dropped for want of one end.}
         table_full: {$ref: "#/components/schemas/Count", description: Calls that found no room for their row.}
         probe_misses: {$ref: "#/components/schemas/Count", description: Counts are exact while this is 0.}
+        causes:
+          type: array
+          description: The parts of unpaired. Absent when that is 0.
+          items:
+            type: object
+            required: [of, cause, count, reason]
+            properties:
+              of: {enum: [calls, passes]}
+              cause: {enum: [unseen-switch, unseen-end, probe-skipped, preempted, credentials]}
+              count: {$ref: "#/components/schemas/Count"}
+              reason: {type: string}
 
     Event:
       type: object
@@ -529,6 +540,7 @@ components:
         reloads: {type: integer}
         reload_error: {$ref: "#/components/schemas/Text", description: Why the last reload failed.}
         host: {$ref: "#/components/schemas/Host"}
+        attachment: {enum: [tp_btf, tracepoint], description: How the programs on sys_enter and sys_exit are attached.}
         counters:
           type: array
           items:

@@ -14,7 +14,8 @@ typedef enum Operation {
 typedef struct RowEntry {
     RowKey key;
     Sums sums;
-    __u64 has_writer; /* its thread may still add to it */
+    __u32 thread_lives;
+    __u32 has_writer; /* its thread still has the name in its key, and so may add to it */
 } RowEntry;
 
 #define ENTRIES_AT_ONCE 128

@@ -61,11 +61,11 @@ int row_table_visit(const RowTable *table, EntryVisitor visit, void *userdata) {
     return r;
 }
 
-bool row_table_has_writer(const RowTable *table, uint64_t thread) {
+bool row_table_thread_lives(const RowTable *table, uint64_t thread) {
     RowEntry *entry = table->probe->bpf->bss->request.entries;
 
     entry->key.thread = thread;
-    return request(table, OPERATION_READ_ROWS, 1) < 0 || entry->has_writer;
+    return request(table, OPERATION_READ_ROWS, 1) < 0 || entry->thread_lives;
 }
 
 /* See record_row() in bpf/row.bpf.c. */

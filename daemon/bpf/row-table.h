@@ -16,8 +16,7 @@ void row_table_free(RowTable *table);
 
 /* Sees each row once, whatever is added meanwhile. The visitor must leave the table alone. */
 int row_table_visit(const RowTable *table, EntryVisitor visit, void *userdata);
-/* Whether a thread may still add to its rows. */
-bool row_table_has_writer(const RowTable *table, uint64_t thread);
+bool row_table_thread_lives(const RowTable *table, uint64_t thread);
 /* Has the probe start new rows for all that have no thread. Returns their generation once nothing adds to the
  * older ones, or -EBUSY if something still does. */
 int row_table_next_generation(RowTable *table);

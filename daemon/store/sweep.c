@@ -19,6 +19,7 @@ typedef struct Sweep {
     Breakdown *breakdown;
     uint64_t now_ns;
     int generation;     /* of the rows with no thread that must stay in the table */
+    bool is_crowded;    /* so the rows of names that live threads have dropped must go too */
     Buffer finished;    /* RowEntries */
     RowSet processes;   /* those that have a live thread */
     uint64_t returning; /* rows that were taken and are likely to be made again */
@@ -65,10 +66,11 @@ static int judge_entry(void *userdata, const RowEntry *entry) {
 
     if (entry->key.cgroup != 0)
         cgroups_identity(sweep->breakdown->cgroups, entry->key.cgroup); /* which keeps it in mind */
-    if (entry->key.thread != 0 ? !entry->has_writer || is_near_wrapping(&entry->sums)
-                               : entry->key.generation != sweep->generation)
+    const bool stays =
+        entry->has_writer ? !is_near_wrapping(&entry->sums) : entry->thread_lives && !sweep->is_crowded;
+    if (entry->key.thread != 0 ? !stays : entry->key.generation != sweep->generation)
         buffer_add_bytes(&sweep->finished, (const char *)entry, sizeof(*entry));
-    return sweep->finished.failed ? -ENOMEM : entry->has_writer ? note_alive(sweep, &entry->key) : 0;
+    return sweep->finished.failed ? -ENOMEM : entry->thread_lives ? note_alive(sweep, &entry->key) : 0;
 }
 
 static int take(Sweep *sweep, const RowEntry *entry) {
@@ -98,7 +100,7 @@ static int take_finished(Sweep *sweep) {
     int r = 0;
 
     FOR_EACH_ROW(row, &breakdown->rows)
-        if (row->tag == FOLD_NEVER && !row_table_has_writer(breakdown->table, row->key.thread))
+        if (row->tag == FOLD_NEVER && !row_table_thread_lives(breakdown->table, row->key.thread))
             row->tag = sweep->now_ns;
         else if (row->tag == FOLD_NEVER && r == 0)
             r = note_alive(sweep, &row->key);
@@ -152,6 +154,7 @@ int sweep_if_needed(Breakdown *breakdown, const Marks *marks) {
     sweep.generation = breakdown->has_threads ? 0 : row_table_next_generation(breakdown->table);
     if (sweep.generation < 0) /* it is still due at the next call */
         return 0;
+    sweep.is_crowded = breakdown_table_rows(breakdown) > breakdown_capacity(breakdown) / 2;
     int r = take_finished(&sweep);
     if (r == 0)
         r = fold_old(&sweep, marks);

@@ -73,19 +73,18 @@ def calls_by(daemon, key, **parameters):
     return {each[key]: each["calls"] for each in daemon.report(syscalls="getppid", by=key, **parameters)["rows"]}
 
 
-@pytest.mark.parametrize("keys", ["comm", "comm,cgroup"])
+@pytest.mark.parametrize("keys", ["comm", "comm,cgroup", "thread"])
 def test_old_command_names_make_room_for_new_ones(calls, daemon, keys):
-    steady = calls("name", "steady", "getppid", 500, "hold", "getppid", 500, "hold")
+    steady = calls("name", "steady", *["getppid", 20, "hold"] * 50)
     batches = [word for first in range(0, 1000, 20) for word in (*brief_names(first, 20), "hold")]
     work = calls(*batches, "name", "late", "getppid", 7, "hold")
     pmusysd = daemon(steady, work, Measure="all", By=keys, MaxRows=128)
-    steady.go()
     for batch in range(50):
+        steady.go()
         work.go()
         pmusysd.status()  # The daemon sweeps before it answers.
         if batch == 24:
             pmusysd.request("PUT", "/v1/profiles/default/marks/half").check()
-    steady.go()
     work.go()
 
     assert pmusysd.report()["lost"]["table_full"] == 0

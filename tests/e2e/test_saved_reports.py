@@ -33,8 +33,6 @@ def test_other_layouts_and_encodings_give_the_same_result(saved, diff):
         saved.rstrip().encode(),
         f"\n\n  {pretty} \n\n".encode(),
         pretty.replace("\n", "\r\n").encode("utf-8-sig"),
-        pretty.encode("utf-16"),
-        pretty.encode("utf-16-be"),
         json.dumps(report, sort_keys=True).encode(),
         json.dumps(json.loads(saved, parse_int=float)).encode(),
     ):
@@ -53,3 +51,5 @@ def test_damage_is_named_with_its_file_and_line(saved, diff):
         ("", "saved.json:1: it is empty"),
     ):
         assert message in diff(text.encode(), status=65).stderr
+    for encoding in ("utf-16", "utf-16-le", "utf-16-be"):
+        assert "saved.json:1: it is in UTF-16" in diff(pretty.encode(encoding), status=65).stderr

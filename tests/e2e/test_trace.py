@@ -23,7 +23,7 @@ def of_type(lines, kind):
 
 def unpaired(result):
     """On a busy machine the probe drops a call now and then, and the client must say so."""
-    return sum(map(int, re.findall(r"have no line: (\d+)$", result.stderr, re.M)))
+    return sum(map(int, re.findall(r"(\d+) calls? ha(?:s|ve) no line, because", result.stderr)))
 
 
 def start_trace(pmusysd, output, *arguments):
@@ -41,6 +41,16 @@ def test_a_line_has_the_arguments_the_path_and_the_result(pmusysd):
     for call in (r'execve\("[^"]*/sh", 0x\w+, 0x\w+\) = 0', r"write\(1, 0x\w+, 6\) = 6",
                  r'openat\(AT_FDCWD, "/no/such/file", 0, \w+\) = -1 ENOENT', r"exit_group\(5\) = \? no-return"):
         assert re.search(rf"^\d\d:\d\d:\d\d\.\d{{6}} +\d+ \w+ .*s .* {call}$", result.stderr, re.M), call
+
+
+@pytest.mark.parametrize("case, call", [
+    ("openat", "openat"), ("across", "openat"), ("readlinkat", "readlinkat"),
+    ("execve", "execve"), ("long-execve", "execve"), ("execveat", "execveat"),
+])
+def test_a_path_is_the_one_that_the_kernel_read(pmusysd, scratch, case, call):
+    result = pmusysd.pmusys("trace", call, "-j", "--", WORKLOADS / "paths", case, scratch)
+    last = of_type(json_lines(result.stderr), "call")[-1]
+    assert (last["result"], last.get("path")) == ("ok", result.stdout.rstrip())
 
 
 def test_text_json_and_csv_have_every_call(pmusysd):

@@ -144,6 +144,12 @@ class Guest:
         assert status == 200, reply
         return reply
 
+    def create_profile(self, job, **body):
+        """Of every call of that job. Returns the profile's path."""
+        status, reply = self.request("POST", "/v1/profiles", {"pids": [job.pid], "measure": "all"} | body)
+        assert status == 201, reply
+        return f"/v1/profiles/{reply['name']}"
+
     def kill_jobs(self):
         for job in list(self.jobs.values()):
             job.stop(signal.SIGKILL)

@@ -17,12 +17,6 @@ def turns(call):
     return TURNS.get(call, 7680)
 
 
-def create(guest, job, **body):
-    status, reply = guest.request("POST", "/v1/profiles", {"pids": [job.pid], "measure": "all"} | body)
-    assert status == 201, reply
-    return f"/v1/profiles/{reply['name']}"
-
-
 def net_instructions(guest, call):
     """From the running default profile, over just the loop."""
     job = guest.workload("one-call", call, turns(call), "uncounted")
@@ -49,13 +43,6 @@ def truths_and_nets(guest, calls):
 def test_net_instructions_are_the_truth(guest):
     guest.use_one_cpu()
     figures = truths_and_nets(guest, DIRECT + BLOCKING)
-    # With or without a probe, the kernel now and then enters a state in which faccessat takes some 400
-    # instructions more. If that came between the two figures, both are taken again, from emptied slab caches.
-    for _ in range(4):
-        truth, net = figures["faccessat"]
-        if abs(net - truth) > allowed("faccessat", truth):
-            guest.run("for cache in /sys/kernel/slab/*/shrink; do echo 1 >$cache; done")
-            figures |= truths_and_nets(guest, ["faccessat"])
 
     instructions = event(guest.get("/v1/syscalls"), "instructions")
     print(json.dumps({"bias": instructions["bias"], "bias_switch": instructions["bias_switch"]}))
@@ -69,7 +56,7 @@ def test_odd_calls_sleepers_and_crowds(guest):
     guest.start_service()
     for case, check in attribution.ODD_CASES.items():
         job = guest.workload("odd-calls", case)
-        profile = create(guest, job)
+        profile = guest.create_profile(job)
         job.go()
         report = guest.get(f"{profile}/report")
         guest.request("DELETE", profile)
@@ -102,7 +89,7 @@ def test_thread_totals_agree_with_perf_and_profiles_with_each_other(guest):
     assert read_cost() == pytest.approx(alone, rel=0.02)
 
     job = guest.calls("spin", 20_000_000, "getppid", 100, "hold")
-    profile = create(guest, job, by=["thread"], events=["instructions"])
+    profile = guest.create_profile(job, by=["thread"], events=["instructions"])
     guest.run("rm -f control ack; mkfifo control ack")
     perf = guest.start(f"exec perf stat -x, -e instructions --per-thread -p {job.pid} --control fifo:control,ack")
     guest.run("echo enable >control; read -r <ack")

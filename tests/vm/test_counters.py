@@ -30,14 +30,11 @@ def measure_on(guest, cpu):
 
 def assert_counts_on(guest, cpu):
     report = measure_on(guest, cpu)
-    # One long interrupt outweighs so short a burst. A wrong bias would move the median too, and last.
-    cycles = row(report, "getsid")["values"]["cycles"]
-    if cycles["p50"] < 200 <= cycles["mean"]:
-        report = measure_on(guest, cpu)
     for name in ("cycles", "instructions"):
         value = row(report, "getsid")["values"][name]
         assert value["coverage"] == 1
-        assert 10 < value["mean"] < 200
+        # Not the mean: one long interrupt outweighs so short a burst. A wrong bias moves the median too.
+        assert 10 < value["p50"] < 200
     return report
 
 

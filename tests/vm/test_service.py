@@ -132,3 +132,26 @@ def test_it_starts_on_a_connection_and_comes_back_from_kill_9_and_from_a_hang(gu
     guest.run("systemctl kill -s STOP pmusysd.service; sleep 4")
     assert unit(guest, "Result") == "watchdog"
     guest.run("systemctl kill -s KILL pmusysd.service", status=None)
+
+
+def test_the_series_of_a_removed_cgroup_ends_and_moves_nowhere(guest):
+    def series():
+        text = guest.run(f"curl -sS --unix-socket {SOCKET} localhost/metrics").stdout
+        return {name: int(calls) for name, calls in re.findall(r'_calls_total{.*cgroup="(.*)"} (\d+)', text)}
+
+    def run_jobs(*names):
+        guest.run(f"""for name in {' '.join(names)}; do
+            mkdir /sys/fs/cgroup/$name
+            (echo $BASHPID >/sys/fs/cgroup/$name/cgroup.procs; exec calls syscall 10 156)
+            rmdir /sys/fs/cgroup/$name
+        done""")
+
+    guest.start_service("[Profile default]\nSyscalls=getsid\nMeasure=all\nCgroupLabels=yes\nEvents=page-faults\n")
+    run_jobs("job-{1..30}", "again")
+    assert series() == {f"/job-{number}": 10 for number in range(1, 31)} | {"/again": 10}
+
+    guest.run("sleep 120")
+    run_jobs("again")
+    guest.run("sleep 120")
+    assert series() == {"/again": 20}
+    assert row(guest.get("/v1/syscalls", by="cgroup"), cgroup="/job-7")["calls"] == 10

@@ -31,6 +31,7 @@ typedef struct Worker {
     pthread_t thread;
     long number;
     long calls;
+    long syscall;
 } Worker;
 
 static char buffer[MAX_BYTES];
@@ -169,24 +170,32 @@ static void *worker_run(void *argument) {
 
     snprintf(name, sizeof(name), "worker-%ld", worker->number);
     prctl(PR_SET_NAME, name);
-    repeat_syscall(SYS_getppid, worker->calls);
+    repeat_syscall(worker->syscall, worker->calls);
     return NULL;
 }
 
-static void step_threads(char *const *arguments) {
-    const long count = number(arguments[0]);
+/* worker-K makes `calls` + K * `more` of them. */
+static void run_workers(long count, long syscall_number, long calls, long more) {
     AUTO_FREE Worker *workers = calloc(count + 1, sizeof(Worker));
     if (!workers)
         err(1, "calloc");
 
     for (long i = 0; i < count; i++) {
-        workers[i] = (Worker){.number = i + 1, .calls = (i + 1) * number(arguments[1])};
+        workers[i] = (Worker){.number = i + 1, .calls = calls + (i + 1) * more, .syscall = syscall_number};
         errno = pthread_create(&workers[i].thread, NULL, worker_run, &workers[i]);
         if (errno != 0)
             err(1, "pthread_create");
     }
     for (long i = 0; i < count; i++)
         pthread_join(workers[i].thread, NULL);
+}
+
+static void step_threads(char *const *arguments) {
+    run_workers(number(arguments[0]), SYS_getppid, 0, number(arguments[1]));
+}
+
+static void step_crowd(char *const *arguments) {
+    run_workers(number(arguments[0]), number(arguments[2]), number(arguments[1]), 0);
 }
 
 static void step_fork(char *const *arguments) {
@@ -224,6 +233,7 @@ static const Step steps[] = {
     {"sleep", 2, step_sleep, "N MICROSECONDS: N nanosleep"},
     {"spin", 1, step_spin, "N: N turns of an empty loop"},
     {"threads", 2, step_threads, "T N: T threads at once; worker-K makes K * N getppid, for K from 1"},
+    {"crowd", 3, step_crowd, "T N NUMBER: T threads at once, each making N calls of that number"},
     {"fork", 2, step_fork, "P N: P children, one after another, each making N getppid"},
     {"name", 1, step_name, "TEXT: set comm"},
     {"exit", 1, step_exit, "STATUS"},

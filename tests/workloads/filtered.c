@@ -1,5 +1,6 @@
-/* filtered STEPS CALLS: under a seccomp filter that allows everything, calls getppid CALLS times and getuid
- * half as often. The filter takes STEPS steps for getppid, and hardly any for other calls. */
+/* filtered STEPS CALLS [COMMAND...]: under a seccomp filter that allows everything, calls getppid CALLS times
+ * and getuid half as often. The filter takes STEPS steps for getppid, and hardly any for other calls. Then it
+ * runs the command. */
 
 #include <err.h>
 #include <linux/filter.h>
@@ -31,9 +32,9 @@ static void install_filter(long steps) {
 }
 
 int main(int argc, char **argv) {
-    const long steps = argc == 3 ? strtol(argv[1], NULL, 10) : -1;
+    const long steps = argc >= 3 ? strtol(argv[1], NULL, 10) : -1;
     if (steps < 0 || steps > STEPS_MAX)
-        errx(2, "usage: filtered STEPS CALLS, with up to %d steps", STEPS_MAX);
+        errx(2, "usage: filtered STEPS CALLS [COMMAND...], with up to %d steps", STEPS_MAX);
 
     install_filter(steps);
     for (long i = strtol(argv[2], NULL, 10); i > 0; i--) {
@@ -41,5 +42,7 @@ int main(int argc, char **argv) {
         if (i % 2 == 0)
             syscall(SYS_getuid);
     }
+    if (argc > 3 && execvp(argv[3], argv + 3) < 0)
+        err(127, "%s", argv[3]);
     return 0;
 }
