@@ -115,10 +115,19 @@ GLOBAL int region_end(__u64 region, __u64 stack) {
     return 0;
 }
 
+/* From Linux 6.13 a program's larger stack frames are in one place for each CPU, as if it could not run twice
+ * at once there. These can: one thread preempts another, or a kprobe interrupts a uprobe. The kernel leaves a
+ * program its ordinary stack if it has a tail call, even one that is never made. */
+static __always_inline void keep_own_stack(void) {
+    if (cpu_limit == 0)
+        bpf_tail_call(NULL, NULL, 0);
+}
+
 /* These two serve as uprobes and as kprobes. */
 SEC("kprobe")
 int pmusys_begin(struct pt_regs *regs) {
     const __u64 region = bpf_get_attach_cookie(regs);
+    keep_own_stack();
     hold_cpu();
     region_begin(region, regs->sp, INSTRUCTION_POINTER(regs));
     release_cpu();
@@ -128,6 +137,7 @@ int pmusys_begin(struct pt_regs *regs) {
 SEC("kprobe")
 int pmusys_end(struct pt_regs *regs) {
     const __u64 region = bpf_get_attach_cookie(regs);
+    keep_own_stack();
     hold_cpu();
     region_end(region, regs->sp);
     release_cpu();

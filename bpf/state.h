@@ -183,8 +183,7 @@ typedef struct PassKey {
     __u64 region;
 } PassKey;
 
-/* One thread's way through one region. Nothing large is on the program's stack: from Linux 6.13, threads that
- * preempt each other share a uprobe program's stack frames of 64 bytes or more. */
+/* One thread's way through one region. */
 typedef struct Pass {
     Measurement measurement;
     __u64 stack; /* where the outermost begin was */

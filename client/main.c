@@ -1,8 +1,8 @@
 #include <locale.h>
 #include <string.h>
 
-#include "client/command.h"
-#include "client/output.h"
+#include "client/cmd/command.h"
+#include "client/output/output.h"
 #include "lib/util/exit-status.h"
 #include "lib/util/nearest.h"
 #include "lib/util/standard-fds.h"

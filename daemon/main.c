@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "daemon/config/load.h"
 #include "daemon/doctor/inspect.h"
 #include "daemon/log.h"
 #include "daemon/manager.h"

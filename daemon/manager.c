@@ -6,7 +6,8 @@
 #include <sys/resource.h>
 #include <systemd/sd-daemon.h>
 
-#include "daemon/api/server.h"
+#include "daemon/config/load.h"
+#include "daemon/http/server.h"
 #include "daemon/log.h"
 #include "daemon/socket-file.h"
 #include "daemon/timer.h"

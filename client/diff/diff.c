@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "client/command.h"
+#include "client/cmd/command.h"
 #include "client/diff/mismatch.h"
 #include "client/diff/print.h"
 #include "lib/report/read.h"

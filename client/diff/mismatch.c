@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "client/format.h"
+#include "client/output/format.h"
 
 typedef struct Search {
     const Comparison *comparison;

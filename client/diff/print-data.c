@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "client/format.h"
-#include "client/table.h"
+#include "client/output/format.h"
+#include "client/output/table.h"
 #include "lib/report/write.h"
 
 #define DIFF_FORMAT 1

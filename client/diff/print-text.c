@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "client/format.h"
-#include "client/table.h"
+#include "client/output/format.h"
+#include "client/output/table.h"
 
 /* A rise by this much in the share of calls that fail can explain a fall in their cost. */
 #define FAILING_SHARE 0.01

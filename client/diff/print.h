@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/diff/rule.h"
-#include "client/output.h"
+#include "client/output/output.h"
 
 /* What is to be written. */
 typedef struct Findings {

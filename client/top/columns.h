@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/format.h"
+#include "client/output/format.h"
 #include "client/top/view.h"
 
 #define COLUMNS_MAX (2 * REPORT_EVENTS_MAX + 8)

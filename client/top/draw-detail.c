@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "client/format.h"
-#include "client/output.h"
+#include "client/output/format.h"
+#include "client/output/output.h"
 
 #define TWO_PANES_WIDTH 150U
 #define NARROW_WIDTH 80U

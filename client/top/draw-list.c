@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "client/output.h"
+#include "client/output/output.h"
 #include "client/top/columns.h"
 
 /* Widths depend on the kind of column rather than on its figures, so that nothing moves between polls. */

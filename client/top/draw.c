@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "client/output.h"
+#include "client/output/output.h"
 #include "client/top/columns.h"
 #include "client/top/input.h"
 #include "lib/util/clock.h"

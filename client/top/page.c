@@ -5,8 +5,8 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "client/format.h"
-#include "client/output.h"
+#include "client/output/format.h"
+#include "client/output/output.h"
 #include "lib/util/text.h"
 
 #define CUT_MARK ".."

@@ -1,7 +1,7 @@
 #include "client/top/source.h"
 
-#include "client/private-daemon.h"
-#include "client/request.h"
+#include "client/link/private-daemon.h"
+#include "client/link/request.h"
 
 int source_open(Source *source, const Options *options, Error *error) {
     int r = connection_init_or_start(&source->connection, options, error);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/own-profile.h"
+#include "client/link/own-profile.h"
 #include "lib/report/report.h"
 
 /* Where top's reports come from: a running daemon's profile, narrowed by the options, or else a profile

@@ -2,7 +2,7 @@
  * nothing behind in a daemon, however it ends. */
 #include <string.h>
 
-#include "client/command.h"
+#include "client/cmd/command.h"
 #include "client/top/columns.h"
 #include "client/top/draw.h"
 #include "client/top/input.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "client/csv.h"
+#include "client/output/csv.h"
 #include "client/trace/call-text.h"
 #include "client/view/cells.h"
 #include "lib/util/text.h"

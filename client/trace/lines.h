@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/output.h"
+#include "client/output/output.h"
 #include "client/trace/record.h"
 
 /* Writes records as text or CSV. Its columns are fixed at the start, as the lines cannot be seen first. */

@@ -1,9 +1,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "client/command.h"
-#include "client/request.h"
-#include "client/session.h"
+#include "client/cmd/command.h"
+#include "client/link/request.h"
+#include "client/link/session.h"
 #include "client/trace/lines.h"
 #include "client/view/context.h"
 #include "lib/util/parse.h"

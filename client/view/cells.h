@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/format.h"
+#include "client/output/format.h"
 #include "lib/report/report.h"
 
 /* How figures and events are written in tables. */

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "client/format.h"
+#include "client/output/format.h"
 
 #define COMMAND_COLUMNS 36U
 

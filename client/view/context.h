@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/output.h"
+#include "client/output/output.h"
 #include "lib/report/report.h"
 
 /* The words around a report's figures. */

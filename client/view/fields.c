@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "client/table.h"
+#include "client/output/table.h"
 #include "lib/util/text.h"
 
 /* What goes last from a table that is too wide comes first. */

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/output.h"
+#include "client/output/output.h"
 #include "lib/report/report.h"
 
 #define NO_HISTOGRAMS "Only rows by syscall have histograms, with no filter and no duration."

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "client/request.h"
-#include "client/table.h"
+#include "client/link/request.h"
+#include "client/output/table.h"
 #include "client/view/cells.h"
 #include "client/view/context.h"
 #include "client/view/histogram.h"

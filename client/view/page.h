@@ -1,7 +1,7 @@
 #pragma once
 
-#include "client/connection.h"
-#include "client/output.h"
+#include "client/link/connection.h"
+#include "client/output/output.h"
 
 /* Whether the options ask about one syscall, by its name, in no particular shape. */
 bool page_is_wanted(const Options *options);

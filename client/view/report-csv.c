@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stddef.h>
 
-#include "client/table.h"
+#include "client/output/table.h"
 #include "client/view/cells.h"
 
 typedef struct Member {

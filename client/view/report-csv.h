@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/output.h"
+#include "client/output/output.h"
 #include "lib/report/report.h"
 
 /* A record for each row and each region. The columns depend on the keys and the events alone, so intervals

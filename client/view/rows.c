@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "client/table.h"
+#include "client/output/table.h"
 #include "client/view/fields.h"
 
 /* One table, with the keys that it has columns for. */

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "client/format.h"
+#include "client/output/format.h"
 #include "client/view/fields.h"
 #include "client/view/histogram.h"
 #include "client/view/report-csv.h"

@@ -21,8 +21,10 @@ int handle_page(Request *request, Error *error) {
 
     if (request->captures[0])
         snprintf(path, sizeof(path), "/static/%s", request->captures[0]);
-    const WebAsset *asset = web_asset_find(path);
-    if (!asset)
+    const WebAsset *asset = web_assets;
+    while (asset < web_assets + web_asset_count && strcmp(asset->path, path) != 0)
+        asset++;
+    if (asset == web_assets + web_asset_count)
         return error_set(error, ENOENT, "not-found", "the web page has no file '%s'", path);
 
     request->content_type = asset->content_type;

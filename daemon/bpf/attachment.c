@@ -11,7 +11,7 @@
 struct Attachment {
     Probe *probe;
     unsigned number;
-    struct bpf_link *links[2 * REGION_SITES_MAX];
+    struct bpf_link *links[2 * PLACES_MAX];
     size_t n_links;
 };
 
@@ -30,14 +30,14 @@ static int attach_kernel(Attachment *attachment, const struct bpf_program *progr
     return keep_link(attachment, bpf_program__attach_kprobe_opts(program, region->kernel_function, &options));
 }
 
-static int attach_sites(Attachment *attachment, const struct bpf_program *program, const char *path,
-                        const RegionSite *sites, size_t count, bool at_return) {
+static int attach_uprobes(Attachment *attachment, const struct bpf_program *program, const char *path,
+                          const Places *places, bool at_return) {
     int r = 0;
-    for (size_t i = 0; r == 0 && i < count; i++) {
+    for (size_t i = 0; r == 0 && i < places->count; i++) {
         LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = attachment->number, .retprobe = at_return,
-                    .ref_ctr_offset = sites[i].semaphore_offset);
+                    .ref_ctr_offset = places->items[i].semaphore_offset);
         r = keep_link(attachment, bpf_program__attach_uprobe_opts(program, EVERY_PROCESS, path,
-                                                                  sites[i].offset, &options));
+                                                                  places->items[i].offset, &options));
     }
     return r;
 }
@@ -52,9 +52,9 @@ static int attach(Attachment *attachment, const Region *region) {
         return r < 0 ? r : attach_kernel(attachment, begin, region, false);
     }
     const int r = region->kind == REGION_FUNCTION
-                      ? attach_sites(attachment, end, region->path, region->begin, region->n_begin, true)
-                      : attach_sites(attachment, end, region->path, region->end, region->n_end, false);
-    return r < 0 ? r : attach_sites(attachment, begin, region->path, region->begin, region->n_begin, false);
+                      ? attach_uprobes(attachment, end, region->path, &region->begin, true)
+                      : attach_uprobes(attachment, end, region->path, &region->end, false);
+    return r < 0 ? r : attach_uprobes(attachment, begin, region->path, &region->begin, false);
 }
 
 int attachment_new(Probe *probe, unsigned profile, const Region *region, Attachment **ret, Error *error) {

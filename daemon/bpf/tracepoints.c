@@ -15,7 +15,7 @@
 /* The service may not mount, and a container has no tracefs mounted. A mount that is attached nowhere is seen
  * by nobody else. */
 static int open_tracefs(void) {
-    if (access(TRACEFS "/events", F_OK) == 0)
+    if (faccessat(AT_FDCWD, TRACEFS "/events", F_OK, AT_EACCESS) == 0)
         return open(TRACEFS, O_PATH | O_CLOEXEC);
     AUTO_CLOSE const int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
     if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)

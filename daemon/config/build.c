@@ -4,41 +4,6 @@
 
 #include "lib/util/buffer.h"
 
-static void config_done(Config *config) {
-    free(config->group_name);
-    string_list_done(&config->allowed_hosts);
-    for (size_t i = 0; i < config->n_profiles; i++)
-        profile_spec_done(&config->profiles[i]);
-    free(config->text);
-}
-
-void config_free(Config *config) {
-    config_done(config);
-    free(config);
-}
-
-static int store(const Setting *setting, const StringList *words, Config *config, ProfileSpec *spec,
-                 Error *error) {
-    CLEANUP(buffer_done) Buffer text = {0};
-
-    for (size_t i = 0; i < words->count; i++)
-        buffer_printf(&text, "%s%s", i > 0 ? "," : "", words->items[i]);
-    if (text.failed)
-        return error_no_memory(error);
-    return setting->store(&(SettingValue){words, buffer_text(&text), config, spec}, error);
-}
-
-int build_try_setting(const Setting *setting, const StringList *words, Error *error) {
-    CLEANUP(config_done) Config scratch = {.n_profiles = 1};
-    ProfileSpec *spec = &scratch.profiles[0];
-
-    if (words->count == 0)
-        return 0;
-    profile_spec_init(spec, "default");
-    const int r = store(setting, words, &scratch, spec, error);
-    return r < 0 || !(setting->flags & SETTING_PROFILE) ? r : profile_spec_check(spec, error);
-}
-
 /* Writes a line that reads back as the same words. */
 static void write_setting(const Setting *setting, const StringList *words, Buffer *text) {
     buffer_printf(text, "%s=", setting->name);
@@ -65,7 +30,7 @@ static int build_setting(const Setting *setting, const DraftValue *value, Config
     }
     write_setting(setting, words, text);
 
-    int r = store(setting, words, config, spec, error);
+    int r = setting_store(setting, words, config, spec, error);
     /* Lines that are each right can be wrong together. Checking after every key finds the one to name. */
     if (r >= 0 && spec && value->origin.file)
         r = profile_spec_check(spec, error);

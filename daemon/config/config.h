@@ -22,11 +22,16 @@ typedef struct Config {
     char *text; /* all of it, as one file */
 } Config;
 
-/* Reads the file, then PATH.d/NAME.conf in the order of their names, then the "Key=Value" overrides. A NULL
- * path is the default one, which need not exist. Every failure is "bad-config", with the file and line. */
-int config_load(const char *path, const StringList *overrides, Config **ret, Error *error);
-/* The same for one text in memory. It looks up no group. */
-int config_parse(const char *text, size_t length, Config **ret, Error *error);
+static inline void config_done(Config *config) {
+    free(config->group_name);
+    string_list_done(&config->allowed_hosts);
+    for (size_t i = 0; i < config->n_profiles; i++)
+        profile_spec_done(&config->profiles[i]);
+    free(config->text);
+}
 
-void config_free(Config *config);
+static inline void config_free(Config *config) {
+    config_done(config);
+    free(config);
+}
 DEFINE_CLEANUP(Config, config_free)

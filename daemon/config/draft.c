@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "daemon/config/build.h"
 #include "daemon/config/ini.h"
 #include "lib/util/nearest.h"
 #include "lib/util/text.h"
@@ -84,7 +83,7 @@ static int read_words(const Setting *setting, const char *text, StringList *word
             *c = (char)tolower((unsigned char)*c);
     /* Each line is tried alone, so that an error has the line of its cause, and an overridden line is no
      * less checked. */
-    return build_try_setting(setting, words, error);
+    return setting_try(setting, words, error);
 }
 
 static int assign(DraftSection *section, const Setting *setting, const char *text, const Origin *origin,

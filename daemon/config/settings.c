@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "lib/util/buffer.h"
 #include "lib/util/clock.h"
 #include "lib/util/nearest.h"
 #include "lib/util/parse.h"
@@ -150,4 +151,26 @@ int setting_find(const char *name, const Setting **ret, Error *error) {
     }
     return error_set(error, EINVAL, "unknown-key", "unknown key '%.64s'%s. See pmusysd.conf(5)", name,
                      nearest_hint(&nearest));
+}
+
+int setting_store(const Setting *setting, const StringList *words, Config *config, ProfileSpec *spec,
+                  Error *error) {
+    CLEANUP(buffer_done) Buffer text = {0};
+
+    for (size_t i = 0; i < words->count; i++)
+        buffer_printf(&text, "%s%s", i > 0 ? "," : "", words->items[i]);
+    if (text.failed)
+        return error_no_memory(error);
+    return setting->store(&(SettingValue){words, buffer_text(&text), config, spec}, error);
+}
+
+int setting_try(const Setting *setting, const StringList *words, Error *error) {
+    CLEANUP(config_done) Config scratch = {.n_profiles = 1};
+    ProfileSpec *spec = &scratch.profiles[0];
+
+    if (words->count == 0)
+        return 0;
+    profile_spec_init(spec, "default");
+    const int r = setting_store(setting, words, &scratch, spec, error);
+    return r < 0 || !(setting->flags & SETTING_PROFILE) ? r : profile_spec_check(spec, error);
 }

@@ -33,3 +33,8 @@ extern const Setting settings[SETTINGS_COUNT];
 
 /* Finds a key in any letter case. Fails with the nearest match. */
 int setting_find(const char *name, const Setting **ret, Error *error);
+/* `spec` is NULL for [Daemon]. */
+int setting_store(const Setting *setting, const StringList *words, Config *config, ProfileSpec *spec,
+                  Error *error);
+/* Whether the words would do as the key's whole value. */
+int setting_try(const Setting *setting, const StringList *words, Error *error);

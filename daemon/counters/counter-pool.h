@@ -1,25 +1,8 @@
 #pragma once
 
-#include "lib/events/event.h"
+#include "daemon/counters/counter.h"
 
-#define COUNTER_POOL_SIZE 16
-
-typedef enum CounterStatus {
-    COUNTER_COUNTING,
-    COUNTER_PARTIAL,
-    COUNTER_NOT_COUNTED,
-    COUNTER_NOT_SUPPORTED,
-} CounterStatus;
-
-/* An event, open and pinned on some CPUs, shared by all who asked for the same encoding. */
-typedef struct Counter Counter;
 typedef struct CounterPool CounterPool;
-
-/* Is given the descriptor of a counter when it starts to count on a CPU, and `fd` -1 when it stops. A
- * counter that comes back may start again from 0. `set` returns 0 or a negative errno. */
-typedef struct CounterSink {
-    int (*set)(struct CounterSink *sink, unsigned index, unsigned cpu, int fd);
-} CounterSink;
 
 /* Raises the soft limit on descriptors to the hard one. */
 int counter_pool_new(CounterSink *sink, CounterPool **ret, Error *error);
@@ -42,16 +25,3 @@ void counter_pool_release(CounterPool *pool, Counter *counter, const IdList *cpu
 bool counter_pool_check(CounterPool *pool);
 /* NULL where the index is free. */
 Counter *counter_pool_at(const CounterPool *pool, unsigned index);
-
-/* Its place in the pool, the lowest that was free; -1 for a counter that is not supported. */
-int counter_index(const Counter *counter);
-const Event *counter_event(const Counter *counter);
-/* Its state now on `cpus` (empty: all that it is open on). The reason, cause and way out, is set for every
- * status but COUNTER_COUNTING, and holds until the next call on this counter. */
-CounterStatus counter_status(Counter *counter, const IdList *cpus, const char **ret_reason);
-bool counter_counts_on(const Counter *counter, unsigned cpu);
-/* Its count on a CPU, or a negative errno where it is not counting. Interrupts that CPU. */
-int counter_read(const Counter *counter, unsigned cpu, uint64_t *ret);
-/* The profiles that hold it. */
-int counter_holders(const Counter *counter, StringList *ret);
-const char *counter_status_name(CounterStatus status);

@@ -4,8 +4,8 @@ counters_sources = files(
   'counter.c',
   'hardware.c',
   'health.c',
-  'per-cpu.c',
   'perf.c',
+  'slot.c',
 )
 
 counters_dependencies = [events]

@@ -7,8 +7,6 @@
 #include "daemon/profile/engine.h"
 #include "daemon/profile/spec.h"
 
-/* With cpu-time and wall-time. */
-#define PROFILE_EVENTS_MAX 34
 #define COLUMN_NONE (-1)
 #define RATIOS_MAX (COUNTERS_MAX / 2)
 

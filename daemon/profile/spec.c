@@ -3,11 +3,11 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "daemon/report/build.h"
+#include "lib/events/event.h"
 #include "lib/util/parse.h"
 
 #define COMM_LENGTH_MAX 15
-#define EVENTS_MAX (REPORT_EVENTS_MAX - 2) /* cpu-time and wall-time are no counters */
+#define EVENTS_MAX (PROFILE_EVENTS_MAX - 2) /* cpu-time and wall-time are no counters */
 
 void profile_spec_init(ProfileSpec *spec, const char *name) {
     *spec = (ProfileSpec){

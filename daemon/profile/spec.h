@@ -8,6 +8,7 @@
 
 #define PROFILES_MAX 8
 #define PROFILE_NAME_MAX 63
+#define PROFILE_EVENTS_MAX 34 /* with cpu-time and wall-time */
 #define PROFILE_ROWS_DEFAULT 65536U
 #define PROFILE_ROWS_MAX 1048576U
 #define PROFILE_PIDS_MAX 1024 /* and as many TIDs */

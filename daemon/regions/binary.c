@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "daemon/regions/sites.h"
+#include "daemon/regions/places.h"
 
 #if defined(__x86_64__)
 #define NATIVE_MACHINE EM_X86_64

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "daemon/regions/sites.h"
+#include "daemon/regions/places.h"
 #include "lib/util/buffer.h"
 #include "lib/util/list.h"
 

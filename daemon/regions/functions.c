@@ -10,7 +10,7 @@
 typedef struct Search {
     const Binary *binary;
     const char *name;
-    Sites *sites;
+    Places *places;
     bool may_throw;
     Nearest nearest;
     /* What else has the name. */
@@ -54,7 +54,7 @@ static void collect(Search *search, const char *name, const GElf_Sym *symbol) {
     else if (symbol->st_value == search->binary->header.e_entry && strcmp(name, "_start") == 0)
         search->is_entry_point = true;
     else if (binary_offset(search->binary, symbol->st_value, SHF_EXECINSTR, &offset))
-        sites_add(search->sites, (RegionSite){.offset = offset});
+        places_add(search->places, (Place){.offset = offset});
     search->may_throw |= offset != 0 && symbol_is_mangled(name);
 }
 
@@ -136,7 +136,8 @@ static int check_return_probe(const Binary *binary, const char *name, Error *err
     return 0;
 }
 
-int functions_find(const Binary *binary, const char *name, Sites *sites, bool *ret_may_throw, Error *error) {
+int functions_find(const Binary *binary, const char *name, Places *places, bool *ret_may_throw,
+                   Error *error) {
     const int r = check_return_probe(binary, name, error);
     if (r < 0)
         return r;
@@ -146,12 +147,12 @@ int functions_find(const Binary *binary, const char *name, Sites *sites, bool *r
     const bool lacks_symbols =
         !binary_section(binary, ".symtab", NULL) && debug_file_open(binary, &debug, &why) < 0;
 
-    Search search = {.binary = binary, .name = name, .sites = sites, .nearest = nearest_start(name)};
+    Search search = {.binary = binary, .name = name, .places = places, .nearest = nearest_start(name)};
     visit_symbols(binary, collect, &search);
     /* What a library exports is what its users mean, rather than a static function of the same name. */
-    if (sites->count == 0)
+    if (places->count == 0)
         visit_symbols(debug, collect, &search);
-    if (sites->count == 0 || search.is_indirect)
+    if (places->count == 0 || search.is_indirect)
         return explain(&search, debug, lacks_symbols ? why.message : NULL, error);
     *ret_may_throw = search.may_throw;
     return 0;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "daemon/regions/sites.h"
+#include "daemon/regions/places.h"
 #include "daemon/regions/symbol-name.h"
 #include "lib/util/list.h"
 #include "lib/util/text.h"

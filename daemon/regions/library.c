@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "daemon/regions/sites.h"
+#include "daemon/regions/places.h"
 #include "lib/util/buffer.h"
 #include "lib/util/file.h"
 #include "lib/util/list.h"

@@ -13,7 +13,7 @@ typedef struct Search {
     const Binary *binary;
     char *file;
     int line;
-    Sites *sites;
+    Places *places;
     char *source; /* the whole path of the file in which the line was found */
     /* For the error: whether the file has any code, and the lines with code around the wanted one. */
     bool has_file;
@@ -147,10 +147,10 @@ static int search_file(Search *search, Dwarf_Die *unit, Dwarf_Die *functions, co
 
     line_rows_choose(&rows, functions);
     for (size_t i = 0; i < rows.count; i++) {
-        RegionSite site = {0};
+        Place place = {0};
         if (rows.items[i].chosen &&
-            binary_offset(search->binary, rows.items[i].address, SHF_EXECINSTR, &site.offset))
-            sites_add(search->sites, site);
+            binary_offset(search->binary, rows.items[i].address, SHF_EXECINSTR, &place.offset))
+            places_add(search->places, place);
     }
     return 0;
 }
@@ -193,7 +193,7 @@ static bool has_line_table(const Binary *binary) {
     return binary_section(binary, ".debug_line", NULL) || binary_section(binary, ".zdebug_line", NULL);
 }
 
-int lines_find(const Binary *binary, const char *file, int line, Sites *sites, Error *error) {
+int lines_find(const Binary *binary, const char *file, int line, Places *places, Error *error) {
     CLEANUP(binary_freep) Binary *debug = NULL;
     int r = has_line_table(binary) ? 0 : debug_file_open(binary, &debug, error);
     if (r < 0) {
@@ -207,10 +207,10 @@ int lines_find(const Binary *binary, const char *file, int line, Sites *sites, E
         return r;
 
     CLEANUP(search_done)
-    Search search = {.binary = binary, .file = path_simplify("", file), .line = line, .sites = sites};
+    Search search = {.binary = binary, .file = path_simplify("", file), .line = line, .places = places};
     if (!search.file)
         return error_no_memory(error);
     search.nearest = nearest_start(basename(file));
     r = search_units(&search, dwarf, error);
-    return r < 0 || sites->count > 0 ? r : explain(&search, file, error);
+    return r < 0 || places->count > 0 ? r : explain(&search, file, error);
 }

@@ -18,12 +18,12 @@ static int open_named(const char *name, Binary **ret, Error *error) {
     return binary_open(name, ret, error);
 }
 
-static int find_point(const Binary *binary, const Point *point, Sites *sites, Error *error) {
-    return point->kind == POINT_USDT ? usdt_find(binary, point->provider, point->probe, sites, error)
-                                     : lines_find(binary, point->file, point->line, sites, error);
+static int find_point(const Binary *binary, const Point *point, Places *places, Error *error) {
+    return point->kind == POINT_USDT ? usdt_find(binary, point->provider, point->probe, places, error)
+                                     : lines_find(binary, point->file, point->line, places, error);
 }
 
-static int find_pair(const Binary *binary, const RegionSyntax *syntax, Sites *begin, Sites *end,
+static int find_pair(const Binary *binary, const RegionSyntax *syntax, Places *begin, Places *end,
                      Error *error) {
     int r = find_point(binary, &syntax->begin, begin, error);
     if (r >= 0)
@@ -31,7 +31,7 @@ static int find_pair(const Binary *binary, const RegionSyntax *syntax, Sites *be
 
     /* The kernel runs two probes on one instruction in no promised order. */
     for (size_t i = 0; r >= 0 && i < begin->count; i++)
-        if (sites_contain(end, begin->items[i].offset))
+        if (places_contain(end, begin->items[i].offset))
             return bad_region(error, "it begins and ends at the same instruction. A region stops before its "
                                      "end, so choose a later one.");
     return r;
@@ -46,8 +46,8 @@ static int resolve_in_binary(const RegionSyntax *syntax, Region *region, Error *
     if (r < 0)
         return r;
 
-    Sites begin = {0};
-    Sites end = {0};
+    Places begin = {0};
+    Places end = {0};
     r = syntax->kind == REGION_PAIR
             ? find_pair(binary, syntax, &begin, &end, error)
             : functions_find(binary, syntax->function, &begin, &region->may_throw, error);
@@ -55,12 +55,10 @@ static int resolve_in_binary(const RegionSyntax *syntax, Region *region, Error *
         return r;
     if (begin.overflowed || end.overflowed)
         return bad_region(error, "%.300s has more than %d copies of that code; name one of them, or a caller",
-                          binary->path, REGION_SITES_MAX);
+                          binary->path, PLACES_MAX);
 
-    memcpy(region->begin, begin.items, sizeof(region->begin));
-    memcpy(region->end, end.items, sizeof(region->end));
-    region->n_begin = begin.count;
-    region->n_end = end.count;
+    region->begin = begin;
+    region->end = end;
     region->path = TAKE_PTR(binary->path);
     return 0;
 }

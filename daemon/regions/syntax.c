@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "daemon/regions/sites.h"
+#include "daemon/regions/places.h"
 #include "lib/util/parse.h"
 #include "lib/util/text.h"
 

@@ -1,6 +1,14 @@
 #pragma once
 
-#include "daemon/regions/region.h"
+#include "daemon/regions/places.h"
+
+#define REGION_NAME_MAX 63
+
+typedef enum RegionKind {
+    REGION_FUNCTION, /* from each place of `begin` to its return */
+    REGION_PAIR,     /* from a place of `begin` to one of `end`: source lines or USDT probes */
+    REGION_KERNEL,   /* from the entry of a kernel function to its return */
+} RegionKind;
 
 typedef enum PointKind {
     POINT_LINE,

@@ -61,26 +61,26 @@ static bool probe_matches(const char *probe, const char *typed) {
     return *probe == '\0';
 }
 
-static int add_site(const Binary *binary, const Note *note, Sites *sites, Error *error) {
+static int add_site(const Binary *binary, const Note *note, Places *places, Error *error) {
     /* Tools that move a linked file's sections leave its notes as they were. */
     GElf_Shdr base;
     const uint64_t shift =
         note->base != 0 && binary_section(binary, ".stapsdt.base", &base) ? base.sh_addr - note->base : 0;
 
-    RegionSite site = {0};
-    if (!binary_offset(binary, note->address + shift, SHF_EXECINSTR, &site.offset))
+    Place place = {0};
+    if (!binary_offset(binary, note->address + shift, SHF_EXECINSTR, &place.offset))
         return 0; /* in a function that the linker dropped */
     if (note->semaphore != 0 &&
-        !binary_offset(binary, note->semaphore + shift, SHF_WRITE, &site.semaphore_offset))
+        !binary_offset(binary, note->semaphore + shift, SHF_WRITE, &place.semaphore_offset))
         return bad_region(error,
                           "the semaphore of usdt:%.100s:%.100s is not stored in %.200s, so the kernel cannot "
                           "raise it; define it in the section \".probes\"",
                           note->provider, note->probe, binary->path);
-    sites_add(sites, site);
+    places_add(places, place);
     return 0;
 }
 
-int usdt_find(const Binary *binary, const char *provider, const char *probe, Sites *sites, Error *error) {
+int usdt_find(const Binary *binary, const char *provider, const char *probe, Places *places, Error *error) {
     Elf_Scn *section = binary_section(binary, ".note.stapsdt", NULL);
     if (!section)
         return bad_region(error, "%.300s has no USDT probes; add them with DTRACE_PROBE from <sys/sdt.h>",
@@ -94,7 +94,7 @@ int usdt_find(const Binary *binary, const char *provider, const char *probe, Sit
     Note note;
     for (size_t position = 0; next_note(binary, data, &position, &note);) {
         if (strcmp(note.provider, provider) == 0 && probe_matches(note.probe, probe)) {
-            const int r = add_site(binary, &note, sites, error);
+            const int r = add_site(binary, &note, places, error);
             if (r < 0)
                 return r;
             continue;
@@ -104,7 +104,7 @@ int usdt_find(const Binary *binary, const char *provider, const char *probe, Sit
         nearest_offer(&nearest, other);
     }
 
-    if (sites->count == 0)
+    if (places->count == 0)
         return bad_region(error, "%.300s has no USDT probe '%s'%s. 'readelf -n' lists those that it has.",
                           binary->path, wanted, nearest_hints(&nearest));
     return 0;

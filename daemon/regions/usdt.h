@@ -1,7 +1,7 @@
 #pragma once
 
 #include "daemon/regions/binary.h"
-#include "daemon/regions/sites.h"
+#include "daemon/regions/places.h"
 
 /* Adds every place where the program fires the probe. */
-int usdt_find(const Binary *binary, const char *provider, const char *probe, Sites *sites, Error *error);
+int usdt_find(const Binary *binary, const char *provider, const char *probe, Places *places, Error *error);

@@ -18,6 +18,3 @@ typedef struct WebAsset {
 /* Written by embed.py. */
 extern const WebAsset web_assets[];
 extern const size_t web_asset_count;
-
-/* NULL when there is no such file. */
-const WebAsset *web_asset_find(const char *path);

@@ -26,5 +26,5 @@ web_table = custom_target(
 )
 
 web = declare_dependency(
-  link_with: static_library('web', 'assets.c', web_table, include_directories: top_include),
+  link_with: static_library('web', web_table, include_directories: top_include),
 )

@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 
+#include "lib/events/generic.h"
 #include "lib/util/error.h"
 #include "lib/util/list.h"
 
@@ -9,12 +10,6 @@
 #define EVENT_PMU_MAX 63     /* characters of a PMU's name */
 #define EVENT_LIST_MAX 64    /* events in one list */
 #define EVENT_VARIANTS_MAX 7 /* kinds of core in one machine, less one */
-
-/* What one PMU calls an event: perf_event_attr's type, config, config1 and config2. */
-typedef struct EventCode {
-    uint32_t type;
-    uint64_t config[3];
-} EventCode;
 
 /* What is counted: a name and its encoding for perf_event_open(2). */
 typedef struct Event {

@@ -1,11 +1,21 @@
 #pragma once
 
-#include "lib/events/event.h"
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "lib/util/macros.h"
 
 /* The events that the kernel defines for every machine, under the names that perf gives them. */
 
 #define CACHE_CONFIG(cache, operation, result) \
     ((uint64_t)(cache) | (uint64_t)(operation) << 8 | (uint64_t)(result) << 16)
+
+/* What one PMU calls an event: perf_event_attr's type, config, config1 and config2. */
+typedef struct EventCode {
+    uint32_t type;
+    uint64_t config[3];
+} EventCode;
 
 typedef struct GenericEvent {
     char name[32];

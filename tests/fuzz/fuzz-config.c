@@ -1,6 +1,6 @@
 /* A configuration file. What the daemon prints of it must give the same profiles. */
 
-#include "daemon/config/config.h"
+#include "daemon/config/load.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         CLEANUP(region_done) Region region = {0};
         Error error = {0};
         if (accepted(region_resolve(text, &region, &error), &error))
-            require(region.n_begin > 0);
+            require(region.begin.count > 0);
     }
     return 0;
 }

@@ -1,7 +1,7 @@
 /* A region's text. Whatever binary it names, its code is looked for in sample.c. */
 
 #include "lib/util/buffer.h"
-#include "daemon/regions/syntax.h"
+#include "daemon/regions/region.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -15,6 +15,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     CLEANUP(region_done) Region region = {0};
     buffer_printf(&ours, "%s=" SAMPLE "%s", syntax.name, strchr(text, ':'));
     if (accepted(region_resolve(buffer_text(&ours), &region, &error), &error))
-        require(region.n_begin > 0 && (region.n_end > 0) == (region.kind == REGION_PAIR));
+        require(region.begin.count > 0 && (region.end.count > 0) == (region.kind == REGION_PAIR));
     return 0;
 }

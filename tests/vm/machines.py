@@ -20,9 +20,10 @@ class Architecture:
 # QEMU's PMU counts instructions only with -icount, which runs one CPU at a time.
 ARM64 = Architecture("arm64", "aarch64", "ttyAMA0", "virtio-serial-device",
                      "-M virt -cpu cortex-a57 -icount shift=0,sleep=off")
-# No PMU, but its CPUs run side by side, and its timers interrupt wherever real time finds them.
+# No PMU, but its timers interrupt wherever real time finds it. Its CPUs take turns too: with a thread for each,
+# QEMU 7.2 now and then keeps a stale translation of code that the kernel has patched, and the guest hangs.
 X86_64 = Architecture("amd64", "x86_64", "ttyS0", "virtio-serial-pci",
-                      "-accel tcg,thread=multi -cpu max", "tsc=reliable")
+                      "-accel tcg,thread=single -cpu max", "tsc=reliable")
 
 
 @dataclass(frozen=True)

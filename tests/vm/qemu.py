@@ -14,7 +14,7 @@ import struct
 import subprocess
 
 # Seconds on the host after which the guest is taken to hang.
-PATIENCE = 300
+PATIENCE = 150
 
 REQUEST = struct.Struct("<III")
 REPLY = struct.Struct("<iII")

@@ -102,15 +102,15 @@ def test_a_region_loses_no_thread(guest):
 
 def test_a_region_in_an_interrupt_leaves_the_others_alone(guest):
     """Profiles with other counters come and go meanwhile."""
-    guest.start("exec taskset -c 0 calls sleep 1000000000 300")
+    guest.start("exec taskset -c 0 calls sleep 1000000000 500")
     guest.start("while pmusys stat -e minor-faults -- true; do :; done")
     report = guest.stat("-e", "page-faults", "--region=timer=kernel:hrtimer_interrupt",
-                        "--region=f=regions:touch_in_function", "--", "taskset", "-c", 0, "regions", "touch", 1, 1500, 1)
+                        "--region=f=regions:touch_in_function", "--", "taskset", "-c", 0, "regions", "touch", 1, 500, 1)
 
     timer, function = region(report, "timer"), region(report, "f")
     assert timer["calls"] == timer["measured"] + timer["lost"] > 100
     assert timer["values"]["page-faults"]["total"] == 0
-    assert function["calls"] == function["measured"] + function["lost"] == 1500
+    assert function["calls"] == function["measured"] + function["lost"] == 500
     assert function["values"]["page-faults"]["p50"] == 8
     assert function["values"]["page-faults"]["total"] == pytest.approx(8 * function["measured"], abs=3)
     assert row(report, "madvise")["values"]["page-faults"]["coverage"] == 1

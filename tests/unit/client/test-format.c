@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "client/format.h"
+#include "client/output/format.h"
 #include "tests/unit/unit.h"
 
 static void test_figures(UNUSED void **state) {

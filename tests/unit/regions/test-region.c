@@ -101,8 +101,8 @@ static void test_function(UNUSED void **state) {
     assert_string_equal(region.name, "mine");
     assert_string_equal(region.path, SELF);
     assert_int_equal(region.kind, REGION_FUNCTION);
-    assert_int_equal(region.n_begin, 1);
-    assert_int_equal(region.begin[0].offset, offset_of((uintptr_t)sample));
+    assert_int_equal(region.begin.count, 1);
+    assert_int_equal(region.begin.items[0].offset, offset_of((uintptr_t)sample));
 }
 
 static void test_library_by_bare_name(UNUSED void **state) {
@@ -110,8 +110,8 @@ static void test_library_by_bare_name(UNUSED void **state) {
     void *libc = dlopen("libc.so.6", RTLD_NOW | RTLD_NOLOAD);
     for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
         CLEANUP(region_done) Region region = resolve("r=%s:getppid", names[i]);
-        assert_int_equal(region.n_begin, 1);
-        assert_int_equal(region.begin[0].offset, offset_of((uintptr_t)dlsym(libc, "getppid")));
+        assert_int_equal(region.begin.count, 1);
+        assert_int_equal(region.begin.items[0].offset, offset_of((uintptr_t)dlsym(libc, "getppid")));
     }
     dlclose(libc);
 }
@@ -123,28 +123,28 @@ static void test_lines(UNUSED void **state) {
     /* The three parts of a `for` are one beginning, which comes before the first turn. */
     CLEANUP(region_done) Region loop = resolve("r=" SELF ":test-region.c:%d..%d", LOOP_LINE, LOOP_LINE + 3);
     assert_int_equal(loop.kind, REGION_PAIR);
-    assert_int_equal(loop.n_begin, 1);
-    assert_int_equal(loop.n_end, 1);
-    assert_in_range(loop.begin[0].offset, noted[0], noted[1] - 1);
-    assert_in_range(loop.end[0].offset, noted[2], noted[3] - 1);
+    assert_int_equal(loop.begin.count, 1);
+    assert_int_equal(loop.end.count, 1);
+    assert_in_range(loop.begin.items[0].offset, noted[0], noted[1] - 1);
+    assert_in_range(loop.end.items[0].offset, noted[2], noted[3] - 1);
 
     CLEANUP(region_done)
     Region copies = resolve("r=" SELF ":regions/./test-region.c:%d..%d", TWICE_LINE, TWICE_LINE + 1);
-    assert_int_equal(copies.n_begin, 2);
-    assert_int_equal(copies.n_end, 2);
+    assert_int_equal(copies.begin.count, 2);
+    assert_int_equal(copies.end.count, 2);
     for (size_t i = 0; i < 2; i++) {
-        assert_in_range(copies.begin[i].offset, noted[3 + 2 * i], noted[4 + 2 * i] - 1);
-        assert_in_range(copies.end[i].offset, noted[4 + 2 * i], noted[5 + 2 * i] - 1);
+        assert_in_range(copies.begin.items[i].offset, noted[3 + 2 * i], noted[4 + 2 * i] - 1);
+        assert_in_range(copies.end.items[i].offset, noted[4 + 2 * i], noted[5 + 2 * i] - 1);
     }
 }
 
 static void test_usdt(UNUSED void **state) {
     CLEANUP(region_done) Region region = resolve("r=" SELF ":usdt:unit:go-on..usdt:unit:stop");
-    assert_int_equal(region.n_begin, 1);
-    assert_int_equal(region.n_end, 2);
-    assert_int_equal(region.begin[0].semaphore_offset, offset_of((uintptr_t)&unit_go__on_semaphore));
-    assert_int_equal(region.end[1].semaphore_offset, offset_of((uintptr_t)&unit_stop_semaphore));
-    assert_in_range(region.begin[0].offset, noted[5], noted[6] - 1);
+    assert_int_equal(region.begin.count, 1);
+    assert_int_equal(region.end.count, 2);
+    assert_int_equal(region.begin.items[0].semaphore_offset, offset_of((uintptr_t)&unit_go__on_semaphore));
+    assert_int_equal(region.end.items[1].semaphore_offset, offset_of((uintptr_t)&unit_stop_semaphore));
+    assert_in_range(region.begin.items[0].offset, noted[5], noted[6] - 1);
 }
 
 static void test_code_that_is_not_there(UNUSED void **state) {

@@ -1,0 +1,90 @@
+#include "client/cmd/command.h"
+#include "client/link/interval.h"
+#include "client/link/signals.h"
+#include "client/view/page.h"
+#include "client/view/view.h"
+#include "lib/util/clock.h"
+
+static const char *profile_of(const Options *options) {
+    return options->profile ? options->profile : PROFILE_DEFAULT;
+}
+
+static void build_path(Buffer *path, const Options *options) {
+    path_of_profile(path, profile_of(options));
+    buffer_add(path, "/report");
+    path_add_filters(path, options);
+    path_add_rows(path, options);
+    path_add_parameter(path, "since", options->since);
+}
+
+static int show_intervals(Connection connection, View *view, Error *error) {
+    const Options *options = view->options;
+    CLEANUP(signals_done) Signals signals = SIGNALS_INIT;
+    CLEANUP(interval_done) Interval interval = INTERVAL_INIT;
+    CLEANUP(buffer_done) Buffer path = {0};
+    CLEANUP(buffer_done) Buffer reply = {0};
+
+    connection.signals = &signals;
+    int r = signals_catch(&signals, error);
+    if (r == 0)
+        r = interval_begin(&interval, &connection, profile_of(options), options->interval_ms, true, error);
+
+    while (r == 0 && signals.received == 0 &&
+           (options->interval_count == 0 || interval.count < options->interval_count)) {
+        signals_wait(&signals, NULL, 0, interval.deadline);
+        if (signals.received != 0 || monotonic_ns() < interval.deadline)
+            continue;
+
+        build_path(&path, options);
+        r = interval_next(&interval, &path, error);
+        if (r == 0)
+            r = report_fetch_text(&connection, &path, &reply, error);
+        if (r == 0)
+            r = view_show_reply(view, &reply, error);
+    }
+    return r < 0 ? explain_restart(r, "no-such-mark", error) : 0;
+}
+
+static int run(const Options *options, Error *error) {
+    Connection connection;
+    CLEANUP(output_done) Output output = {0};
+    CLEANUP(view_done) View view = {.options = options, .output = &output};
+    CLEANUP(buffer_done) Buffer path = {0};
+    CLEANUP(buffer_done) Buffer reply = {0};
+    const bool page = page_is_wanted(options);
+
+    int r = view_check_options(options, error);
+    if (r == 0)
+        r = options_refuse_together(options, OPTION_SINCE, OPTION_BIT(OPTION_INTERVAL), error);
+    if (r == 0)
+        r = connection_init(&connection, options, error);
+    if (r < 0)
+        return r;
+
+    /* A mistake shows before an interval has passed, and before a file is written over. */
+    build_path(&path, options);
+    if (!page || options->output)
+        r = report_fetch_text(&connection, &path, &reply, error);
+    if (r == 0)
+        r = output_open(&output, options, STDOUT_FILENO, error);
+    if (r < 0)
+        return r;
+
+    if (page)
+        return page_show(&connection, &path, options, &output, error);
+    return options->interval_ms > 0 ? show_intervals(connection, &view, error)
+                                    : view_show_reply(&view, &reply, error);
+}
+
+const Command command_query = {
+    .name = "query",
+    .usage = "[OPTION...] [SYSCALL...]",
+    .summary = "Show what a running profile has gathered",
+    .details = "One syscall gives a page about it; anything else gives a table. For example:\n"
+               "  pmusys query openat\n"
+               "  pmusys query %file --by comm,syscall\n"
+               "  pmusys query --since 5m\n",
+    .options = OPTIONS_SCOPE | OPTION_BIT(OPTION_PROFILE) | OPTION_BIT(OPTION_SINCE) | OPTIONS_ROWS |
+               OPTIONS_INTERVAL | OPTIONS_OUTPUT | OPTION_BIT(OPTION_SOCKET),
+    .run = run,
+};
