@@ -108,7 +108,7 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_REGIONS] = {"region", 0, "SPEC", "also measure NAME=BINARY:FUNCTION; may be repeated", INTO(add_text, regions)},
     [OPTION_STRICT] = {"strict", 0, NULL, "fail if an event cannot be counted", FLAG},
     [OPTION_OVER] = {"over", 0, "EVENT=N", "only what costs more, such as cpu-time=20us", INTO(add_text, over)},
-    [OPTION_QUANTA] = {"quanta", 0, NULL, "a line for each scheduling quantum, not each call", FLAG},
+    [OPTION_QUANTA] = {"quanta", 0, NULL, "a line for each timeslice, not each call", FLAG},
     [OPTION_EVERY] = {"every", 0, "EVENT=N", "the step, such as cycles=1G or calls=1000", INTO(set_text, every)},
     [OPTION_CROSSINGS] = {"count", 0, "K", "exit after K lines", INTO(set_count, crossings)},
     [OPTION_FAIL_OVER] = {"fail-over", 0, "RULE", "exit 1 beyond [SYSCALL:|scope:]EVENT[.mean]=5%", INTO(add_text, fail_over)},

@@ -134,7 +134,7 @@ paths:
       - $ref: "#/components/parameters/profile"
     get:
       operationId: getReport
-      summary: What a profile has gathered. Reading resets nothing
+      summary: A profile's totals. Reading resets nothing
       tags: [tcp]
       parameters: *report-parameters
       responses: *report-responses
@@ -151,7 +151,7 @@ paths:
           schema: {type: array, items: {type: string}}
           example: [cpu-time=20us]
           description: EVENT=N. Only what costs more.
-        - {name: quanta, in: query, schema: {type: boolean}, description: A line for each scheduling quantum.}
+        - {name: quanta, in: query, schema: {type: boolean}, description: A line for each timeslice.}
         - $ref: "#/components/parameters/pid_namespace"
       responses:
         "200":
@@ -340,9 +340,9 @@ components:
         attr: {oneOf: [{$ref: "#/components/schemas/Attr"}, {type: "null"}]}
         status: {$ref: "#/components/schemas/CounterStatus"}
         reason: {type: string}
-        bias: {$ref: "#/components/schemas/Figure", description: The probe's own cost; taken off each call.}
+        bias: {$ref: "#/components/schemas/Figure", description: The probe's overhead; subtracted from each call.}
         bias_cold: {$ref: "#/components/schemas/Figure", description: The same with cold caches.}
-        bias_switch: {$ref: "#/components/schemas/Figure", description: Taken off for each context switch.}
+        bias_switch: {$ref: "#/components/schemas/Figure", description: Subtracted for each context switch.}
       if: {properties: {status: {not: {const: counting}}}}
       then: {required: [reason]}
 
@@ -366,10 +366,10 @@ components:
         total: {type: number, description: Net of bias. It never falls while `instance` stays the same.}
         mean: {$ref: "#/components/schemas/Figure", description: Net of bias; null with no call.}
         raw_total: {$ref: "#/components/schemas/Figure"}
-        near_bias: {type: boolean, description: The mean is within the doubt in the bias.}
+        near_bias: {type: boolean, description: The mean is within the error in the bias.}
         sampling_error:
           $ref: "#/components/schemas/Figure"
-          description: Half the width of the 95% interval that thinning puts on the mean.
+          description: Half the width of the 95% interval that call sampling puts on the mean.
         coverage: {type: [number, "null"], minimum: 0, maximum: 1, description: Of the measured calls.}
         p50: {$ref: "#/components/schemas/Figure"}
         p99: {$ref: "#/components/schemas/Figure"}
@@ -403,7 +403,7 @@ components:
         fdtype: {$ref: "#/components/schemas/Text"}
         exited: {type: boolean, description: Of threads that are gone. In time its tid and pid become null.}
         other: {type: boolean, description: What did not fit in the table of rows.}
-        estimated: {type: boolean, description: "Thinning makes errnos, bytes and finer rows estimates."}
+        estimated: {type: boolean, description: "Call sampling makes errnos, bytes and rows by other keys estimates."}
         calls: {$ref: "#/components/schemas/Count", description: Entries.}
         errors: {$ref: "#/components/schemas/Count"}
         run_errors: {type: array, items: {$ref: "#/components/schemas/Count"}, description: "From `pmusys stat -r`."}
@@ -609,7 +609,7 @@ components:
         return: {type: [integer, "null"]}
         result: {type: string, description: "ok, an errno's name, interrupted or no-return."}
         switches: {type: integer}
-        weight: {type: integer, description: The calls that this one stands for under thinning.}
+        weight: {type: integer, description: The calls that this one stands for under call sampling.}
         values: {type: object, additionalProperties: {$ref: "#/components/schemas/Figure"}}
     TraceQuantum:
       type: object

@@ -79,7 +79,7 @@ static int run(const Options *options, Error *error) {
 const Command command_query = {
     .name = "query",
     .usage = "[OPTION...] [SYSCALL...]",
-    .summary = "Show what a running profile has gathered",
+    .summary = "Show a running profile's totals",
     .details = "One syscall gives a page about it; anything else gives a table. For example:\n"
                "  pmusys query openat\n"
                "  pmusys query %file --by comm,syscall\n"

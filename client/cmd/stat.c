@@ -203,7 +203,7 @@ const Command command_stat = {
     .usage = "[OPTION...] [SYSCALL...] [-- COMMAND...]",
     .summary = "Measure a command, or what is already running",
     .details = "A command is measured from its execve to the end of its last descendant. With\n"
-               "-a, -p, -t, -G, --unit or -C it only sets the time. With no command, measuring\n"
+               "-a, -p, -t, -G, --unit or -C that target is measured while it runs. With none, measuring\n"
                "ends with the target, --duration or Ctrl-C. No daemon is needed. For example:\n"
                "  pmusys stat openat -e cycles,cache-misses -- make -j8\n"
                "  pmusys stat -p 1234 --per-thread --duration 10s\n",

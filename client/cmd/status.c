@@ -164,19 +164,19 @@ static int print_overhead(const json_object *status, Output *output, Error *erro
 /* `object` is the status, or one of its profiles. */
 static void print_troubles(const json_object *object, StringList *said, Output *output) {
     CLEANUP(report_freep) Report *report = NULL;
-    char lead[96];
+    char prefix[96];
 
     if (report_from_members(object, &report, NULL) < 0)
         return;
-    snprintf(lead, sizeof(lead), "Lost in %s", text_of(object, "name"));
+    snprintf(prefix, sizeof(prefix), "Lost in %s", text_of(object, "name"));
     caveats_print(report, said, output);
-    losses_print(&report->lost, lead, output);
+    losses_print(&report->lost, prefix, output);
     if (report->lost.table_full > 0)
-        output_line(output, "%s: the row of %s call%s, because the table was full. Raise MaxRows=.", lead,
+        output_line(output, "%s: the row of %s call%s, because the table was full. Raise MaxRows=.", prefix,
                     format_count(report->lost.table_full).text, report->lost.table_full == 1 ? "" : "s");
     if (report->lost.probe_misses > 0)
         output_line(output, "%s: %s run%s of the probe that the kernel skipped, so counts may be short.",
-                    lead, format_count(report->lost.probe_misses).text,
+                    prefix, format_count(report->lost.probe_misses).text,
                     report->lost.probe_misses == 1 ? "" : "s");
 }
 

@@ -167,17 +167,17 @@ static bool is_within_bias(const Selection *sides, const char *event, Quantity q
     if (!is_of_event(quantity))
         return false;
 
-    double doubt = fabs(bias_of(sides[AFTER].report, event) - bias_of(sides[BEFORE].report, event));
+    double margin = fabs(bias_of(sides[AFTER].report, event) - bias_of(sides[BEFORE].report, event));
     if (quantity == QUANTITY_TOTAL)
-        doubt *= fmin(figure_in(&sides[BEFORE], -1, QUANTITY_CALLS, OVERALL),
-                      figure_in(&sides[AFTER], -1, QUANTITY_CALLS, OVERALL));
-    return fabs(change->after - change->before) < doubt;
+        margin *= fmin(figure_in(&sides[BEFORE], -1, QUANTITY_CALLS, OVERALL),
+                       figure_in(&sides[AFTER], -1, QUANTITY_CALLS, OVERALL));
+    return fabs(change->after - change->before) < margin;
 }
 
 static Change samples_compare(const Sample *before, const Sample *after) {
     Welch welch = welch_test(before->runs, before->n_runs, after->runs, after->n_runs);
     const double noise = welch.standard_error;
-    /* A disturbance multiplies a cost. On logarithms, the dearer side's wider spread hides nothing. */
+    /* A disturbance multiplies a cost. On logarithms, the costlier side's wider spread hides nothing. */
     if (is_positive(before) && is_positive(after)) {
         take_logarithms(before);
         take_logarithms(after);
@@ -246,16 +246,16 @@ int change_measure_scope(const Report *const reports[static SIDE_COUNT], const c
         return -ENOMEM;
 
     /* For the calls that both made, the error cancels, as far as the same was subtracted. */
-    const double doubt = fmin(was.calls, is.calls) * fabs(is.each - was.each) +
-                         fabs(is.calls - was.calls) * (is.calls > was.calls ? is.error : was.error);
+    const double margin = fmin(was.calls, is.calls) * fabs(is.each - was.each) +
+                          fabs(is.calls - was.calls) * (is.calls > was.calls ? is.error : was.error);
     /* All runs of a report share that error, so their spread is held against the rest of the difference. */
     const double difference = fabs(after.overall - before.overall);
     const Sample *lower = before.overall < after.overall ? &before : &after;
     for (size_t i = 0; i < lower->n_runs; i++)
-        lower->runs[i] += fmin(doubt, difference);
+        lower->runs[i] += fmin(margin, difference);
 
     *ret = samples_compare(&before, &after);
-    ret->within_bias = difference < doubt * (1 + ROUNDING);
+    ret->within_bias = difference < margin * (1 + ROUNDING);
     return 0;
 }
 

@@ -77,7 +77,7 @@ const Command command_diff = {
     .name = "diff",
     .usage = "[OPTION...] BEFORE.json AFTER.json",
     .summary = "Show what changed between two saved reports",
-    .details = "Save each with 'pmusys stat -r 5 -j -o FILE -- COMMAND': the runs tell change\n"
+    .details = "Save each with 'pmusys stat -r 5 -j -o FILE -- COMMAND': the runs separate change\n"
                "from noise. A rule like cpu-time=5% judges both the whole workload and the sum\n"
                "of its syscalls; scope:cpu-time=5% judges only the first. EVENT may be 'calls'\n"
                "or 'errors'. A rise that may be noise is undecided, and does not fail.\n",

@@ -120,7 +120,9 @@ static void add_pair(Table *table, const Comparison *comparison, const Pair *pai
     add_change(table, &change->total, is_time);
     /* That noise could explain a change does not show that it did. */
     const char *verdict = pair_verdict(pair, event);
-    table_printf(table, "%s%s", verdict, strcmp(verdict, "noise") == 0 ? "?" : "");
+    table_add(table, strcmp(verdict, "dearer") == 0  ? "costlier"
+                     : strcmp(verdict, "noise") == 0 ? "noise?"
+                                                     : verdict);
 }
 
 static int print_event(const Findings *findings, size_t event, Output *output, Error *error) {

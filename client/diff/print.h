@@ -19,5 +19,6 @@ int findings_print_csv(const Findings *findings, Output *output, Error *error);
 const Pair *findings_pair(const Findings *findings, size_t index);
 /* Adds a sentence on how the rule came out. */
 void rule_describe(const Rule *rule, Buffer *buffer);
-/* A word or two on one event of a pair: "dearer", "fewer calls", "new", "noise", "unknown"... */
+/* A word or two on one event of a pair: "dearer", "fewer calls", "new", "noise", "unknown"... They are values
+ * in JSON and CSV, so they stay as they are. */
 const char *pair_verdict(const Pair *pair, size_t event);

@@ -10,7 +10,8 @@
  * has been stopped for some hours go on. */
 #define IDLE_SECONDS 86400
 
-void region_add_absolute(Buffer *buffer, const char *spec) {
+/* Adds a --region as the daemon needs it, which has another working directory and another PATH. */
+static void region_add_absolute(Buffer *buffer, const char *spec) {
     const char *equals = strchr(spec, '=');
     const char *colon = strchr(spec, ':');
     const char *start = equals && colon && equals < colon ? equals + 1 : spec;

@@ -15,6 +15,3 @@ int own_profile_create(OwnProfile *profile, const Connection *connection, const 
                        KeyMask keys, pid_t held, Error *error);
 /* Safe on a zeroed profile, and twice. */
 void own_profile_done(OwnProfile *profile);
-
-/* Adds a --region as the daemon needs it, which has another working directory and another PATH. */
-void region_add_absolute(Buffer *buffer, const char *spec);

@@ -4,7 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-void path_add_text(Buffer *path, const char *text) {
+/* Adds text, percent-encoded. */
+static void path_add_text(Buffer *path, const char *text) {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~,";
 
     for (const char *c = text; *c; c++)
@@ -27,7 +28,8 @@ void path_add_parameter(Buffer *path, const char *key, const char *value) {
     path_add_text(path, value);
 }
 
-void join_texts(Buffer *buffer, const StringList *list) {
+/* Adds the items with commas between them. */
+static void join_texts(Buffer *buffer, const StringList *list) {
     for (size_t i = 0; i < list->count; i++)
         buffer_printf(buffer, "%s%s", i > 0 ? "," : "", list->items[i]);
 }

@@ -7,8 +7,6 @@
 
 /* Starts `path` afresh as "/v1/profiles/NAME". */
 void path_of_profile(Buffer *path, const char *profile);
-/* Adds text, percent-encoded. */
-void path_add_text(Buffer *path, const char *text);
 /* Adds "?key=value" or "&key=value". A NULL or empty value adds nothing. */
 void path_add_parameter(Buffer *path, const char *key, const char *value);
 /* The options that narrow a running profile's report: the syscalls, --exclude, -e, -p, -t, -G, --comm, -C. */
@@ -31,7 +29,5 @@ int error_restarted(Error *error);
 /* Returns `r`. An error with this code, about something that was there before, becomes error_restarted(). */
 int explain_restart(int r, const char *code, Error *error);
 
-/* Adds the items with commas between them. */
-void join_texts(Buffer *buffer, const StringList *list);
 /* The inode of this process's PID namespace, or 0. */
 uint64_t own_pid_namespace(void);

@@ -33,7 +33,7 @@ void output_done(Output *output);
 size_t output_width(const Output *output);
 /* A line of text, made inert and wrapped at its spaces. */
 PRINTF_LIKE(2, 3) void output_line(Output *output, const char *format, ...);
-/* What parts the items of a heading: a middle dot where the locale has one. */
+/* What separates the items of a heading: a middle dot where the locale has one. */
 const char *output_dot(void);
 bool locale_is_utf8(void);
 

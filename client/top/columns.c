@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "client/view/cells.h"
 #include "lib/util/text.h"
 
 #define EVENT_TITLE_MAX 20
@@ -41,7 +42,8 @@ void columns_list(const Report *report, const View *view, ColumnList *ret) {
     add(ret, (ColumnId){FIELD_SWITCHES, 0}, 7, "switches", rate);
 
     for (size_t event = 0; event < report->n_events; event++) {
-        if (event == view->event || !report->events[event].counted)
+        if (event == view->event || !report->events[event].counted ||
+            (event_repeats_cpu_time(&report->events[event]) && view->sort.event != event))
             continue;
         add(ret, (ColumnId){FIELD_TOTAL, event}, 8, report->events[event].name, rate);
         add(ret, (ColumnId){FIELD_MEAN, event}, 6, report->events[event].name, "/call");

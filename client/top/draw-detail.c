@@ -32,8 +32,9 @@ static void end_with_bar(Page *page, double share) {
 
 static void add_cost(Page *page, const ReportEvent *event, const ReportValue *value, double figure) {
     const Figure text = format_amount(figure, event->is_time);
-    const bool doubtful = value->near_bias && !isnan(figure);
-    page_add(page, STYLE_PLAIN, "%*s%s", 10 - (int)MIN(strlen(text.text), 9), doubtful ? "~" : "", text.text);
+    const bool near_bias = value->near_bias && !isnan(figure);
+    page_add(page, STYLE_PLAIN, "%*s%s", 10 - (int)MIN(strlen(text.text), 9), near_bias ? "~" : "",
+             text.text);
 }
 
 static void draw_events(Page *page, const Report *report, const ReportRow *row, bool percentiles) {

@@ -119,10 +119,10 @@ static void draw_help(Page *page, const Report *report) {
         page_end_line(page, STYLE_PLAIN);
     }
     page_end_line(page, STYLE_PLAIN);
-    page_add_paragraph(page, STYLE_PLAIN,
-                       "Costs are net of the probe's own. ~ marks one that is within the doubt of that "
-                       "correction. Where fewer than all calls are measured, only the calls and errors of "
-                       "a syscall are exact.");
+    page_add_paragraph(
+        page, STYLE_PLAIN,
+        "The probe's overhead is subtracted from each cost. ~ marks a cost that is within the error of that "
+        "subtraction. When calls are sampled, only a syscall's calls and errors are exact.");
 }
 
 static void draw_scrolled(Page *page, size_t height, const Data *data, View *view) {

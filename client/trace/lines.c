@@ -21,7 +21,7 @@ typedef struct CsvField {
     size_t offset;
     bool is_number;
     bool of_calls;
-    bool of_quanta;
+    bool of_timeslices;
 } CsvField;
 
 #define AT(member) offsetof(Record, member)
@@ -58,7 +58,7 @@ static void add_csv(const TraceLines *lines, const Record *record, Buffer *text)
 
     for (size_t i = 0; i < ARRAY_SIZE(csv_fields); i++) {
         const CsvField *field = &csv_fields[i];
-        if (!(lines->quanta ? field->of_quanta : field->of_calls))
+        if (!(lines->timeslices ? field->of_timeslices : field->of_calls))
             continue;
         const char *cell =
             record ? *(const char *const *)((const char *)record + field->offset) : field->title;
@@ -89,7 +89,7 @@ static void add_right(Buffer *text, const char *cell, size_t width) {
 }
 
 static void add_comm(const TraceLines *lines, const char *comm, Buffer *text) {
-    const size_t width = lines->wide || lines->quanta ? COMM_WIDTH : NARROW_COMM_WIDTH;
+    const size_t width = lines->wide || lines->timeslices ? COMM_WIDTH : NARROW_COMM_WIDTH;
 
     buffer_add(text, " ");
     const size_t start = text->length;
@@ -130,7 +130,7 @@ void trace_lines_add(const TraceLines *lines, const Record *record, Buffer *text
     add_time(lines, record->time, text);
     add_right(text, record->tid, ID_WIDTH);
     add_comm(lines, record->comm, text);
-    if (lines->quanta)
+    if (lines->timeslices)
         add_right(text, record->cpu, strlen("CPU"));
     for (size_t i = 0; i < lines->n_columns; i++) {
         const char *value = record->values[lines->columns[i].event];
@@ -138,7 +138,7 @@ void trace_lines_add(const TraceLines *lines, const Record *record, Buffer *text
                   lines->columns[i].width);
     }
     buffer_add(text, "  ");
-    if (lines->quanta)
+    if (lines->timeslices)
         text_add_inert(text, record->ended ? record->ended : "-");
     else
         call_add_text(text, record);
@@ -149,11 +149,12 @@ static void add_header(const TraceLines *lines, Buffer *text) {
     buffer_printf(text, "%s%-15s", lines->output->color ? "\033[1m" : "", "TIME");
     add_right(text, "TID", ID_WIDTH);
     add_comm(lines, "COMMAND", text);
-    buffer_add(text, lines->quanta ? " CPU" : "");
+    buffer_add(text, lines->timeslices ? " CPU" : "");
     for (size_t i = 0; i < lines->n_columns; i++)
         add_right(text, event_title(lines->events.items[lines->columns[i].event], "").text,
                   lines->columns[i].width);
-    buffer_printf(text, "  %s%s\n", lines->quanta ? "ENDED" : "CALL", lines->output->color ? "\033[0m" : "");
+    buffer_printf(text, "  %s%s\n", lines->timeslices ? "ENDED" : "CALL",
+                  lines->output->color ? "\033[0m" : "");
 }
 
 static bool is_shown(const TraceLines *lines, const ReportEvent *event, const Options *options) {
@@ -163,14 +164,15 @@ static bool is_shown(const TraceLines *lines, const ReportEvent *event, const Op
         return true;
     if (strcmp(event->status, "not-supported") == 0)
         return false;
-    if (strcmp(name, "wall-time") == 0 && lines->quanta)
+    if (strcmp(name, "wall-time") == 0 && lines->timeslices)
         return false;
     for (size_t i = 0; i < options->over.count; i++)
         if (text_after_prefix(options->over.items[i], name))
             return true;
     if (strcmp(name, "cpu-time") == 0 || strcmp(name, "cycles") == 0)
         return true;
-    return lines->wide || (options->events.count > 0 && strcmp(name, "wall-time") != 0);
+    return (lines->wide && !event_repeats_cpu_time(event)) ||
+           (options->events.count > 0 && strcmp(name, "wall-time") != 0);
 }
 
 int trace_lines_begin(TraceLines *lines, const Report *events, const Options *options, const Output *output,
@@ -182,7 +184,7 @@ int trace_lines_begin(TraceLines *lines, const Report *events, const Options *op
     localtime_r(&now, &local);
     *lines = (TraceLines){
         .output = output,
-        .quanta = option_given(options, OPTION_QUANTA),
+        .timeslices = option_given(options, OPTION_QUANTA),
         .wide = output_width(output) >= WIDE_COLUMNS,
         .utc_offset = local.tm_gmtoff,
     };

@@ -6,7 +6,7 @@
 /* Writes records as text or CSV. Its columns are fixed at the start, as the lines cannot be seen first. */
 typedef struct TraceLines {
     const Output *output;
-    bool quanta;
+    bool timeslices;
     bool wide;
     long utc_offset;
     StringList events;

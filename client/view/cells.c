@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "lib/util/text.h"
+
 static const struct {
     const char *event;
     const char *name;
@@ -27,6 +29,16 @@ Title event_title(const char *event, const char *suffix) {
     return title;
 }
 
+bool event_repeats_cpu_time(const ReportEvent *event) {
+    return strcmp(event->name, "tsc") == 0;
+}
+
+bool event_is_shown(const ReportEvent *event, const Options *options) {
+    const bool asked = (options->events.count > 0 && !string_list_contains(&options->events, "auto")) ||
+                       (options->sort && text_after_prefix(options->sort, event->name));
+    return event->counted && (asked || !event_repeats_cpu_time(event));
+}
+
 bool row_has_samples(const ReportRow *row) {
     return row->measured > 0 || row->calls > row->in_flight;
 }
@@ -37,7 +49,7 @@ Figure cell_amount(const ReportRow *row, const ReportEvent *event, const ReportV
     return format_amount(amount, event->is_time);
 }
 
-Figure cell_doubtful(Figure figure, bool near_bias) {
+Figure cell_near_bias(Figure figure, bool near_bias) {
     Figure result;
 
     if (!near_bias || strcmp(figure.text, "-") == 0)
@@ -48,7 +60,7 @@ Figure cell_doubtful(Figure figure, bool near_bias) {
 
 Figure cell_per_call(const ReportRow *row, const ReportEvent *event, const ReportValue *value,
                      double amount) {
-    return cell_doubtful(cell_amount(row, event, value, amount), value->present && value->near_bias);
+    return cell_near_bias(cell_amount(row, event, value, amount), value->present && value->near_bias);
 }
 
 Figure cell_id(double id) {

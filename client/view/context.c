@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "client/output/format.h"
+#include "lib/events/machine.h"
 
 #define COMMAND_COLUMNS 36U
 
@@ -86,7 +87,10 @@ void caveats_print(const Report *report, StringList *said, Output *output) {
         for (const ReportEvent *other = event; other < end; other++)
             if (same_trouble(event, other))
                 buffer_printf(&line, "%s%s", other > event ? ", " : "", other->name);
-        buffer_printf(&line, ": %s", event->reason);
+        if (strcmp(event->reason, REASON_NO_PMU) == 0)
+            buffer_add(&line, " (no PMU)");
+        else
+            buffer_printf(&line, ": %s", event->reason);
         say(&line, said, output);
     }
     for (size_t i = 0; i < report->warnings.count; i++)
@@ -106,7 +110,7 @@ void legend_print(const Report *report, Output *output) {
             near_bias |= report->rows.items[i].values[j].near_bias;
     }
     if (near_bias)
-        output_line(output, "~ marks a cost that is smaller than the doubt about the probe's own.");
+        output_line(output, "~ marks a cost that is within the error of subtracting the probe's overhead.");
     if (report_runs(report) > 1)
         output_line(output, "NOISE is the standard deviation of the cost of a call between runs.");
     if (estimated && key_list_mask(&report->by) != KEY_BIT(KEY_SYSCALL))
@@ -115,10 +119,10 @@ void legend_print(const Report *report, Output *output) {
     losses_print(&report->lost, "Lost", output);
 }
 
-void losses_print(const ReportLost *lost, const char *lead, Output *output) {
+void losses_print(const ReportLost *lost, const char *prefix, Output *output) {
     for (const ReportLoss *loss = lost->causes; loss < lost->causes + lost->n_causes; loss++) {
         const char *one = strcmp(loss->of, "passes") == 0 ? "pass" : "call";
-        output_line(output, "%s: the cost of %s %s, because %s.", lead, format_count(loss->count).text,
+        output_line(output, "%s: the cost of %s %s, because %s.", prefix, format_count(loss->count).text,
                     loss->count == 1 ? one : loss->of, loss->reason);
     }
 }

@@ -19,5 +19,5 @@ void heading_print(const Report *report, const Heading *heading, Output *output)
 void caveats_print(const Report *report, StringList *said, Output *output);
 /* What the marks in a table mean, and what it leaves out. */
 void legend_print(const Report *report, Output *output);
-/* A line for each cause of a lost measurement, which starts with `lead`. */
-void losses_print(const ReportLost *lost, const char *lead, Output *output);
+/* A line for each cause of a lost measurement, which starts with `prefix`. */
+void losses_print(const ReportLost *lost, const char *prefix, Output *output);

@@ -83,11 +83,11 @@ static Figure max(const FieldInput *input) {
 }
 
 static Figure ipc(const FieldInput *input) {
-    return cell_doubtful(format_ratio(input->row->ratios[RATIO_IPC]), input->value->near_bias);
+    return cell_near_bias(format_ratio(input->row->ratios[RATIO_IPC]), input->value->near_bias);
 }
 
 static Figure miss_rate(const FieldInput *input) {
-    return cell_doubtful(format_share(input->row->ratios[RATIO_CACHE_MISSES]), input->value->near_bias);
+    return cell_near_bias(format_share(input->row->ratios[RATIO_CACHE_MISSES]), input->value->near_bias);
 }
 
 static Figure bytes(const FieldInput *input) {
@@ -95,8 +95,8 @@ static Figure bytes(const FieldInput *input) {
 }
 
 static Figure per_byte(const FieldInput *input) {
-    return cell_doubtful(format_amount(input->value->per_byte, input->event->is_time),
-                         input->value->near_bias);
+    return cell_near_bias(format_amount(input->value->per_byte, input->event->is_time),
+                          input->value->near_bias);
 }
 
 static Figure switches(const FieldInput *input) {
@@ -221,7 +221,7 @@ static void plan_figures(Plan *plan) {
     if (cost >= 0)
         add_cost(plan, (size_t)cost);
     for (size_t i = 0; i < report->n_events; i++)
-        if ((int)i != cost && report->events[i].counted)
+        if ((int)i != cost && event_is_shown(&report->events[i], plan->options))
             add_event(plan, i);
 
     const unsigned bytes_rank = keys & keys_with(KEY_IS_DESCRIPTOR) ? RANK_ASKED : RANK_EXTRA;

@@ -13,7 +13,7 @@
 #define SMALL_COUNT 10000
 #define BAR_MAX 60U
 
-/* The line that holds an amount. Below level 0 a power of two is parted into several lines, and above it a
+/* The line that holds an amount. Below level 0 a power of two is split into several lines, and above it a
  * line spans several powers. The daemon's buckets are finer than any of them, so none is split. */
 static ReportBucket line_around(double amount, int level) {
     if (amount < 1)

@@ -59,7 +59,8 @@ static void print_summary(const Report *report, const ReportRow *row, Output *ou
     output_line(output, "%s", buffer_text(&line));
 }
 
-static int print_events(const Report *report, const ReportRow *row, Output *output, Error *error) {
+static int print_events(const Page *page, const Report *report, const ReportRow *row, Error *error) {
+    Output *output = page->output;
     CLEANUP(table_done) Table table = {0};
     bool sampled = false;
     bool has_percentiles = false;
@@ -87,7 +88,7 @@ static int print_events(const Report *report, const ReportRow *row, Output *outp
     for (size_t i = 0; i < report->n_events; i++) {
         const ReportEvent *event = &report->events[i];
         const ReportValue *value = &row->values[i];
-        if (!event->counted)
+        if (!event_is_shown(event, page->options))
             continue;
 
         table_add(&table, event->name);
@@ -182,7 +183,7 @@ int page_show(const Connection *connection, const Buffer *path, const Options *o
         fputc('\n', output->file);
         print_summary(report, row, output);
         if (row_has_samples(row))
-            r = print_events(report, row, output, error);
+            r = print_events(&page, report, row, error);
         if (histograms_print(report, row, options, output) == 0 && option_given(options, OPTION_HIST) &&
             row->measured > 0)
             output_line(output, NO_HISTOGRAMS);
@@ -192,8 +193,9 @@ int page_show(const Connection *connection, const Buffer *path, const Options *o
         fputc('\n', output->file);
         legend_print(report, output);
         if (report->rows.count > 0 && report->rows.items[0].estimated)
-            output_line(output, "Calls and failures in all are exact. The rest is estimated from the calls "
-                                "that were measured.");
+            output_line(output,
+                        "The total calls and failures are exact. The rest is estimated from the calls "
+                        "that were measured.");
         for (size_t i = 0; i < report->notes.count; i++)
             output_line(output, "%s", report->notes.items[i]);
     }

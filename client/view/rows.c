@@ -110,7 +110,8 @@ int rows_print(const Report *report, RowsKind kind, const Options *options, Outp
     }
 }
 
-int thread_totals_print(const Report *report, size_t count, Output *output, Error *error) {
+int thread_totals_print(const Report *report, size_t count, const Options *options, Output *output,
+                        Error *error) {
     CLEANUP(table_done) Table table = {0};
     const int cost = rows_cost_event(report);
     size_t events[REPORT_EVENTS_MAX];
@@ -119,7 +120,7 @@ int thread_totals_print(const Report *report, size_t count, Output *output, Erro
     table_add_column(&table, COLUMN_NUMBER, COLUMN_KEEP, "TID");
     table_add_column(&table, COLUMN_TEXT, COLUMN_KEEP, "COMMAND");
     for (size_t i = 0; i < report->n_events; i++)
-        if (report->events[i].counted && strcmp(report->events[i].name, "wall-time") != 0) {
+        if (event_is_shown(&report->events[i], options) && strcmp(report->events[i].name, "wall-time") != 0) {
             events[n_events++] = i;
             table_add_column(&table, COLUMN_NUMBER, (int)i == cost ? COLUMN_KEEP : 1, "%s",
                              event_title(report->events[i].name, "").text);

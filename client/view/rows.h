@@ -12,4 +12,5 @@ typedef enum RowsKind {
 /* The table of a report's rows, for people. The events of -e that find no room follow in another. */
 int rows_print(const Report *report, RowsKind kind, const Options *options, Output *output, Error *error);
 /* The first `count` of the threads' totals. */
-int thread_totals_print(const Report *report, size_t count, Output *output, Error *error);
+int thread_totals_print(const Report *report, size_t count, const Options *options, Output *output,
+                        Error *error);

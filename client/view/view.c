@@ -69,14 +69,14 @@ static int print_text(View *view, const Report *report, Error *error) {
         fputc('\n', output->file);
         r = rows_print(report, ROWS_REGIONS, options, output, error);
         if (view->n_shown == 0)
-            output_line(output, "Regions hold the cost of their own probes, which ':u' events leave out.");
+            output_line(output, "Regions include the cost of their own probes, which ':u' events leave out.");
     }
     if (r == 0 && report->thread_totals.count > 0) {
         fputc('\n', output->file);
-        output_line(output, "All that each thread spent, in and out of syscalls:");
+        output_line(output, "Each thread's totals, in and out of syscalls:");
         const size_t all = report->thread_totals.count;
         const size_t shown = options->limit > 0 ? MIN(options->limit, all) : all;
-        r = thread_totals_print(report, shown, output, error);
+        r = thread_totals_print(report, shown, options, output, error);
         print_omitted((double)(all - shown), output);
     }
     if (option_given(options, OPTION_HIST))

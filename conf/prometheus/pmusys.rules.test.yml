@@ -84,7 +84,7 @@ tests:
       - alertname: PmusysCounterStopped
         eval_time: 21m
 
-  - name: a dearer kernel raises an alert; another CPU, a rare call and a few ns do not
+  - name: a slower kernel raises an alert; another CPU, a rare call and a few ns do not
     interval: 1m
     input_series:
       - series: 'pmusys_host_info{instance="old", kernel="6.1", cpu="X"}'

@@ -57,7 +57,7 @@ groups:
           summary: "{{ $labels.event }} is not fully counted on {{ $labels.instance }}"
           description: "'pmusys status' on that host gives the cause."
 
-      # A quarter dearer than on the cheapest kernel, and by 200 ns, since the bias is in doubt by about that.
+      # 25% more than on the cheapest kernel, and 200 ns more, which is about the error in the bias.
       - alert: PmusysSyscallDearerOnKernel
         expr: |
           kernel_syscall:pmusys_cpu_seconds_per_call:ratio_rate5m

@@ -20,7 +20,7 @@ Role access_role(const AccessPolicy *policy, const Peer *peer) {
 
 /* A web page can point a name of its own at this port, and then read it as its own origin. It cannot do
  * so with an address, or with a name that it does not control. */
-bool access_host_is_allowed(const char *host, const char *own_name, const StringList *allowed) {
+static bool access_host_is_allowed(const char *host, const char *own_name, const StringList *allowed) {
     const bool bracketed = host[0] == '[';
     const char *start = host + bracketed;
     size_t length = strcspn(start, bracketed ? "]" : ":");

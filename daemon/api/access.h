@@ -24,7 +24,6 @@ typedef struct AccessPolicy {
 Role access_role(const AccessPolicy *policy, const Peer *peer);
 /* `host` is the Host header, or NULL. */
 int access_check_entry(const AccessPolicy *policy, const Peer *peer, const char *host, Error *error);
-bool access_host_is_allowed(const char *host, const char *own_name, const StringList *allowed);
 
 bool access_may_see(Role role, const Peer *peer, const ProfileSpec *spec);
 bool access_may_control(Role role, const Peer *peer, const ProfileSpec *spec);

@@ -232,8 +232,8 @@ static const Metric metrics[] = {
     {"pmusys_event_up", "gauge", "1 while the event is counted on every CPU of the profile, else 0.",
      write_event_up},
     {"pmusys_event_status", "gauge", "1 for the event's present status.", write_event_status},
-    {"pmusys_event_bias", "gauge", "The probe's own cost, taken off each call: events, or ns for times.",
-     write_event_bias},
+    {"pmusys_event_bias", "gauge",
+     "The probe's overhead, subtracted from each call: events, or ns for times.", write_event_bias},
     {"pmusys_lost_total", "counter", "Measurements that were lost, by reason.", write_lost},
 };
 

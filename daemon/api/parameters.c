@@ -27,7 +27,7 @@ static const Field report_fields[] = {
 
 static const Field trace_fields[] = {
     {"over", FIELD_TEXTS, TRACE(over)},
-    {"quanta", FIELD_FLAG, TRACE(quanta)},
+    {"quanta", FIELD_FLAG, TRACE(timeslices)},
     {"pid_namespace", FIELD_NUMBER, TRACE(viewer.pid_namespace), .max = UINT32_MAX},
     {0},
 };

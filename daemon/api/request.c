@@ -32,7 +32,7 @@ static const struct {
     {"too-many-reports", 503},
 };
 
-unsigned error_http_status(const Error *error) {
+static unsigned error_http_status(const Error *error) {
     for (size_t i = 0; i < ARRAY_SIZE(error_statuses); i++)
         if (strcmp(error->code, error_statuses[i].code) == 0)
             return error_statuses[i].status;

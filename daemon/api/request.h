@@ -82,5 +82,4 @@ int request_pid_namespace(const Request *request, uint32_t claimed, bool needed,
 /* Completes a viewer whose `pid_namespace` is the peer's claim. */
 int request_identify_viewer(const Request *request, bool names_pids, Viewer *viewer, Error *error);
 
-unsigned error_http_status(const Error *error);
 void error_write_json(const Error *error, Buffer *buffer);

@@ -178,7 +178,7 @@ static int take_plain(const char *text, StringList *words, Error *error) {
         return bad_syntax(error, "'%.64s' would be part of the value. Give a comment a line of its own",
                           text);
     if (memchr(text, ';', length))
-        return bad_syntax(error, "'%.64s' holds a ';'. Part a list with commas or spaces", text);
+        return bad_syntax(error, "'%.64s' holds a ';'. Separate a list with commas or spaces", text);
     if (text[length - 1] == '"' || text[length - 1] == '\'')
         return bad_syntax(error, "the quote at the end of %.*s is not opened", (int)MIN(length, 64), text);
     const int r = add_parts(text, length, words, error);

@@ -29,5 +29,5 @@ void ini_reader_done(IniReader *reader);
 
 /* Splits "Key = Value" in place. */
 int ini_split_assignment(char *text, IniEntry *ret, Error *error);
-/* Adds the words of a value. Commas and spaces part them; between quotes only commas do. */
+/* Adds the words of a value. Commas and spaces separate them; between quotes only commas do. */
 int ini_split_words(const char *value, StringList *words, Error *error);

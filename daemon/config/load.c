@@ -93,10 +93,3 @@ int config_load(const char *path, const StringList *overrides, Config **ret, Err
     *ret = TAKE_PTR(config);
     return 0;
 }
-
-int config_parse(const char *text, size_t length, Config **ret, Error *error) {
-    CLEANUP(draft_done) Draft draft = DRAFT_INIT;
-
-    const int r = draft_read(&draft, "pmusysd.conf", text, length, error);
-    return r < 0 ? r : build_config(&draft, ret, error);
-}

@@ -123,25 +123,25 @@ static void add_cause(Counter *counter, const IdList *cpus, SlotState state, boo
 
 /* Nothing runs on an offline CPU, so nothing is missed there. */
 CounterStatus counter_status(Counter *counter, const IdList *cpus, const char **ret_reason) {
-    unsigned tally[SLOT_STATE_COUNT] = {0};
+    unsigned n_in_state[SLOT_STATE_COUNT] = {0};
     for (unsigned cpu = 0; cpu < counter->n_slots; cpu++)
-        tally[state_within(counter, cpus, cpu)]++;
-    const unsigned n_online = counter->n_slots - tally[SLOT_IDLE];
+        n_in_state[state_within(counter, cpus, cpu)]++;
+    const unsigned n_online = counter->n_slots - n_in_state[SLOT_IDLE];
 
     const char *reason = NULL;
     CounterStatus status = COUNTER_COUNTING;
     if (n_online == 0) {
         reason = "all of its CPUs are offline";
         status = COUNTER_NOT_COUNTED;
-    } else if (tally[SLOT_COUNTING] < n_online) {
+    } else if (n_in_state[SLOT_COUNTING] < n_online) {
         buffer_clear(&counter->reason);
         for (SlotState state = SLOT_COUNTING + 1; state < SLOT_STATE_COUNT; state++)
-            if (tally[state] > 0)
-                add_cause(counter, cpus, state, tally[state] == n_online);
+            if (n_in_state[state] > 0)
+                add_cause(counter, cpus, state, n_in_state[state] == n_online);
 
         reason = counter->reason.failed ? "out of memory" : buffer_text(&counter->reason);
-        status = tally[SLOT_COUNTING] > 0 ? COUNTER_PARTIAL : COUNTER_NOT_COUNTED;
-        if (tally[SLOT_ABSENT] == n_online)
+        status = n_in_state[SLOT_COUNTING] > 0 ? COUNTER_PARTIAL : COUNTER_NOT_COUNTED;
+        if (n_in_state[SLOT_ABSENT] == n_online)
             status = COUNTER_NOT_SUPPORTED;
     }
 

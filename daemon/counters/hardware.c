@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/events/generic.h"
+#include "lib/events/machine.h"
 
 #define GROUP_MAX 64
 
@@ -73,7 +74,7 @@ const char *hardware_lack_reason(const Event *event, int errnum, bool machine_ha
     if (errnum == ENOSYS)
         return "this kernel was built without CONFIG_PERF_EVENTS";
     if (event->on_core_pmu && !machine_has_pmu)
-        return "this machine has no PMU (a VM without PMU access?). See 'pmusys doctor'";
+        return REASON_NO_PMU;
     if (errnum != ENOENT && has_modifiers)
         return "its PMU refuses the event or its modifiers; try it without them";
     if (errnum != ENOENT && !generic_is_hardware_type(attr->type))

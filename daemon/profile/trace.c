@@ -153,7 +153,7 @@ int trace_open(Profile *profile, const TraceQuery *query, Trace **ret, Error *er
         return error_no_memory(error);
     trace->translates = !profile_shares_pids(profile, &query->viewer);
     trace->pid_namespace = pid_namespace_from_inode(query->viewer.pid_namespace);
-    trace->n_parts = query->quanta ? probe_cpu_limit(probe) : 1;
+    trace->n_parts = query->timeslices ? probe_cpu_limit(probe) : 1;
     trace->parts = calloc(trace->n_parts, sizeof(TraceRecord));
     if (!trace->parts || describe(trace, profile) < 0)
         return error_no_memory(error);
@@ -170,8 +170,8 @@ int trace_open(Profile *profile, const TraceQuery *query, Trace **ret, Error *er
     trace->lost_at_start = stats_map_profile(profile->stats).trace_lost;
     trace->profile = profile;
     profile->trace = trace;
-    settings_set_trace(probe, profile->bit, query->quanta ? SITE_TIMESLICE : SITE_SYSCALL,
-                       query->quanta ? 0 : trace->over_columns, trace->over);
+    settings_set_trace(probe, profile->bit, query->timeslices ? SITE_TIMESLICE : SITE_SYSCALL,
+                       query->timeslices ? 0 : trace->over_columns, trace->over);
     *ret = TAKE_PTR(trace);
     return 0;
 }

@@ -5,7 +5,7 @@
 typedef struct TraceQuery {
     Viewer viewer;
     StringList over; /* "EVENT=N": keep a record that passes any of them */
-    bool quanta;     /* timeslices in place of calls */
+    bool timeslices; /* timeslices in place of calls */
 } TraceQuery;
 
 /* One reader's stream of a profile's calls. The reader pulls: while it does not, the kernel's buffer

@@ -14,7 +14,9 @@ static bool is_cold(const char *symbol) {
     return text_has_suffix(symbol, ".cold") || strstr(symbol, ".cold.");
 }
 
-size_t symbol_base_length(const char *symbol) {
+/* The length of the name less the suffixes of a compiler's copies (".constprop.0", ".isra.0") and of
+ * symbol versions ("@@GLIBC_2.34"). A ".cold" part is no copy: it is jumped into, never called. */
+static size_t symbol_base_length(const char *symbol) {
     static const char *const copy_marks[] = {".constprop.", ".isra.",   ".part.",       ".lto_priv.",
                                              ".llvm.",      ".__uniq.", ".specialized."};
 

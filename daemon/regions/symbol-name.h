@@ -6,10 +6,6 @@
 
 /* What compilers do to the names of functions. */
 
-/* The length of the name less the suffixes of a compiler's copies (".constprop.0", ".isra.0") and of
- * symbol versions ("@@GLIBC_2.34"). A ".cold" part is no copy: it is jumped into, never called. */
-size_t symbol_base_length(const char *symbol);
-
 /* Whether it is a name of C++ or Rust. */
 bool symbol_is_mangled(const char *symbol);
 

@@ -28,7 +28,7 @@ typedef struct Calls {
     double lost;
     double in_flight;
     double unchosen; /* left unmeasured by call sampling */
-    double runtime;  /* of quanta */
+    double runtime;  /* of timeslices */
 } Calls;
 
 /* Sums over the measured calls, each times its weight. */

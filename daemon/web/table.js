@@ -69,7 +69,7 @@ function footnote(report, rows, event) {
     return report.rows.length === 0 ? "No calls in this window." : "No syscall matches the filter.";
   }
   const absent = isCounted(event) ? "not measured in this window" : "not counted";
-  return `Costs are net of the probe's own. ~ is within the doubt of that correction; ${ABSENT} is ${absent}.`;
+  return `The probe's overhead is subtracted. ~ is within the error of that; ${ABSENT} is ${absent}.`;
 }
 
 // `view` gives `sort`, `filter` and the `syscall` to mark.

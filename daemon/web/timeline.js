@@ -56,7 +56,7 @@ export class Timeline {
     return new Map(report.events.filter(isCounted).map((event) => [event.name, ratesOf(event)]));
   }
 
-  // The syscalls that cost anything, dearest first.
+  // The syscalls that cost anything, most expensive first.
   ranking(event) {
     const sums = new Map();
     for (const point of this.points) {

@@ -22,3 +22,6 @@ int machine_read_number(const char *path, long *ret);
 int machine_list(const char *path, StringList *list);
 
 bool machine_has_nmi_watchdog(void);
+
+/* Most VMs give this reason for every report, so tables shorten it. */
+#define REASON_NO_PMU "this machine has no PMU (a VM without PMU access?). See 'pmusys doctor'"

@@ -31,7 +31,7 @@ static const char *const private_names[] = {
     "ENOGRACE",
 };
 
-const char *errno_name(int64_t number) {
+static const char *errno_name(int64_t number) {
     if (number > 0 && number < FIRST_PRIVATE)
         return strerrorname_np((int)number);
     if (number >= FIRST_PRIVATE && number < FIRST_PRIVATE + (int64_t)ARRAY_SIZE(private_names))
@@ -45,9 +45,4 @@ const char *errno_label(int64_t number, ErrnoLabel *storage) {
         return name;
     snprintf(storage->text, sizeof(storage->text), "errno_%" PRId64, number);
     return storage->text;
-}
-
-bool errno_is_restart(int64_t number) {
-    const char *name = number >= FIRST_PRIVATE ? errno_name(number) : NULL;
-    return name && strncmp(name, "ERESTART", strlen("ERESTART")) == 0;
 }

@@ -295,7 +295,7 @@ int syscall_set_parse(const char *include, const char *exclude, SyscallSet **ret
     for (size_t i = 0; i < items.count; i++) {
         const char *item = items.items[i];
         const size_t n_marks = strspn(item, "?");
-        /* An optional item needs no message, and the nearest match is dear to find a thousand times. */
+        /* An optional item needs no message, and the nearest match is slow to find a thousand times. */
         r = add_item(i < n_wanted ? set : unwanted, item + n_marks, n_marks == 0 ? error : NULL);
         if (r == -ENOMEM)
             return error_no_memory(error);

@@ -51,18 +51,3 @@ int file_read_line(const char *path, char **ret) {
     *ret = text;
     return 0;
 }
-
-int file_read_int(const char *path, int64_t *ret) {
-    AUTO_FREE char *line = NULL;
-    const int r = file_read_line(path, &line);
-    if (r < 0)
-        return r;
-
-    char *end = NULL;
-    errno = 0;
-    const long long value = strtoll(line, &end, 10);
-    if (errno != 0 || end == line || *end != '\0')
-        return -EINVAL;
-    *ret = value;
-    return 0;
-}

@@ -13,5 +13,3 @@ int file_read(const char *path, size_t max_length, char **ret, size_t *ret_lengt
 int file_read_fd(int fd, size_t max_length, char **ret, size_t *ret_length);
 /* The first line, without white space at its end. */
 int file_read_line(const char *path, char **ret);
-/* A file that holds one decimal number, such as a sysctl. -EINVAL for anything else. */
-int file_read_int(const char *path, int64_t *ret);

@@ -20,7 +20,7 @@ static bool same_letter(char a, char b) {
 static size_t distance_up_to(const char *a, const char *b, size_t limit) {
     const size_t a_length = strlen(a);
     const size_t b_length = strlen(b);
-    if (a_length > NEAREST_MAX_LENGTH || b_length > NEAREST_MAX_LENGTH)
+    if (a_length > NEAREST_MAX_LENGTH)
         return SIZE_MAX;
 
     uint8_t rows[3][NEAREST_MAX_LENGTH + 1] = {0};
@@ -45,10 +45,6 @@ static size_t distance_up_to(const char *a, const char *b, size_t limit) {
             return least;
     }
     return rows[a_length % 3][b_length];
-}
-
-size_t edit_distance(const char *a, const char *b) {
-    return distance_up_to(a, b, SIZE_MAX);
 }
 
 /* Lower is nearer. A few slips rank before a name that merely contains the word; SIZE_MAX is no match. */
@@ -94,10 +90,6 @@ void nearest_offer(Nearest *nearest, const char *candidate) {
 void nearest_offer_synonym(Nearest *nearest, const char *candidate) {
     if (strlen(candidate) <= NEAREST_MAX_LENGTH)
         keep_if_better(nearest, candidate, 0);
-}
-
-const char *nearest_match(const Nearest *nearest) {
-    return nearest->count > 0 ? nearest->best[0].text : NULL;
 }
 
 static const char *write_hint(Nearest *nearest, size_t count) {

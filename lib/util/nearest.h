@@ -28,13 +28,7 @@ Nearest nearest_start(const char *word);
 void nearest_offer(Nearest *nearest, const char *candidate);
 /* The same for a candidate that the caller knows to be near, however it is spelled. */
 void nearest_offer_synonym(Nearest *nearest, const char *candidate);
-/* NULL when no candidate came close. */
-const char *nearest_match(const Nearest *nearest);
 /* " (did you mean 'openat'?)", or "" when no candidate came close. */
 const char *nearest_hint(Nearest *nearest);
 /* The same with the runners-up, for a choice among thousands: " (did you mean 'a', 'b' or 'c'?)". */
 const char *nearest_hints(Nearest *nearest);
-
-/* Insertions, deletions, substitutions and swaps of neighbours that turn one into the other, ignoring
- * case. SIZE_MAX if either is longer than NEAREST_MAX_LENGTH. */
-size_t edit_distance(const char *a, const char *b);

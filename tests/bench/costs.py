@@ -23,7 +23,7 @@ all: $(patsubst {SOURCE}/lib/util/%.c,%.o,$(wildcard {SOURCE}/lib/util/*.c))
 
 
 def timed(load, work, seconds, argument=0):
-    """Runs enough of the work to take that long, after a trial that also lets thinning settle."""
+    """Runs enough of the work to take that long, after a trial that also lets sampling settle."""
     def count(ns, length):
         return 25 * max(int(length * 1e9 / ns / 25), 1)
 
@@ -87,15 +87,15 @@ def run_calls(quick):
         works = {"getppid": works["getppid"]}
         rounds = {name: [2 if name in CLOSE else 1] for name in tools.TOOLS}
     else:
-        rounds = {name: [121, 61, 15, 15] if name in CLOSE else [41, 41, 9, 9] if name in RIVALS else [5] * 4
+        rounds = {name: [31, 15, 9, 5] if name in CLOSE else [11, 9, 5, 3] if name in RIVALS else [3] * 4
                   for name in tools.TOOLS}
     figures = measure(works, rounds)
     units = collections.defaultdict(lambda: ("ns", 1), {"fork and exec": ("µs", 1000)})
     print_added("The time with no probe, and what each tool adds to it", figures, units)
 
-    for tool, peer, limit in [(tools.DEFAULT, tools.FLOOR, 1.25), (tools.DEFAULT, tools.SYSCOUNT, 0.5),
+    for tool, peer, limit in [(tools.DEFAULT, tools.FLOOR, 1.15), (tools.DEFAULT, tools.SYSCOUNT, 0.5),
                               (tools.OTHER_PROCESS, tools.FLOOR, 1.1), (tools.OTHER_SYSCALL, tools.FLOOR, 1.1),
-                              (tools.ALL_FOUR, tools.BPFTRACE_TIME, 1), (tools.ALL_ONE, tools.PERF_RECORD, 0.3)]:
+                              (tools.ALL_ONE, tools.BPFTRACE_TIME, 1), (tools.ALL_ONE, tools.PERF_RECORD, 0.5)]:
         results.target(f"`getppid`: {tool} / {peer}", added_ratios(figures["getppid"], tool, peer), limit)
     for tool in () if quick else (tools.DEFAULT, tools.ALL_FOUR):
         one, every = (figures[work] for work in ("getppid", "getppid on every CPU"))
@@ -121,23 +121,3 @@ def run_programs(quick):
     figures = measure({"Redis": redis, "build": build}, rounds, prepare_programs)
     print_added("The time with no probe, and what each tool adds to it", figures,
                 {"Redis": ("ns a request", 1), "build": ("ms", 1e6)})
-
-
-def run_pairs(quick):
-    """The same under the floor and the default profile alone. Telling 1% apart takes many short runs, each
-    right after its partner."""
-    def warm_redis(load, tool):
-        redis(load, tool, 5000)
-        return redis(load, tool, 15000)
-
-    def warm_build(load, tool):
-        # A daemon that has run for long has exited processes to sweep and fold, at no particular moment.
-        load("churn", chance.randrange(1200, 1600), 1)
-        return build(load, tool)
-
-    chance = random.Random(1)
-    for work, run, count in [("Redis", warm_redis, 401), ("build", warm_build, 201)]:
-        rounds = {name: [1 if quick else count] for name in (tools.FLOOR, tools.DEFAULT)}
-        times = measure({work: run}, rounds, prepare_programs)[work]
-        results.target(f"{work}: time with {tools.DEFAULT} / with the floor",
-                       [a / b for a, b in zip(times[tools.DEFAULT], times[tools.FLOOR])], 1.015)

@@ -15,3 +15,13 @@ SEC("tp_btf/sys_exit")
 int floor_exit(void) {
     return 0;
 }
+
+SEC("tracepoint/raw_syscalls/sys_enter")
+int floor_enter_tp(void) {
+    return 1;
+}
+
+SEC("tracepoint/raw_syscalls/sys_exit")
+int floor_exit_tp(void) {
+    return 1;
+}

@@ -9,17 +9,18 @@ import results
 import rig
 import tools
 
+WORK = "the work itself, and the rest"
 # The first match has it. BPF functions are listed as bpf_prog_TAG_NAME.
 KINDS = {
     "pmusysd": r"^ *pmusysd ",
-    "the entry and exit programs": r"bpf_prog_\w+_(pmusys|floor)_(enter|exit)$",
+    "the entry and exit programs": r"bpf_prog_\w+_(pmusys|floor)_(enter|exit)(_tp)?$",
     "other BPF code": r"bpf_prog_",
     "reading counters": r"perf_event_read|perf_swevent_read|msr_event_|_pmu_read|_event_update|read_pmc",
     "the kernel's counting of software events": r"perf_sw_event|perf_swevent_",
     "reading the clock": r"bpf_ktime|ktime_get_mono_fast|read_tsc|kvm_clock_get|pvclock|arch_counter",
-    "map lookups and task storage": r"htab_\w*(elem|map)|lookup_nulls|jhash2?$|_storage_|bcmp",
+    "map lookups": r"htab_\w*(elem|map)|lookup_nulls|jhash2?$|bcmp",
     "tracepoints": r"bpf_trace|trace_sys|bpf_preempt|migrate_(dis|en)able",
-    "the work itself, and the rest": r"",
+    WORK: r"",
 }
 
 
@@ -55,7 +56,8 @@ def run_programs(quick):
                     for name, work in (("Redis", costs.redis), ("build", costs.build))
                     for tool in (tools.FLOOR, tools.DEFAULT)}
     results.table("Where programs spend their CPU time, %", ["", *profiles],
-                  [[kind, *(f"{100 * shares[kind]:.2f}" for _, shares in profiles.values())] for kind in KINDS])
+                  [[kind, *(f"{100 * shares[kind]:.2f}" for _, shares in profiles.values())] for kind in KINDS] +
+                  [["all overhead", *(f"{100 * (1 - shares[WORK]):.2f}" for _, shares in profiles.values())]])
 
 
 def run(quick):

@@ -23,7 +23,7 @@ def measure(kernel, floor):
         guest.use_one_cpu()
 
         def count(prefix=""):
-            # The first run lets thinning settle.
+            # The first run lets sampling settle.
             script = f"{prefix} sh -c 'one-call getppid 100000; one-call getppid 50000; one-call nanosleep 200'"
             return [float(line) for line in guest.run(script).stdout.split()[1:]]
 
@@ -34,7 +34,7 @@ def measure(kernel, floor):
 
         return {
             "no probe": count(),
-            "floor": count("/root/floor"),
+            "floor": count("/root/floor tp_btf"),
             "pmusys, process out of scope": count_with("Cgroups=/system.slice/pmusysd.service"),
             "pmusys, syscall out of scope": count_with("Syscalls=mount"),
             "pmusys, counted and not measured": count_with("Measure=65535"),

@@ -142,7 +142,7 @@ static double run_spawn(long count, long unused UNUSED) {
     return time_operation(fork_and_exec, count);
 }
 
-/* Small reads with a large one at a fixed period, which fixed-period thinning would always or never see. */
+/* Small reads with a large one at a fixed period, which fixed-period sampling would always or never see. */
 static double run_mix(long count, long unused UNUSED) {
     static char buffer[LARGE_READ];
     AUTO_CLOSE const int zero = open("/dev/zero", O_RDONLY | O_CLOEXEC);

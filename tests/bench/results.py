@@ -35,9 +35,9 @@ def target(what, values, limit, unit=""):
     """Notes a figure that should be no more than the limit. Several values are rounds, each paired in itself."""
     values = values if isinstance(values, list) else [values]
     value = statistics.median(values)
-    doubt = " ({:.3f} to {:.3f})".format(*interval(values)) if len(values) >= 5 else ""
-    shown = f"{value:.3f}" if doubt else figure(value)
-    TARGETS.append((what, f"{shown}{unit}{doubt}", f"≤ {limit:g}{unit}", "met" if value <= limit else "MISSED"))
+    margin = " ({:.3f} to {:.3f})".format(*interval(values)) if len(values) >= 5 else ""
+    shown = f"{value:.3f}" if margin else figure(value)
+    TARGETS.append((what, f"{shown}{unit}{margin}", f"≤ {limit:g}{unit}", "met" if value <= limit else "MISSED"))
 
 
 def print_targets():

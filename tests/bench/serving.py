@@ -113,5 +113,6 @@ def run_threads(quick):
                                          "another client's longest wait, ms"],
                   [[f"{size:,}", results.figure(ms), results.figure(peak / MIB), results.figure(wait)]
                    for size, (ms, peak, wait) in zip(sizes, figures)])
+    results.target(f"`--by thread`: a report of {sizes[1]:,} threads", figures[1][0], 200, " ms")
     results.target("`--by thread`: time for ten times the threads", [many / few for few, many in rounds], 10)
     results.target("`--by thread`: memory for ten times the threads", peaks[1] / max(peaks[0], 4096), 10)

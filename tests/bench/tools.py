@@ -1,6 +1,7 @@
 """The ways of watching a workload that the benchmark compares. Each is a context that takes the Load."""
 
 import contextlib
+import functools
 import os
 import signal
 import subprocess
@@ -59,9 +60,16 @@ def none(load):
     return contextlib.nullcontext()
 
 
+@functools.cache
+def attachment():
+    """How pmusysd attaches on this kernel."""
+    with rig.load() as load, rig.daemon(load) as daemon:
+        return daemon.status()["attachment"]
+
+
 @contextlib.contextmanager
 def floor(load):
-    with rig.running(rig.PROGRAMS / "floor") as process:
+    with rig.running(rig.PROGRAMS / "floor", attachment()) as process:
         assert process.stdout.readline(), process.stderr.read()
         yield
 

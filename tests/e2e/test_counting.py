@@ -32,7 +32,7 @@ def finish(process, report):
 
 
 @pytest.mark.parametrize("measure", ["all", "auto", "7", "1000", "65535"])
-def test_calls_and_errors_are_exact_whatever_the_thinning(calls, profile, measure):
+def test_calls_and_errors_are_exact_whatever_the_sampling(calls, profile, measure):
     work = calls("open", 10000, 1000, "hold")
     report = profile(work, measure=measure)
     work.go()
@@ -59,7 +59,7 @@ def test_page_faults_are_charged_to_the_call_that_takes_them(calls, profile):
     assert now["scope_totals"]["page-faults"] >= 1100
 
 
-def test_thinned_totals_and_rows_are_scaled_to_all_calls(calls, profile):
+def test_sampled_totals_and_rows_are_scaled_to_all_calls(calls, profile):
     work = calls("pread-fresh", 3000, 2, "hold")
     report = profile(work, measure="10", by=["thread"])
     work.go()

@@ -59,7 +59,7 @@ def test_gives_the_change_in_calls_mean_and_total(diff):
         (100, 150, 0.5, True), (1000, 2000, 1.0, True), (100000, 300000, 2.0, True)]
 
     text = diff(before, after).stdout
-    assert "read 100 150 +50%* 1.0us 2.0us +100%* 1.6% 100.0us 300.0us +200%* dearer" in " ".join(text.split())
+    assert "read 100 150 +50%* 1.0us 2.0us +100%* 1.6% 100.0us 300.0us +200%* costlier" in " ".join(text.split())
     assert "1 of 1 rows changed" in text
 
     first = next(csv.DictReader(diff(before, after, "-x;").stdout.splitlines(), delimiter=";"))
@@ -180,7 +180,7 @@ def test_a_rule_on_a_total_judges_the_whole_workload_too(diff, after, rule, outc
 def test_the_whole_workload_is_in_every_form(diff):
     before, after = whole(times(2000)), whole(times(6000))
 
-    assert re.search(r"^\(scope\) .* 2\.0ms +6\.0ms +\+200%\* +dearer$", diff(before, after).stdout, re.M)
+    assert re.search(r"^\(scope\) .* 2\.0ms +6\.0ms +\+200%\* +costlier$", diff(before, after).stdout, re.M)
     last = list(csv.DictReader(diff(before, after, "-x,").stdout.splitlines()))[-1]
     assert (last["row"], last["total_change"]) == ("(scope)", "2")
     result = diff(before, after, "-j", "--fail-over", "cpu-time=5%", status=1).json()

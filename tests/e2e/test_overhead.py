@@ -45,7 +45,7 @@ def test_counts_stay_exact_as_the_lead_passes_from_profile_to_profile(calls, dae
 
 
 def test_a_running_profile_keeps_its_counts_when_it_takes_the_lead(calls, spawn, scratch):
-    """A private daemon has no default profile, so its oldest leads."""
+    """A private daemon has no default profile, so its oldest is the primary."""
     api = Api(scratch / "private")
     with listening(api.socket) as listener:
         spawn(PMUSYSD, "--private", listener.fileno(), pass_fds=[listener.fileno()])

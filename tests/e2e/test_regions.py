@@ -94,7 +94,7 @@ def test_stat_gives_regions_beside_the_syscalls(shared_daemon):
 def test_the_table_says_that_the_probes_cost_stays_in(shared_daemon):
     text = shared_daemon.pmusys("stat", f"--region=nap={PROGRAM}:sleep_in_function", "--", PROGRAM, "sleep", 7).stderr
     assert ["nap", "7"] in [line.split()[:2] for line in text.splitlines()]
-    assert "Regions hold the cost of their own probes" in text
+    assert "Regions include the cost of their own probes" in text
 
 
 def test_a_region_takes_in_its_syscalls_but_not_the_time_asleep(workload, measure):

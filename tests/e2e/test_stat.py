@@ -170,7 +170,7 @@ def test_duration_ends_the_measurement_and_the_command(stat, calls):
     assert row(stat("--duration", "100ms", "--", "sleep", 600), "execve")["calls"] == 1
 
 
-def test_thinning_keeps_the_count(stat):
+def test_sampling_keeps_the_count(stat):
     found = row(stat("getppid", "--measure", 10, "--", CALLS, "getppid", 20000), "getppid")
     assert found["calls"] == 20000 and 1500 < found["measured"] < 2500
 

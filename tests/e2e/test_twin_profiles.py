@@ -12,7 +12,7 @@ pytestmark = pytest.mark.needs("root", "btf")
 
 EVENTS = ["page-faults", "context-switches"]
 KEYS = ["thread", "result", "op"]
-# So that nothing is thinned.
+# So that nothing is sampled.
 NO_BUDGET = "[Daemon]\nOverheadBudget=100%\n"
 
 
@@ -51,7 +51,7 @@ def test_calls_are_recorded_while_the_daemon_is_stopped(calls, daemon):
         assert 5000 - found["measured"] <= pmusysd.report()["lost"]["unpaired"]
 
 
-def test_both_ways_weigh_thinned_samples_alike(calls, daemon):
+def test_both_ways_weigh_sampled_samples_alike(calls, daemon):
     # 1,000 calls a second are measured, and sampling_error needs that many: the sleeps make it last long enough.
     work = calls(*["pread-fresh", 9, 1, "pread-fresh", 1, 11, "sleep", 1, 200] * 8000, "hold")
     pmusysd = with_twin(daemon, work, "[Daemon]\nOverheadBudget=0.01%\n")

@@ -1,7 +1,14 @@
 /* A configuration file. What the daemon prints of it must give the same profiles. */
 
-#include "daemon/config/load.h"
+#include "daemon/config/build.h"
 #include "tests/fuzz/fuzz.h"
+
+static int config_parse(const char *text, size_t length, Config **ret, Error *error) {
+    CLEANUP(draft_done) Draft draft = DRAFT_INIT;
+
+    const int r = draft_read(&draft, "pmusysd.conf", text, length, error);
+    return r < 0 ? r : build_config(&draft, ret, error);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     CLEANUP(config_freep) Config *config = NULL;

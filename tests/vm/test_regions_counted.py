@@ -17,7 +17,7 @@ def test_a_loop_of_known_length(guest):
         assert found["values"]["instructions:u"]["mean"] == pytest.approx(2 * 5000, rel=0.01), name
 
 
-def test_a_heavier_seccomp_filter_is_a_dearer_kernel_region(guest):
+def test_a_heavier_seccomp_filter_is_a_costlier_kernel_region(guest):
     guest.start_service("[Profile default]\nEvents=instructions\nSyscalls=none\n")
     mistake = guest.run("pmusys stat -e instructions --region r=kernel:vfs_raed -- true", status=125)
     assert "did you mean 'vfs_read'" in mistake.stderr

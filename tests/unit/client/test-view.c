@@ -54,7 +54,7 @@ static void test_the_table_at_80_columns(UNUSED void **state) {
                               "write            1.2M   0.0   12.9G    98%     10.8k   0.71           14.2\n"
                               "getppid (i386)   2.0M  <0.1  240.0M   1.8%      ~120  ~0.40  <not counted>\n"
                               "Syscalls are 16% of all cycles (80.0G +/- 3.0G, net of the probe).\n"
-                              "~ marks a cost that is smaller than the doubt about the probe's own.\n"
+                              "~ marks a cost that is within the error of subtracting the probe's overhead.\n"
                               "Lost: the cost of 1 call, because of this.\n"
                               "Lost: the cost of 1 pass, because of that.\n");
 }

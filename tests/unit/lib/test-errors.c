@@ -39,8 +39,6 @@ static void test_errno_names(UNUSED void **state) {
 
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
         assert_string_equal(errno_label(cases[i].number, &(ErrnoLabel){0}), cases[i].label);
-    for (int number = -1; number <= ERRNO_MAX; number++)
-        assert_int_equal(errno_is_restart(number), number == 516 || (number >= 512 && number <= 514));
 }
 
 static void test_exit_statuses(UNUSED void **state) {

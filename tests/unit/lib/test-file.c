@@ -53,30 +53,11 @@ static void test_a_file_with_no_size(UNUSED void **state) {
     assert_string_equal(line, "Linux");
 }
 
-static void test_numbers(UNUSED void **state) {
-    static const struct {
-        const char *content;
-        int result;
-        int64_t value;
-    } cases[] = {
-        {"3\n", 0, 3},         {"-1 \nmore\n", 0, -1}, {"", -EINVAL, 0},
-        {"4 4\n", -EINVAL, 0}, {"max\n", -EINVAL, 0},  {"9223372036854775808", -EINVAL, 0},
-    };
-
-    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-        CLEANUP(scratch_done) const Scratch file = scratch_with(cases[i].content, strlen(cases[i].content));
-        int64_t value = 0;
-        assert_int_equal(file_read_int(file.path, &value), cases[i].result);
-        assert_int_equal(value, cases[i].value);
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_whole_files_up_to_the_limit),
         cmocka_unit_test(test_failures),
         cmocka_unit_test(test_a_file_with_no_size),
-        cmocka_unit_test(test_numbers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

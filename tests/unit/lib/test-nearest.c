@@ -12,16 +12,23 @@ static size_t slow_distance(const char *a, const char *b) {
     return MIN(MIN(replaced, deleted), MIN(inserted, swapped));
 }
 
-static void test_distance_is_as_defined(UNUSED void **state) {
+static void test_a_slip_is_scored_by_its_distance(UNUSED void **state) {
     Random random = {6};
     for (int round = 0; round < 3000; round++) {
-        char a[7];
-        char b[7];
-        random_text(&random, "abc", a, sizeof(a));
-        random_text(&random, "abc", b, sizeof(b));
-        assert_int_equal(edit_distance(a, b), slow_distance(a, b));
+        char word[7];
+        char candidate[7];
+        random_text(&random, "abc", word, sizeof(word));
+        random_text(&random, "abc", candidate, sizeof(candidate));
+        Nearest nearest = nearest_start(word);
+        nearest_offer(&nearest, candidate);
+
+        const size_t distance = slow_distance(word, candidate);
+        if (distance <= (strlen(word) + 2) / 3 && distance < strlen(word)) {
+            assert_int_equal(nearest.count, 1);
+            assert_int_equal(nearest.best[0].score, distance);
+        } else
+            assert_int_equal(nearest.count, strlen(word) >= 4 && strstr(candidate, word));
     }
-    assert_int_equal(edit_distance("LLC-loads", "llc-LOADS"), 0);
 }
 
 static void test_hints(UNUSED void **state) {
@@ -31,6 +38,7 @@ static void test_hints(UNUSED void **state) {
         {"epoll", " (did you mean 'epoll_pwait'?)", " (did you mean 'epoll_pwait'?)"},
         {"raed", " (did you mean 'read'?)", " (did you mean 'read', 'readv' or 'pread'?)"},
         {"rread", " (did you mean 'read'?)", " (did you mean 'read', 'pread' or 'readv'?)"},
+        {"OPENAT", " (did you mean 'openat'?)", " (did you mean 'openat'?)"},
         {"mmap", "", ""},
         {"", "", ""},
     };
@@ -57,14 +65,13 @@ static void test_longest_names(UNUSED void **state) {
                     sizeof(nearest.hint) - 1);
 
     candidate[NEAREST_MAX_LENGTH] = 'a';
-    assert_int_equal(edit_distance(word, candidate), SIZE_MAX);
     nearest_offer_synonym(&nearest, candidate);
-    assert_int_equal(nearest_match(&nearest)[0], 'b');
+    assert_int_equal(nearest.best[0].text[0], 'b');
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_distance_is_as_defined),
+        cmocka_unit_test(test_a_slip_is_scored_by_its_distance),
         cmocka_unit_test(test_hints),
         cmocka_unit_test(test_longest_names),
     };

@@ -32,7 +32,7 @@ static void test_a_plan_keeps_the_budget_and_the_rare_calls(void **state UNUSED)
     }
 }
 
-static void test_dearer_reading_thins_more(void **state UNUSED) {
+static void test_a_costlier_reading_samples_fewer(void **state UNUSED) {
     Demand busy = {.rate = 1e6, .windows = 1};
     Demand *demands[] = {&busy};
     const double budget_ns = 0.005 * 4e9;
@@ -64,7 +64,7 @@ static void test_a_burst_is_seen_at_its_own_rate(void **state UNUSED) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_plan_keeps_the_budget_and_the_rare_calls),
-        cmocka_unit_test(test_dearer_reading_thins_more),
+        cmocka_unit_test(test_a_costlier_reading_samples_fewer),
         cmocka_unit_test(test_a_burst_is_seen_at_its_own_rate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -60,10 +60,10 @@ static void test_a_ratio_takes_only_calls_with_both(void **state UNUSED) {
     assert_true(isnan(row_ratio(&row, 0, 1)));
 }
 
-/* Each `every`th call costs `dear` ns. */
+/* Each `every`th call costs `large` ns. */
 typedef struct Mix {
     double usual;
-    double dear;
+    double large;
     unsigned every;
 } Mix;
 
@@ -72,7 +72,7 @@ static bool interval_holds(Random *random, Mix mix, unsigned calls, unsigned per
     double truth = 0;
 
     for (unsigned i = 0; i < calls; i++) {
-        const double cost = i % mix.every == 0 ? mix.dear : mix.usual;
+        const double cost = i % mix.every == 0 ? mix.large : mix.usual;
         truth += cost / calls;
         if (random_below(random, period) == 0)
             add_call(&row, period, cost, 0);
@@ -82,7 +82,7 @@ static bool interval_holds(Random *random, Mix mix, unsigned calls, unsigned per
 }
 
 static void test_the_interval_holds_the_truth_about_95_times_in_100(void **state UNUSED) {
-    const Mix reads = {.usual = 100e3, .dear = 5e6, .every = 100};
+    const Mix reads = {.usual = 100e3, .large = 5e6, .every = 100};
     Random random = {1};
     unsigned held = 0;
     double error;
@@ -99,7 +99,7 @@ static void test_the_interval_holds_the_truth_about_95_times_in_100(void **state
 
 /* More than a third of these runs sample no interrupt, and so see no variance at all. */
 static void test_the_interval_has_room_for_interrupts_that_no_sample_caught(void **state UNUSED) {
-    const Mix interrupted = {.usual = 400, .dear = 40e3, .every = 10000};
+    const Mix interrupted = {.usual = 400, .large = 40e3, .every = 10000};
     Random random = {3};
     unsigned held = 0;
     double error;

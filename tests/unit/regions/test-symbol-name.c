@@ -73,7 +73,7 @@ static void test_suggestions_are_as_in_the_source(UNUSED void **state) {
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         Nearest nearest = nearest_start(cases[i][1]);
         symbol_suggest(cases[i][0], &nearest);
-        assert_string_equal(nearest_match(&nearest) ?: "nothing", cases[i][2]);
+        assert_string_equal(nearest.count > 0 ? nearest.best[0].text : "nothing", cases[i][2]);
     }
 }
 

@@ -29,25 +29,25 @@ def run(quick):
                 daemon.request("PUT", f"/v1/profiles/{profile}/marks/run").check()
             load("mix", 1_000_000)
             reports = [daemon.report(profile, since="run", hist=1) for profile in ("default", truth)]
-            thinned, whole = (row(report, "pread64") for report in reports)
-            assert thinned["calls"] == whole["calls"] == 1_000_000
+            sampled, whole = (row(report, "pread64") for report in reports)
+            assert sampled["calls"] == whole["calls"] == 1_000_000
             # A kernel that leaves out a switch costs that call's measurement, and the report must say so.
             assert 0 <= whole["calls"] - whole["measured"] <= reports[1]["lost"]["unpaired"]
-            estimate, exact = thinned["values"]["cpu-time"], whole["values"]["cpu-time"]
+            estimate, exact = sampled["values"]["cpu-time"], whole["values"]["cpu-time"]
             errors.append(100 * abs(estimate["total"] / exact["total"] - 1))
             widths.append(100 * (estimate["sampling_error"] or 0) / exact["mean"])
             held.append(abs(estimate["mean"] - exact["mean"]) <= (estimate["sampling_error"] or 0))
             pauses.append(100 * paused_ns(exact) / exact["total"])
-            shares.append(100 * thinned["measured"] / thinned["calls"])
+            shares.append(100 * sampled["measured"] / sampled["calls"])
         daemon.request("DELETE", f"/v1/profiles/{truth}")
         reactions = [reaction_ms(load, daemon) for _ in range(1 if quick else 5)]
 
-    results.table("Thinning 1,000,000 reads, of which each hundredth is large",
+    results.table("Sampling 1,000,000 reads, of which each hundredth is large",
                   ["runs", "measured, %", "error of the total, %", "worst, %", "`sampling_error`, %",
                    "runs in which it held the truth", "pauses in the true total, %"],
                   [[runs, results.spread(shares), results.spread(errors), results.figure(max(errors)),
                     results.spread(widths), sum(held), results.spread(pauses)]])
-    results.target("thinned total, off the unthinned", statistics.median(errors), 5, "%")
+    results.target("sampled total, off the exact one", statistics.median(errors), 5, "%")
     results.target("runs in which `sampling_error` missed the truth", 100 * (1 - sum(held) / runs), 10, "%")
     results.target("from the start of a burst until under 2% of it is measured", max(reactions), 200, " ms")
 
@@ -64,5 +64,5 @@ def reaction_ms(load, daemon):
     while burst.is_alive():
         time.sleep(0.005)
         samples.append(counts())
-    thin = (b[0] for a, b in zip(samples, samples[1:]) if b[2] - a[2] < 0.02 * (b[1] - a[1]))
-    return 1000 * (next(thin, samples[-1][0]) - samples[0][0])
+    sparse = (b[0] for a, b in zip(samples, samples[1:]) if b[2] - a[2] < 0.02 * (b[1] - a[1]))
+    return 1000 * (next(sparse, samples[-1][0]) - samples[0][0])
