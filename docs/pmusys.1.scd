@@ -31,7 +31,7 @@ lists the options that a command takes.
 # COMMANDS
 
 *query*
-	Shows what a running profile has gathered. One syscall's name gives a page
+	Shows a running profile's totals. One syscall's name gives a page
 	about it: each event's total, mean and percentiles, and its calls by
 	result, operation, kind of descriptor and command, as far as the profile
 	records those. Anything else gives a table.
@@ -93,7 +93,7 @@ lists the options that a command takes.
 
 *stat* and *trace* measure a _COMMAND_ from its *execve*(2) until its last
 descendant has ended. With *-a*, *-p*, *-t*, *-G*, *--unit* or *-C* they measure
-that instead, and the command only sets the time. With no command they go on
+that target instead, for as long as the command runs. With no command they go on
 until the targets of *-p* and *-t* have exited, *--duration* has passed or a
 signal comes. With no target at all they measure every process.
 
@@ -114,7 +114,8 @@ These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
 	Events as *perf*(1) writes them: *cycles*, *LLC-load-misses*,
 	*instructions:k*, *r01a3*, *msr/tsc/*. The default, *auto*, is cycles,
 	instructions, cache-references and cache-misses; without a PMU it adds tsc
-	and page-faults. *cpu-time* and *wall-time* are always there.
+	and page-faults. Tables show tsc only when it is named, since it repeats CPU
+	time. *cpu-time* and *wall-time* are always there.
 
 *--exclude* _SET_
 	Leaves these syscalls out.
@@ -177,8 +178,8 @@ These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
 	enough.
 
 *--quanta*
-	*trace* prints a line for each scheduling quantum, with its CPU and why it
-	ended: blocked, preempted or exited, or running if the trace ended first.
+	*trace* prints a line for each timeslice (a thread's stay on a CPU), with why
+	it ended: blocked, preempted or exited, or running if the trace ended first.
 
 *--every* _EVENT_=_N_
 	The step of *watch*. _EVENT_ may also be *calls*, *errors* or *bytes*.
@@ -203,7 +204,7 @@ These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
 ## Rows
 
 *--by* _KEYS_
-	What tells rows apart: any of *syscall* (the default), *thread*, *process*,
+	The keys to split rows by: any of *syscall* (the default), *thread*, *process*,
 	*comm*, *cgroup*, *cpu*, *result* (ok or the errno), *op* (of futex, ioctl,
 	fcntl and the like) and *fdtype* (file, pipe, tcp and so on). A running
 	profile has only the keys of its *By=*.
@@ -258,10 +259,10 @@ explained once, above it. Control characters and invalid UTF-8 in names and
 paths are shown as escapes.
 
 *SHARE*
-	The row's part in the cost of all rows.
+	The row's share of the cost of all rows.
 
 *CYC/CALL, CPU/CALL...*
-	The mean for a call, net of the probe's own cost.
+	The mean for a call, net of the probe's overhead.
 
 *NOISE*
 	With *-r*, that mean's standard deviation between runs. In *diff*, the
@@ -271,16 +272,16 @@ paths are shown as escapes.
 	Calls that seccomp refused, which are not in CALLS.
 
 *+/-*
-	The 95% interval that thinning puts on the mean.
+	The 95% interval that call sampling puts on the mean.
 
 *BIAS*
-	The probe's own cost, which was taken off each call.
+	The probe's overhead, which was subtracted from each call.
 
 *OF-SCOPE*
-	The call's part in all that the scope spent, in and out of syscalls.
+	The call's share of all that the scope spent, in and out of syscalls.
 
 *~*
-	Smaller than the doubt about the probe's own cost.
+	Within the error of subtracting the probe's overhead.
 
 *<not counted>*
 	The counter was valid for none of the row's calls.

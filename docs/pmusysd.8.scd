@@ -14,7 +14,8 @@ pmusysd - measure what each system call costs, and serve the figures
 *pmusysd* reads performance counters at the entry and exit of system calls, with
 a BPF probe. It keeps the sums in memory, and serves them to *pmusys*(1) and to
 dashboards as HTTP on a Unix socket. It needs Linux 6.1 or later with BTF, and
-root or the capabilities of its unit.
+root or the capabilities of its unit. From Linux 7.2 it also needs tracefs, either
+at _/sys/kernel/tracing_ or through a mount of its own that nobody else sees.
 
 It stays in the foreground, and needs neither systemd nor a file. With no
 configuration it runs one profile, *default*, over the whole machine. The socket

@@ -23,8 +23,8 @@ the words Daemon and Profile may be in any letter case.
 A later assignment replaces an earlier one, but those of a list add up. An empty
 assignment gives the default again, unless its key says otherwise.
 
-Commas or spaces part the items of a list. Single or double quotes keep the
-spaces in an item; a comma always parts. There are no escapes, so a cgroup's
+Commas or spaces separate the items of a list. Single or double quotes keep the
+spaces in an item; a comma always separates. There are no escapes, so a cgroup's
 name is written as the file system shows it.
 
 Unlike systemd, pmusysd skips nothing. An unknown key or name, a comment after a
@@ -68,7 +68,7 @@ dots, hyphens and underscores.
 	measured.
 
 *Measure=*
-	Which calls have their cost read: *all*, _N_ for one in _N_ at random, or
+	Which calls have their counters read: *all*, _N_ for one in _N_ at random, or
 	*auto*, the default, for as many as *OverheadBudget=* allows. Every call is
 	counted in any case.
 
@@ -79,8 +79,7 @@ dots, hyphens and underscores.
 
 *MaxRows=*
 	The size of the table of rows by those keys, up to 1048576. What does not fit
-	goes to a row named (other). The default is *65536*. With less, *Measure=auto*
-	costs more for each call that it measures.
+	goes to a row named (other). The default is *65536*.
 
 *CgroupLabels=*
 	*yes* splits the profile's metrics by cgroup, which *By=* must give. The

@@ -9,7 +9,7 @@ export function statusText(event) {
 }
 
 function drawTiles(report, event) {
-  const { totals } = report;
+  const { totals, lost } = report;
   const total = figure(totals, event, "total");
   const whole = report.scope_net[event.name];
   const tiles = [
@@ -18,7 +18,7 @@ function drawTiles(report, event) {
     [`${event.name} a second`, amount(ratio(total, report.window.seconds), event.unit)],
     [`Share of all ${event.name}`, percent(ratio(total, whole ? Math.max(whole.total, total) : null))],
     ["Calls measured", percent(ratio(totals.measured, totals.calls))],
-    ["Lost", exact(Object.values(report.lost).reduce((sum, count) => sum + Number(count), 0))],
+    ["Lost", exact(Number(lost.unpaired) + Number(lost.table_full) + Number(lost.probe_misses))],
   ];
   fill(byId("tiles"), ...tiles.map(([name, text]) => element("div", {}, element("dt", {}, name), element("dd", {}, text))));
 }

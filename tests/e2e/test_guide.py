@@ -14,7 +14,7 @@ EXPECTED: dict[str, tuple[list[str], list[str]]] = {
     "A parallel build": (
         ["make", "cc"], [r"^execve +\d+", r"^Syscalls are [\d.]+% of all", r"^cc1 +ENOENT +\d+", r"^cc1 +ok +\d+"]),
     "Redis under load": (
-        ["redis-server", "redis-benchmark"], [r"^write +tcp +10\.0k", r"^write +file ", "/BYTE", "each thread spent"]),
+        ["redis-server", "redis-benchmark"], [r"^write +tcp +10\.0k", r"^write +file ", "/BYTE", "Each thread's totals"]),
     "Before and after a change": ([], [r"^read .*\*", "^read became more expensive$", "^regression$", r"^\(scope\) "]),
     "The paths behind failed calls": (["make", "cc", "jq"], [r"^ +\d+ /\S+$", r'execve\(".*/cc1", .* = 0$']),
     "Counters between two source lines": (["make", "cc", "uprobes"], [r"^touch +100 .* 80\d +8\b"]),

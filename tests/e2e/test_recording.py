@@ -3,6 +3,8 @@
 import fcntl
 import os
 
+import signal
+
 import pytest
 
 from harness import row, rows, wait_until
@@ -82,7 +84,9 @@ def test_threads_that_share_a_cpu_and_exit_keep_their_own(calls, daemon):
 def test_a_full_table_counts_each_repeat(calls, daemon):
     work = calls(*[word for number in range(40) for word in ("name", number, "getppid", 300)], "hold")
     pmusysd = daemon(work, Measure="all", Syscalls="getppid", MaxRows=16)
+    pmusysd.process.send_signal(signal.SIGSTOP)  # or it would make room
     work.go()
+    pmusysd.process.send_signal(signal.SIGCONT)
     report = pmusysd.report(by="comm")
     assert row(report, comm="(other)")["measured"] == report["lost"]["table_full"] >= 300 * (40 - 16)
     assert report["totals"]["measured"] == 300 * 40
