@@ -24,6 +24,8 @@ add_project_arguments(
 # Headers are included by their path from the top of the tree.
 top_include = include_directories('.')
 
+embed = find_program('tools/embed.py', native: true)
+
 json_c = dependency('json-c')
 libbpf = dependency('libbpf', version: '>= 1.1')
 libm = cc.find_library('m')
@@ -33,6 +35,7 @@ subdir('lib/util')
 subdir('lib/syscalls')
 subdir('lib/events')
 subdir('lib/report')
+subdir('lib/stacks')
 subdir('bpf')
 subdir('daemon')
 subdir('client')

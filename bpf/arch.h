@@ -40,6 +40,34 @@ static __always_inline void read_arguments(const struct task_struct *task, __u64
     }
 }
 
+/* struct bpf_perf_event_data, whose header would clash with kernel.h. */
+typedef struct SampleContext {
+    __u64 before_cx[11], cx, before_ip[4], ip, cs, flags, sp, ss;
+    __u64 sample_period;
+} SampleContext;
+
+static __always_inline bool sample_is_in_user(const SampleContext *context) {
+    return context->cs & 3;
+}
+
+/* The syscall instruction leaves its return address in rcx. */
+static __always_inline bool sample_follows_call(const SampleContext *context) {
+    return context->cx == context->ip;
+}
+
+#define FLAG_RESUME (1 << 16)
+#define PREFIX_REP 0xf3
+
+/* A fault sets the resume flag, which stays until its instruction has run. So does an interrupt between two
+ * turns of a string instruction. */
+static __always_inline bool sample_follows_fault(const SampleContext *context) {
+    __u8 bytes[2] = {0};
+    if (!(context->flags & FLAG_RESUME))
+        return false;
+    bpf_probe_read_user(bytes, sizeof(bytes), (const char *)context->ip);
+    return (bytes[0] | 1) != PREFIX_REP && (bytes[1] | 1) != PREFIX_REP;
+}
+
 #define INSTRUCTION_POINTER(regs) ((regs)->ip)
 /* What a call pushes, by which a function's stack is shallower after its return than at its entry. */
 #define RETURN_ADDRESS_SIZE 4
@@ -66,6 +94,29 @@ static __always_inline void read_arguments(const struct task_struct *task, __u64
     ret[3] = regs->regs[3] & width;
     ret[4] = regs->regs[4] & width;
     ret[5] = regs->regs[5] & width;
+}
+
+typedef struct SampleContext {
+    __u64 regs[31], sp, pc, pstate;
+    __u64 sample_period;
+} SampleContext;
+
+#define PSTATE_LEVEL 0xf
+#define SVC_0 0xd4000001
+
+static __always_inline bool sample_is_in_user(const SampleContext *context) {
+    return (context->pstate & PSTATE_LEVEL) == 0;
+}
+
+static __always_inline bool sample_follows_call(const SampleContext *context) {
+    __u32 before = 0;
+    bpf_probe_read_user(&before, sizeof(before), (const char *)context->pc - sizeof(before));
+    return before == SVC_0;
+}
+
+/* Nothing shows it here. */
+static __always_inline bool sample_follows_fault(const SampleContext *context __attribute__((unused))) {
+    return false;
 }
 
 #define INSTRUCTION_POINTER(regs) ((regs)->pc)

@@ -57,7 +57,7 @@ GLOBAL int read_row(__u64 index) {
     if (!table || OUT_OF_RANGE(index, ENTRIES_AT_ONCE))
         return 0;
     RowEntry *entry = &request.entries[index];
-    const Sums *sums = bpf_map_lookup_elem(table, &entry->key);
+    const RowSums *sums = bpf_map_lookup_elem(table, &entry->key);
     const __u16 *renames = bpf_map_lookup_elem(&writers, &entry->key.thread);
 
     entry->thread_lives = renames != NULL;

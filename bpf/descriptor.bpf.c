@@ -1,4 +1,4 @@
-/* The kind of file that a descriptor refers to. */
+/* The file that a descriptor refers to: its kind, and its name. */
 
 #include <linux/magic.h>
 
@@ -70,4 +70,58 @@ GLOBAL int descriptor_type(__u32 fd) {
     if (magic == SYSFS_MAGIC)
         return FDTYPE_SYSFS;
     return mode == MODE_FILE && magic != ANON_INODE_FS_MAGIC ? FDTYPE_FILE : FDTYPE_ANON;
+}
+
+#define WALK_STEPS_MAX 64
+
+/* Goes up one directory or one mount. Returns false at the end. */
+GLOBAL int descriptor_walk(TracedPath *path) {
+    if (!can_read_kernel || !path)
+        return false;
+    const struct dentry *dentry = (const struct dentry *)path->dentry;
+    const struct mount *mount = (const struct mount *)path->mount;
+    TracedFile *file = &path->record.file;
+
+    if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+        path->dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
+        path->mount = (__u64)BPF_CORE_READ(mount, mnt_parent);
+        if (path->mount == (__u64)mount)
+            file->flags &= ~FILE_CUT;
+        return path->mount != (__u64)mount;
+    }
+    __u64 end = (__u64)path->record.path_size + file->size;
+    if (file->size >= TRACE_FILE_MAX || OUT_OF_RANGE(end, TRACE_PATH_MAX + TRACE_FILE_MAX))
+        return false;
+    const long size =
+        bpf_probe_read_kernel_str(&path->text[end], NAME_SIZE, BPF_CORE_READ(dentry, d_name.name));
+    if (size <= 0)
+        return false;
+    file->size += size;
+    path->dentry = (__u64)BPF_CORE_READ(dentry, d_parent);
+    return path->dentry != (__u64)dentry;
+}
+
+GLOBAL int descriptor_name(TracedPath *ret, __u32 fd) {
+    if (!can_read_kernel || !ret)
+        return 0;
+    const struct file *file = descriptor_file(fd);
+    if (!file)
+        return 0;
+    const struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
+    const struct inode *inode = BPF_CORE_READ(file, f_inode);
+    const bool is_root = BPF_CORE_READ(dentry, d_parent) == dentry;
+    const bool is_pseudo = is_root && dentry != BPF_CORE_READ(file, f_path.mnt, mnt_root);
+    const bool is_deleted = !is_root && !BPF_CORE_READ(dentry, d_hash.pprev);
+
+    ret->record.file =
+        (TracedFile){.inode = BPF_CORE_READ(inode, i_ino),
+                     .magic = BPF_CORE_READ(inode, i_sb, s_magic),
+                     .is_open = true,
+                     .flags = FILE_CUT | (is_pseudo ? FILE_PSEUDO : 0) | (is_deleted ? FILE_DELETED : 0)};
+    ret->dentry = (__u64)dentry;
+    ret->mount = (__u64)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(((struct mount *)0)->mnt);
+#pragma nounroll
+    for (__u32 step = 0; step < WALK_STEPS_MAX && descriptor_walk(ret); step++)
+        continue;
+    return 0;
 }

@@ -14,3 +14,5 @@ static __always_inline const struct file *descriptor_file(__u32 fd) {
 
 /* Returns the kind of file behind one of the current thread's descriptors. */
 int descriptor_type(__u32 fd);
+/* Fills in `record.file`, and adds the names after the path. */
+int descriptor_name(TracedPath *ret, __u32 fd);

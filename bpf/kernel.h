@@ -15,6 +15,8 @@
 
 #define TASK_DEAD 0x80
 #define PF_EXITING 4
+#define PF_IO_WORKER 0x10
+#define PF_KTHREAD 0x200000
 #define SECCOMP_MODE_FILTER 2
 #define PERF_TYPE_SOFTWARE 1
 #define PERF_COUNT_SW_TASK_CLOCK 1
@@ -129,12 +131,43 @@ struct super_block {
     unsigned long s_magic;
 };
 
+struct qstr {
+    const unsigned char *name;
+};
+
+struct hlist_bl_node {
+    struct hlist_bl_node **pprev;
+};
+
+struct dentry {
+    struct hlist_bl_node d_hash;
+    struct dentry *d_parent;
+    struct qstr d_name;
+};
+
+struct vfsmount {
+    struct dentry *mnt_root;
+};
+
+struct mount {
+    struct mount *mnt_parent;
+    struct dentry *mnt_mountpoint;
+    struct vfsmount mnt;
+};
+
+struct path {
+    struct vfsmount *mnt;
+    struct dentry *dentry;
+};
+
 struct inode {
+    unsigned long i_ino;
     unsigned short i_mode;
     struct super_block *i_sb;
 };
 
 struct file {
+    struct path f_path;
     struct inode *f_inode;
     void *private_data;
 };
@@ -169,6 +202,10 @@ struct sched_entity {
     __u64 sum_exec_runtime;
 };
 
+struct sched_info {
+    __u64 run_delay;
+};
+
 struct signal_struct {
     struct task_struct *curr_target;
 };
@@ -177,7 +214,10 @@ struct task_struct {
     struct thread_info thread_info;
     unsigned int __state;
     unsigned int flags;
+    unsigned int on_cpu;
+    unsigned long nvcsw;
     struct sched_entity se;
+    struct sched_info sched_info;
     struct mm_struct *mm;
     struct task_exec_state *exec_state;
     int pid;

@@ -42,11 +42,12 @@ struct {
         __uint(value_size, sizeof(Value));    \
     } name SEC(".maps") __weak
 
-/* These three go by the address of a task. They are not task storage, which fails on a CPU for as long as
+/* These four go by the address of a task. They are not task storage, which fails on a CPU for as long as
  * any thread is preempted there in the middle of using some. The daemon sets the size of the first. */
 HASH_MAP(threads, __u64, Thread, 1);
 HASH_MAP(passes, PassKey, Pass, 32768);
 HASH_MAP(paths, __u64, TracedPath, 8192);
+HASH_MAP(sleeps, __u64, Sleep, 32768);
 
 HASH_MAP(targets, ScopeTarget, __u8, 32768);
 /* The threads that may still add to rows, each with the `renames` of those rows. */
@@ -90,7 +91,7 @@ struct RowTable {
     __uint(map_flags, BPF_F_NO_PREALLOC);
     __uint(max_entries, 1);
     __uint(key_size, sizeof(RowKey));
-    __uint(value_size, sizeof(Sums));
+    __uint(value_size, sizeof(RowSums));
 };
 MAPS_FOR_EACH_PROFILE(row_tables, RowTable, 1);
 

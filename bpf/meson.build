@@ -27,8 +27,8 @@ bpf_link = [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@']
 probe_parts = []
 foreach name : [
   'syscall', # first: see KFUNC in kernel.h
-  'cgroup', 'control', 'descriptor', 'record', 'region', 'row', 'sched', 'scope', 'site', 'thread',
-  'timeslice', 'trace', 'window',
+  'cgroup', 'control', 'descriptor', 'record', 'region', 'row', 'sched', 'scope', 'site', 'sleep',
+  'stacks', 'thread', 'timeslice', 'trace', 'window',
 ]
   probe_parts += custom_target(
     input: name + '.bpf.c',

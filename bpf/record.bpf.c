@@ -29,12 +29,13 @@ static __always_inline __u64 at_least_0(__s64 value) {
 static __always_inline void sample_set_columns(Sample *sample, const __u8 sources[GROUP_COLUMNS]) {
     const BiasTable *biases = sample_biases(sample);
     const __u64 weight = sample->weight;
-    Sums *sums = &sample->sums;
+    Sums *sums = &sample->row.sums;
 
     *sums = (Sums){.measured = 1,
                    .weight = weight,
                    .switches = weight * sample->switches,
                    .bytes = weight * sample->bytes};
+    sample->row.runnable = sample->key.group == 0 ? weight * sample->runnable : 0;
     sample->key.missing = 0;
     FOR_EACH_PLACE(place, sample) {
         __u64 source = sources[place];
@@ -193,15 +194,17 @@ GLOBAL int record_group(Sample *sample, Thread *thread, __u64 profile, __u64 gro
     if (READ_ONCE(sample->key.group) == 0) {
         if (sample->weight > 1)
             __sync_fetch_and_add(&stats->info.excess_weight, (__u64)sample->weight * (sample->weight - 1));
+        if (sample->row.runnable != 0)
+            __sync_fetch_and_add(&stats->info.runnable, sample->row.runnable);
         if (unlikely(sample->facts.result & RESULT_FAILED))
             record_errno(sample, profile);
     }
 
     /* Where preemption cannot be turned off, two threads of one CPU may be ending a region at once. */
     if (unlikely(sample->kind == SITE_REGION))
-        sums_add_shared(sums, &sample->sums);
+        sums_add_shared(sums, &sample->row.sums);
     else
-        sums_add(sums, &sample->sums);
+        sums_add(sums, &sample->row.sums);
 
     if (own->has_rows && unlikely(!record_row(sample, thread, profile)))
         record_rowless(sample, profile);
@@ -228,6 +231,10 @@ GLOBAL int record_sample(Sample *sample, Thread *thread, __u64 profile) {
     const ProfileConfig *own = &config.profiles[profile];
 
     sample->weight = sample->choice.weights[profile];
+    if (sample->switches != 0) {
+        const __s64 off_cpu = sample_off_cpu(sample);
+        sample->runnable = sample->runnable < off_cpu ? sample->runnable : off_cpu;
+    }
     sample_make_key(sample, thread, profile);
 #pragma unroll
     for (__u32 group = 0; group < GROUPS_MAX; group++) {

@@ -18,8 +18,9 @@ GLOBAL int region_switch(const Cpu *cpu, Thread *thread, __u64 region, __u32 wha
         pass_close(thread, region);
         return site_lose(cpu, &pass->measurement, LOSS_UNSEEN_END);
     }
-    return what == REGIONS_SUSPEND ? window_suspend(&pass->measurement.window, &cpu->now)
-                                   : window_resume(&pass->measurement.window, &cpu->now);
+    return what == REGIONS_RESUME
+               ? window_resume(&pass->measurement.window, &cpu->now)
+               : window_suspend(&pass->measurement.window, &cpu->now, what == REGIONS_BLOCK);
 }
 
 GLOBAL int regions_switch(const Cpu *cpu, Thread *thread, __u32 what) {

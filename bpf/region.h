@@ -3,7 +3,8 @@
 #include "bpf/state.h"
 
 typedef enum RegionSwitch {
-    REGIONS_SUSPEND,
+    REGIONS_PREEMPT,
+    REGIONS_BLOCK,
     REGIONS_RESUME,
     REGIONS_ABANDON,
 } RegionSwitch;

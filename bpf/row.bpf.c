@@ -5,7 +5,7 @@ GLOBAL int record_rowless(const Sample *sample, __u64 profile) {
     if (!sample)
         return 0;
     const RowKey *key = &sample->key;
-    const Sums *sums = &sample->sums;
+    const Sums *sums = &sample->row.sums;
     struct StatsMap *map = stats_map_of(profile, key->group);
     if (!map)
         return 0;
@@ -18,6 +18,7 @@ GLOBAL int record_rowless(const Sample *sample, __u64 profile) {
     sums_add_shared(rowless, sums);
     if (key->group == 0 && sample->kind != SITE_TIMESLICE) {
         __sync_fetch_and_add(&header->stats.table_full, 1);
+        __sync_fetch_and_add(&stats->info.rowless_runnable, sample->row.runnable);
         if (key->result & RESULT_FAILED)
             __sync_fetch_and_add(&stats->info.rowless_errors, sums->weight);
     }
@@ -54,11 +55,11 @@ static __always_inline bool row_add(const Sample *sample, Thread *thread, __u32 
     if (!table)
         return false;
 
-    Sums *row = bpf_map_lookup_elem(table, &sample->key);
+    RowSums *row = bpf_map_lookup_elem(table, &sample->key);
     if (unlikely(!row)) {
         if (sample->key.thread != 0 && !writer_enrol(thread, &sample->key))
             return false;
-        if (bpf_map_update_elem(table, &sample->key, &sample->sums, BPF_NOEXIST) == 0) {
+        if (bpf_map_update_elem(table, &sample->key, &sample->row, BPF_NOEXIST) == 0) {
             StatsHeader *header = header_of(profile);
             if (header && __sync_fetch_and_add(&header->stats.rows_made, 1) == header->sweep_at)
                 notify(NOTIFY_SWEEP);
@@ -68,10 +69,13 @@ static __always_inline bool row_add(const Sample *sample, Thread *thread, __u32 
         if (!row)
             return false;
     }
-    if (likely(sample->key.thread != 0))
-        sums_add(row, &sample->sums);
-    else
-        sums_add_shared(row, &sample->sums);
+    if (likely(sample->key.thread != 0)) {
+        sums_add(&row->sums, &sample->row.sums);
+        row->runnable += sample->row.runnable;
+    } else {
+        sums_add_shared(&row->sums, &sample->row.sums);
+        __sync_fetch_and_add(&row->runnable, sample->row.runnable);
+    }
     return true;
 }
 

@@ -17,7 +17,10 @@ static __always_inline bool switch_out(Cpu *cpu, bool is_measured, Ending ending
     if (unlikely(was_read && !is_measured))
         counters_close(cpu, &cpu->now);
     if (unlikely(thread->open_regions))
-        regions_switch(cpu, thread, ending == ENDED_EXITED ? REGIONS_ABANDON : REGIONS_SUSPEND);
+        regions_switch(cpu, thread,
+                       ending == ENDED_EXITED    ? REGIONS_ABANDON
+                       : ending == ENDED_BLOCKED ? REGIONS_BLOCK
+                                                 : REGIONS_PREEMPT);
     if (!is_rehearsal && unlikely(cpu->timeslice.ended_task))
         timeslice_record(cpu, thread);
     if (!is_rehearsal && cpu->head.running) {
@@ -28,7 +31,7 @@ static __always_inline bool switch_out(Cpu *cpu, bool is_measured, Ending ending
 
     if (is_rehearsal || likely(ending != ENDED_EXITED)) {
         if (unlikely(is_measured))
-            window_suspend(&cpu->measured.measurement.window, &cpu->now);
+            window_suspend(&cpu->measured.measurement.window, &cpu->now, ending == ENDED_BLOCKED);
         if (unlikely(cpu->task != (__u64)task)) /* it came unseen, so this stretch is in no window */
             thread->measured.measurement.window.loss = LOSS_UNSEEN_SWITCH;
         else if (likely(cpu->tracked))

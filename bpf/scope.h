@@ -27,6 +27,8 @@ int task_id(const TaskRef *task, __u32 pid_namespace);
 __hidden void scope_refresh(const struct task_struct *task, Thread *thread);
 __hidden bool scope_has_lineage(const struct task_struct *task, __u32 profile);
 
+/* Whether a restricted profile may see the current thread. */
+int owner_may_see_current(__u64 profile);
 /* Of `profiles`, those that may see the current thread. It leaves the others for good. */
 int scope_permitted(Thread *thread, __u32 profiles);
 /* Likewise, and that want it under its present name. */

@@ -98,3 +98,11 @@ static __always_inline const BiasTable *sample_biases(const Sample *sample) {
 static __always_inline __u64 sample_bias(const Sample *sample, const BiasTable *biases, __u64 source) {
     return biases->window[source] + biases->each_switch[source] * sample->switches;
 }
+
+/* Net ns. The two times differ in their bias only at a switch. */
+static __always_inline __s64 sample_off_cpu(const Sample *sample) {
+    const BiasTable *biases = sample_biases(sample);
+    const __s64 each = (__s64)(biases->each_switch[SOURCE_WALL_TIME] - biases->each_switch[SOURCE_CPU_TIME]);
+    return (__s64)(sample->raw[SOURCE_WALL_TIME] - sample->raw[SOURCE_CPU_TIME]) -
+           (each * sample->switches >> BIAS_SHIFT);
+}

@@ -55,9 +55,11 @@ typedef struct Reading {
 typedef struct Window {
     Reading at;
     __u64 began_ns;
+    __u64 run_delay; /* the scheduler's sum of the thread's waits for a CPU, at the first switch */
     __u32 switches;
     __u16 valid;
     __u8 away;
+    __u8 has_blocked;
     __u8 loss; /* a LossCause */
 } Window;
 
@@ -82,7 +84,8 @@ typedef struct Sample {
     __u64 began_ns;
     __s64 returned;
     __u64 bytes;
-    __u32 valid; /* sources */
+    __s64 runnable; /* ns; the scheduler's figure, until record_sample() nets it */
+    __u32 valid;    /* sources */
     __u32 switches;
     __u8 kind;
     __u8 bias;
@@ -94,7 +97,7 @@ typedef struct Sample {
     __u32 histogram;
     __u32 places;
     RowKey key;
-    Sums sums;
+    RowSums row;
     __u64 column_raw[GROUP_COLUMNS];
     __u64 singles[GROUP_COLUMNS]; /* net and no less than 0, as percentiles take them */
 } Sample;
@@ -105,8 +108,9 @@ typedef struct Sample {
 
 typedef struct MeasuredCall {
     __u64 arguments[SYSCALL_ARGUMENTS];
-    __u8 fdtype;   /* of a descriptor that the call closes */
-    __u8 has_path; /* in `paths` */
+    __u8 fdtype; /* of a descriptor that the call closes */
+    __u8 has_path;
+    __u8 has_file; /* with either, it has an entry in `paths` */
     Measurement measurement;
 } MeasuredCall;
 
@@ -195,8 +199,21 @@ typedef struct Pass {
     Sample sample;
 } Pass;
 
-/* The record of a traced call is put together in front of its path. */
+#define NAME_SIZE 256
+
+/* The record of a traced call is put together in front of its path and its descriptor's names. */
 typedef struct TracedPath {
     TraceRecord record;
-    char text[TRACE_PATH_MAX];
+    char text[TRACE_PATH_MAX + TRACE_FILE_MAX + NAME_SIZE];
+    __u64 dentry; /* how far the walk to the root has come */
+    __u64 mount;
 } TracedPath;
+
+/* A call that is asleep. */
+typedef struct Sleep {
+    __u64 began_ns;
+    __u64 switches; /* the thread's voluntary ones, with this */
+    __u32 serial;
+    __u32 profiles;
+    StackRecord record;
+} Sleep;

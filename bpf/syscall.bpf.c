@@ -46,6 +46,7 @@ static __always_inline bool call_begin(Cpu *cpu, __u32 number) {
     if (OUT_OF_RANGE(index, SITES))
         return false;
     const Site *site = &config.sites[index];
+    cpu->call = MAKE_CALL(CALL_ENTERED, index, 0);
     if (!(cpu->scope & site->watch))
         return false;
 
@@ -70,6 +71,8 @@ GLOBAL int call_save_details(MeasuredCall *call) {
         call->fdtype = call_fdtype(call, site);
     if ((site->traits & TRAIT_PATH) && (profiles & config.traces_calls))
         trace_read_path(call, false);
+    if ((site->traits & TRAIT_CLOSES) && (profiles & config.traces_calls))
+        trace_read_file(call);
     return 0;
 }
 
@@ -85,6 +88,7 @@ OUT_OF_LINE void call_enter(Cpu *cpu, __u32 number, bool is_drawn) {
         read_arguments(bpf_get_current_task_btf(), measured->arguments);
         measured->fdtype = FDTYPE_NONE;
         measured->has_path = false;
+        measured->has_file = false;
         if (unlikely(call & (TRAIT_CLOSES | TRAIT_PATH)))
             call_save_details(measured);
 
@@ -218,9 +222,11 @@ GLOBAL int call_record(Cpu *cpu, __s64 returned, __u32 result, __u32 ending) {
         sample->facts.fdtype = site->traits & TRAIT_CLOSES ? call->fdtype : call_fdtype(call, site);
     if (unlikely(profiles & config.traces_calls) && (site->traits & TRAIT_PATH) && !call->has_path)
         trace_read_path(call, (site->traits & TRAIT_EXECS) && result == 0);
+    if (unlikely(profiles & config.traces_calls) && !(site->traits & TRAIT_CLOSES))
+        trace_read_file(call);
     site_record(cpu, sample, thread);
 
-    if (unlikely(call->has_path))
+    if (unlikely(call->has_path | call->has_file))
         trace_forget_path();
     if (unlikely(task->seccomp.mode == SECCOMP_MODE_FILTER))
         note_seccomp(profiles);
@@ -290,7 +296,9 @@ OUT_OF_LINE void call_exit(Cpu *cpu, __s64 returned) {
  * next entry then finds the call still open, and counts its measurement as lost. */
 static __always_inline void on_exit(const __u64 *returned) {
     Cpu *cpu = this_cpu_directly();
-    if (likely(!(READ_ONCE(cpu->call) & CALL_HAS_WORK)) && likely(*returned < (__u64)-ERRNO_MAX))
+    const Call call = READ_ONCE(cpu->call);
+    cpu->head.last_call = call;
+    if (likely(!(call & CALL_HAS_WORK)) && likely(*returned < (__u64)-ERRNO_MAX))
         cpu->call = cpu->outside;
     else
         call_exit(cpu, (__s64)*returned);

@@ -49,6 +49,7 @@ GLOBAL int thread_delete(const Thread *thread) {
     if (thread->enrolled)
         bpf_map_delete_elem(&writers, &id);
     bpf_map_delete_elem(&paths, &task);
+    bpf_map_delete_elem(&sleeps, &task);
     bpf_map_delete_elem(&threads, &task);
     return 0;
 }

@@ -68,6 +68,7 @@ static __always_inline void thread_load(Cpu *cpu, Thread *thread) {
     if (unlikely(call & CALL_MEASURED))
         measured_call_copy(&cpu->measured, &thread->measured);
 
+    cpu->head.last_call = 0;
     cpu->scope = scope;
     cpu->checked = scope & (thread->armed | config.checks_each_call);
     cpu->outside = !scope                                     ? 0

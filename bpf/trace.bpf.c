@@ -1,4 +1,5 @@
 #include "bpf/trace.h"
+#include "bpf/descriptor.h"
 #include "bpf/site.h"
 
 #define AT_FDCWD (-100)
@@ -43,10 +44,26 @@ GLOBAL int trace_read_path(MeasuredCall *call, __u32 after_exec) {
     TracedPath *path = bpf_map_lookup_elem(&paths, &task);
     if (!path)
         return 0;
-    const long size = bpf_probe_read_user_str(path->text, sizeof(path->text), (const char *)address);
+    const long size = bpf_probe_read_user_str(path->text, TRACE_PATH_MAX, (const char *)address);
     path->record.path_size = size;
+    path->record.file = (TracedFile){0};
     call->has_path = size > 0;
     return size > 0 ? 0 : (int)bpf_map_delete_elem(&paths, &task);
+}
+
+GLOBAL int trace_read_file(MeasuredCall *call) {
+    const __u64 task = (__u64)bpf_get_current_task_btf();
+    __u64 index = call ? call->measurement.site : SITES;
+    __u64 fd = 0;
+    if (!call || OUT_OF_RANGE(index, SITES) || !argument_at(call, config.sites[index].fd_argument, &fd) ||
+        (__s32)fd < 0)
+        return 0;
+
+    if (!call->has_path)
+        bpf_map_update_elem(&paths, &task, blank, BPF_ANY);
+    TracedPath *path = bpf_map_lookup_elem(&paths, &task);
+    call->has_file = path != NULL;
+    return descriptor_name(path, fd);
 }
 
 GLOBAL int trace_forget_path(void) {
@@ -67,6 +84,20 @@ GLOBAL int trace_add_column(TraceRecord *record, const Sample *sample, __u64 pro
     record->net[column] = net;
     record->valid |= 1U << column;
     return ((own->over_columns >> column) & 1) && net > own->over[column];
+}
+
+/* Likewise for the two waits. */
+static __always_inline bool trace_add_waits(TraceRecord *record, const Sample *sample,
+                                            const ProfileConfig *own) {
+    const __s64 nets[] = {sample_off_cpu(sample) - sample->runnable, sample->runnable};
+    bool passes = false;
+#pragma unroll
+    for (__u32 column = COLUMN_BLOCKED_TIME; column <= COLUMN_RUNNABLE_TIME; column++) {
+        record->net[column] = nets[column - COLUMN_BLOCKED_TIME] * (1 << BIAS_SHIFT);
+        record->valid |= 1U << column;
+        passes |= ((own->over_columns >> column) & 1) && record->net[column] > own->over[column];
+    }
+    return passes;
 }
 
 /* The daemon polls the ring, so a record wakes nobody. */
@@ -92,6 +123,8 @@ GLOBAL int trace_sample(const Sample *sample, const Thread *thread, __u64 profil
 #pragma nounroll
     for (__u32 column = 0; column < SOURCES_MAX && column < own->columns; column++)
         passes |= trace_add_column(record, sample, profile, column);
+    if (kind != SITE_TIMESLICE)
+        passes |= trace_add_waits(record, sample, own);
     if (own->over_columns && !passes)
         return 0;
 
@@ -110,17 +143,20 @@ GLOBAL int trace_sample(const Sample *sample, const Thread *thread, __u64 profil
         __builtin_memcpy(record->arguments, cpu->measured.arguments, sizeof(record->arguments));
 
     const __u64 task = thread->task;
-    TracedPath *path =
-        kind == SITE_SYSCALL && cpu->measured.has_path ? bpf_map_lookup_elem(&paths, &task) : NULL;
+    const bool has_texts = kind == SITE_SYSCALL && (cpu->measured.has_path || cpu->measured.has_file);
+    TracedPath *path = has_texts ? bpf_map_lookup_elem(&paths, &task) : NULL;
     if (!path) {
         trace_send(record, sizeof(*record), profile);
         return 0;
     }
-    __u64 path_size = path->record.path_size;
-    if (OUT_OF_RANGE(path_size, TRACE_PATH_MAX + 1))
+    const __u32 path_size = path->record.path_size;
+    const TracedFile file = path->record.file;
+    __u64 size = (__u64)path_size + file.size;
+    if (OUT_OF_RANGE(size, sizeof(path->text) + 1))
         return 0;
     path->record = *record;
     path->record.path_size = path_size;
-    trace_send(&path->record, sizeof(*record) + path_size, profile);
+    path->record.file = file;
+    trace_send(&path->record, sizeof(*record) + size, profile);
     return 0;
 }

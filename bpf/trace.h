@@ -6,6 +6,8 @@
 
 /* Reads the current call's path into `paths`, and sets `has_path` if it could. */
 int trace_read_path(MeasuredCall *call, __u32 after_exec);
+/* Likewise for what its descriptor refers to, and `has_file`. The path comes first. */
+int trace_read_file(MeasuredCall *call);
 int trace_forget_path(void);
 int trace_sample(const Sample *sample, const Thread *thread, __u64 profile);
 

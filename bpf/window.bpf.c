@@ -41,14 +41,17 @@ GLOBAL int reading_valid(const Reading *reading) {
     return (int)(mask & ~failed & 0xffff);
 }
 
-GLOBAL int window_suspend(Window *window, const Reading *now) {
+GLOBAL int window_suspend(Window *window, const Reading *now, __u32 blocks) {
     if (!window || !now)
         return 0;
     /* Checking the first reading was put off, to keep that out of the window. */
     if (window->switches == 0) {
         window->valid = reading_valid(&window->at);
         window->began_ns = window->at.clock;
+        window->run_delay = current_run_delay();
+        window->has_blocked = false;
     }
+    window->has_blocked |= blocks;
     window->valid &= reading_valid(now);
     if (window->away)
         window->loss = LOSS_UNSEEN_SWITCH;

@@ -62,8 +62,14 @@ static __always_inline void window_reset(Window *window) {
     window->loss = LOSS_NONE;
 }
 
-int window_suspend(Window *window, const Reading *now);
+/* `blocks` is false for a thread that stays runnable. */
+int window_suspend(Window *window, const Reading *now, __u32 blocks);
 int window_resume(Window *window, const Reading *now);
+
+static __always_inline __u64 current_run_delay(void) {
+    const struct task_struct *task = bpf_get_current_task_btf();
+    return bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : 0;
+}
 
 #define FOR_EACH_COUNTER(index, mask) \
     _Pragma("nounroll") for (__u32 index = 0; (index) < COUNTERS_MAX && ((mask) >> (index)); (index)++)
@@ -90,5 +96,9 @@ static __always_inline int window_close(const Window *window, const Reading *now
     ret->valid = (mask & ~failed) | TIME_SOURCES;
     ret->began_ns = began_ns;
     ret->switches = window->switches;
+    ret->runnable = 0;
+    if (has_switched)
+        ret->runnable = (__s64)(window->has_blocked ? current_run_delay() - window->run_delay
+                                                    : ret->raw[SOURCE_WALL_TIME]);
     return (__s64)ret->raw[SOURCE_CPU_TIME] >= 0 ? LOSS_NONE : LOSS_UNSEEN_SWITCH;
 }

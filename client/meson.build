@@ -1,4 +1,4 @@
-client_dependencies = [report, syscalls, dependency('ncursesw')]
+client_dependencies = [stacks, syscalls, dependency('ncursesw')]
 
 # Everything but main(), so that the tests and fuzzers can link it.
 client_sources = files(
@@ -11,6 +11,7 @@ client_sources = files(
   'cmd/stat.c',
   'cmd/status.c',
   'cmd/watch.c',
+  'diff/causes.c',
   'diff/change.c',
   'diff/comparison.c',
   'diff/diff.c',
@@ -51,6 +52,7 @@ client_sources = files(
   'trace/record.c',
   'trace/trace.c',
   'unit.c',
+  'view/account.c',
   'view/cells.c',
   'view/context.c',
   'view/fields.c',
@@ -58,6 +60,7 @@ client_sources = files(
   'view/page.c',
   'view/report-csv.c',
   'view/rows.c',
+  'view/stacks.c',
   'view/view.c',
 )
 

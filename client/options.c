@@ -60,6 +60,10 @@ static int set_count(const char *text, void *member, Error *error) {
     return parse_uint(text, 1, UINT32_MAX, member, error);
 }
 
+static int set_frequency(const char *text, void *member, Error *error) {
+    return parse_uint(text, 0, UINT32_MAX, member, error);
+}
+
 static int set_repeat(const char *text, void *member, Error *error) {
     return parse_uint(text, 1, 1000, member, error);
 }
@@ -118,6 +122,12 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_SORT] = {"sort", 0, "COLUMN", "calls, errors, name, bytes, mean, p99, or\nEVENT[.total|.mean|.p50|.p99|.max]", INTO(set_text, sort)},
     [OPTION_LIMIT] = {"limit", 0, "ROWS", "only the first rows", INTO(set_count, limit)},
     [OPTION_HIST] = {"hist", 0, NULL, "histograms of the cost of a call", FLAG},
+    [OPTION_STACKS] = {"stacks", 'g', NULL, "kernel call paths and functions, for each syscall", FLAG},
+    [OPTION_STACK_EVENT] = {"stack-event", 0, "EVENT", "weigh stacks by this event, or by blocked-time", INTO(set_text, stack_event)},
+    [OPTION_FREQUENCY] = {"freq", 'F', "HZ", "stack samples a second (997); 0 takes none", INTO(set_frequency, frequency)},
+    [OPTION_FOLDED] = {"folded", 0, NULL, "write folded stacks in place of the table", FLAG},
+    [OPTION_FLAMEGRAPH] = {"flamegraph", 0, "FILE", "also write a flame graph, as SVG", INTO(set_text, flamegraph)},
+    [OPTION_PPROF] = {"pprof", 0, "FILE", "also write the stacks for pprof", INTO(set_text, pprof)},
     [OPTION_INTERVAL] = {"interval-print", 'I', "MS", "show each interval of this many milliseconds", INTO(set_interval, interval_ms)},
     [OPTION_INTERVAL_COUNT] = {"interval-count", 0, "N", "stop after N intervals", INTO(set_count, interval_count)},
     [OPTION_JSON] = {"json", 'j', NULL, "write JSON", FLAG},
@@ -198,6 +208,10 @@ static int check_and_resolve(Options *options, Error *error) {
                                     error);
     if (r == 0 && options->interval_count > 0 && options->interval_ms == 0)
         r = error_set(error, EINVAL, "usage", "--interval-count needs -I MS");
+
+    if (r == 0 && option_given(options, OPTION_FREQUENCY) && options->frequency == 0 &&
+        (options->given & OPTIONS_STACKS))
+        r = error_set(error, EINVAL, "usage", "-F 0 takes no stacks, so there are none to show");
 
     for (size_t i = 0; r == 0 && i < options->units.count; i++)
         r = unit_add_cgroup(unit_cgroup_root(), options->units.items[i], &options->cgroups, error);

@@ -33,6 +33,12 @@ typedef enum OptionId {
     OPTION_SORT,
     OPTION_LIMIT,
     OPTION_HIST,
+    OPTION_STACKS,
+    OPTION_STACK_EVENT,
+    OPTION_FREQUENCY,
+    OPTION_FOLDED,
+    OPTION_FLAMEGRAPH,
+    OPTION_PPROF,
     OPTION_INTERVAL,
     OPTION_INTERVAL_COUNT,
     OPTION_JSON,
@@ -53,6 +59,10 @@ typedef uint64_t OptionMask;
 #define OPTIONS_ROWS                                                                   \
     (OPTION_BIT(OPTION_BY) | OPTION_BIT(OPTION_PER_THREAD) | OPTION_BIT(OPTION_SORT) | \
      OPTION_BIT(OPTION_LIMIT) | OPTION_BIT(OPTION_HIST))
+/* Each of these asks for stacks. */
+#define OPTIONS_STACKS                                                                        \
+    (OPTION_BIT(OPTION_STACKS) | OPTION_BIT(OPTION_STACK_EVENT) | OPTION_BIT(OPTION_FOLDED) | \
+     OPTION_BIT(OPTION_FLAMEGRAPH) | OPTION_BIT(OPTION_PPROF))
 #define OPTIONS_INTERVAL (OPTION_BIT(OPTION_INTERVAL) | OPTION_BIT(OPTION_INTERVAL_COUNT))
 #define OPTIONS_OUTPUT (OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_SEPARATOR) | OPTION_BIT(OPTION_OUTPUT))
 
@@ -81,12 +91,16 @@ typedef struct Options {
     const char *measure;
     const char *every;
     const char *sort;
+    const char *stack_event;
+    const char *flamegraph;
+    const char *pprof;
     const char *separator;
     const char *output;
     const char *socket;
     uint64_t repeat;
     uint64_t duration_ns;
     uint64_t crossings;
+    uint64_t frequency;
     uint64_t limit;
     uint64_t interval_ms;
     uint64_t interval_count;

@@ -2,6 +2,7 @@ subdir('counters')
 subdir('regions')
 subdir('bpf')
 subdir('store')
+subdir('stacks')
 subdir('profile')
 subdir('report')
 subdir('doctor')
@@ -46,7 +47,7 @@ service_sources = files(
 
 cc.has_header('utlist.h', required: true)
 
-service_dependencies = [reporting, web, libsystemd, dependency('libmicrohttpd', version: '>= 0.9.75')]
+service_dependencies = [reporting, stacks, web, libsystemd, dependency('libmicrohttpd', version: '>= 0.9.75')]
 service = declare_dependency(
   link_with: static_library('service', service_sources, inspect_sources, dependencies: service_dependencies),
   dependencies: service_dependencies,

@@ -35,6 +35,8 @@ paths:
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/hist"
         - $ref: "#/components/parameters/thread_totals"
+        - {name: stacks, in: query, schema: {type: boolean}, description: Adds stacks.}
+        - $ref: "#/components/parameters/stack_event"
         - $ref: "#/components/parameters/pid_namespace"
       responses: &report-responses
         "200":
@@ -139,6 +141,36 @@ paths:
       parameters: *report-parameters
       responses: *report-responses
 
+  /v1/profiles/{profile}/stacks:
+    parameters:
+      - $ref: "#/components/parameters/profile"
+    get:
+      operationId: getStacks
+      summary: A profile's kernel stacks. On TCP, only with StacksOverTCP=yes
+      tags: [tcp]
+      parameters:
+        - $ref: "#/components/parameters/syscalls"
+        - $ref: "#/components/parameters/exclude"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+        - $ref: "#/components/parameters/pid"
+        - $ref: "#/components/parameters/tid"
+        - $ref: "#/components/parameters/comm"
+        - $ref: "#/components/parameters/cgroup"
+        - $ref: "#/components/parameters/cpu"
+        - $ref: "#/components/parameters/stack_event"
+        - $ref: "#/components/parameters/pid_namespace"
+        - {name: format, in: query, schema: {enum: [json, folded, svg, pprof], default: json}}
+      responses:
+        "200":
+          description: The stacks
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Stacks"}}
+            text/plain: {schema: {type: string}}
+            image/svg+xml: {schema: {type: string}}
+            application/octet-stream: {schema: {type: string, format: binary}}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/profiles/{profile}/trace:
     parameters:
       - $ref: "#/components/parameters/profile"
@@ -232,7 +264,7 @@ components:
       in: query
       explode: false
       schema: {type: array, items: {$ref: "#/components/schemas/Key"}, default: [syscall]}
-      description: What tells rows apart. The profile must record these keys.
+      description: The keys to split rows by. The profile must record these keys.
     since:
       {name: since, in: query, schema: {type: string}, example: 5m, description: A mark or a duration.}
     until: {name: until, in: query, schema: {type: string}, description: A mark.}
@@ -253,6 +285,11 @@ components:
     limit: {name: limit, in: query, schema: {type: integer, minimum: 0}, description: Only the first rows.}
     hist: {name: hist, in: query, schema: {type: boolean}, description: Adds histograms.}
     thread_totals: {name: thread_totals, in: query, schema: {type: boolean}, description: Adds thread_totals.}
+    stack_event:
+      name: stack_event
+      in: query
+      schema: {type: string}
+      description: cpu-clock, or the profile's own stack event, which is the default in a client's profile.
     pid_namespace:
       name: pid_namespace
       in: query
@@ -385,6 +422,39 @@ components:
         run_means: {type: array, items: {$ref: "#/components/schemas/Figure"}}
         run_totals: {type: array, items: {$ref: "#/components/schemas/Figure"}}
 
+    Account:
+      type: object
+      description: CPU time in ns. The parts that are not null add up to the total.
+      required: [samples, total, parts]
+      properties:
+        samples: {$ref: "#/components/schemas/Count"}
+        total: {$ref: "#/components/schemas/Figure"}
+        reason: {type: string, description: Why parts are null.}
+        parts:
+          type: object
+          propertyNames: {enum: [user, syscalls, entry, faults, softirq, irq, workers, probe, other]}
+          additionalProperties: {$ref: "#/components/schemas/Figure"}
+
+    Stacks:
+      type: object
+      required: [event, unit, samples, total, items]
+      properties:
+        event: {type: string}
+        unit: {enum: [count, ns]}
+        samples: {$ref: "#/components/schemas/Count"}
+        total: {$ref: "#/components/schemas/Count"}
+        items:
+          type: array
+          items:
+            type: object
+            required: [root, frames, weight, samples]
+            properties:
+              root: {type: string, description: "A syscall, or a part of the account in brackets."}
+              frames: {$ref: "#/components/schemas/Texts", description: From the handler to the leaf.}
+              waker: {type: string, description: "For blocked-time: a command, or a word in parentheses."}
+              weight: {$ref: "#/components/schemas/Count"}
+              samples: {$ref: "#/components/schemas/Count"}
+
     Row:
       type: object
       description: It has the members of the keys that the report is by.
@@ -419,6 +489,7 @@ components:
           description: Calls by the errno's name; null where they were not recorded.
           additionalProperties: {$ref: "#/components/schemas/Count"}
         values: {type: object, additionalProperties: {$ref: "#/components/schemas/Value"}}
+        account: {$ref: "#/components/schemas/Account", description: "By syscall alone, with 20 samples or more."}
         ratios: {type: object, additionalProperties: {$ref: "#/components/schemas/Figure"}}
 
     Report:
@@ -445,7 +516,7 @@ components:
         regions: {type: array, items: {$ref: "#/components/schemas/Row"}}
         scope_totals:
           type: object
-          description: All that the scope spent, in and out of syscalls, the probe included. `wall-time` is null.
+          description: All that the scope spent, in and out of syscalls, the probe included. The times off the CPU are null.
           additionalProperties: {$ref: "#/components/schemas/Figure"}
         scope_totals_estimated: {type: boolean}
         scope_net:
@@ -476,6 +547,8 @@ components:
                   type: [object, "null"]
                   required: [total]
                   properties: {total: {type: number}}
+        account: {$ref: "#/components/schemas/Account"}
+        stacks: {$ref: "#/components/schemas/Stacks"}
         lost: {$ref: "#/components/schemas/Lost"}
         warnings: {$ref: "#/components/schemas/Texts"}
         notes: {$ref: "#/components/schemas/Texts", description: What the figures leave out.}
@@ -497,6 +570,8 @@ components:
         regions: {$ref: "#/components/schemas/Texts"}
         measure: {oneOf: [{$ref: "#/components/schemas/Measure"}, {type: integer, minimum: 1}]}
         max_rows: {type: integer, minimum: 1}
+        frequency: {type: integer, minimum: 0, description: Of stack samples. Without it the rate follows the load.}
+        stack_event: {type: string, description: "An event, blocked-time, or auto for cycles where a counter is free."}
         from_exec: {type: boolean, description: The `pids` come into scope at their next execve.}
         strict: {type: boolean, description: An event that cannot be counted is an error.}
         idle_seconds: {type: integer, minimum: 1, description: It ends this long after its last request.}
@@ -537,6 +612,7 @@ components:
         uptime_seconds: {type: number}
         connections: {type: integer}
         listen: {$ref: "#/components/schemas/Text", description: The TCP address in use.}
+        serves_stacks: {type: boolean, description: Whether this caller may read stacks.}
         reloads: {type: integer}
         reload_error: {$ref: "#/components/schemas/Text", description: Why the last reload failed.}
         host: {$ref: "#/components/schemas/Host"}
@@ -606,6 +682,9 @@ components:
         abi: {$ref: "#/components/schemas/Abi"}
         args: {type: array, items: *hex, minItems: 6, maxItems: 6}
         path: {type: string}
+        path_hex: {type: string, description: "The path's bytes, if they are not UTF-8."}
+        file: {type: string, description: What the descriptor refers to.}
+        file_hex: {type: string}
         return: {type: [integer, "null"]}
         result: {type: string, description: "ok, an errno's name, interrupted or no-return."}
         switches: {type: integer}

@@ -27,6 +27,12 @@ typedef __u16 ProfileMask;
 #define SOURCE_NONE 31 /* never valid */
 #define TIME_SOURCES (3U << SOURCE_CPU_TIME)
 
+/* The time off the CPU is wall time minus CPU time. The probe sums only its runnable part, so these two
+ * columns exist in traces and reports alone. */
+#define COLUMN_BLOCKED_TIME 18
+#define COLUMN_RUNNABLE_TIME 19
+#define COLUMNS_MAX 20
+
 /* A bias is in 1/256 of a count, because that of cache misses is a fraction. */
 #define BIAS_SHIFT 8
 
@@ -130,7 +136,7 @@ typedef struct ProfileConfig {
     __u32 gid;
     __u32 over_columns; /* trace only what passes `over` in one of these; 0 traces all */
     __u32 n_comms;
-    __s64 over[SOURCES_MAX];
+    __s64 over[COLUMNS_MAX];
     __u64 comms[COMMS_MAX][2];
 } __attribute__((aligned(64))) ProfileConfig;
 
@@ -159,6 +165,8 @@ typedef struct ProbeConfig {
     ProfileMask budgeted; /* Measure=auto */
     ProfileMask reads_descriptors;
     ProfileMask traces_calls;
+    ProfileMask takes_timer;
+    ProfileMask takes_sleeps;
     ProfileMask checks_each_call; /* by_comm, restricted, and the calibration */
     __u32 primary;                /* a mask of one profile; see primary.h */
     __u32 epoch;

@@ -51,15 +51,24 @@ typedef struct Switches {
     __u64 timed_ns;
 } Switches;
 
+/* How often the sampler's timer has fired. */
+typedef struct TimerTicks {
+    __u32 all;
+    __u32 idle;
+} TimerTicks;
+
 typedef struct CpuHead {
     Switches switches;
     __u64 timeslices; /* these two are to be added to the primary profile's Counts */
     __u64 runtime;
     __u32 running; /* the profiles that have a timeslice under way here */
     __u32 adding;  /* the programs that are adding to a row with no thread */
-    __u32 unused[4];
+    TimerTicks timer;
+    __u32 timer_period_ns; /* the kernel goes on reporting the first one after a change */
+    __u32 unused;
     __u64 calls;      /* in scope or not */
     __u32 generation; /* that of the ProbeConfig, which the usual call so need not read */
+    __u32 last_call;  /* the low half of the Call that the thread last returned from; for the sampler */
 } CpuHead;
 
 typedef struct CpuTail {

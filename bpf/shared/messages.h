@@ -13,7 +13,7 @@ typedef enum Operation {
 
 typedef struct RowEntry {
     RowKey key;
-    Sums sums;
+    RowSums sums;
     __u32 thread_lives;
     __u32 has_writer; /* its thread still has the name in its key, and so may add to it */
 } RowEntry;
@@ -61,11 +61,30 @@ typedef enum Ending {
 #define SYSCALL_ARGUMENTS 6
 #define TRACE_PATH_MAX 4096
 
+#define TRACE_FILE_MAX 1024
+
+/* What the descriptor of a traced call refers to. Its names follow the record and the path, each with a NUL,
+ * from the file up to the root. */
+typedef struct TracedFile {
+    __u64 inode;
+    __u32 magic;  /* of its file system */
+    __u16 size;   /* of the names */
+    __u8 is_open; /* without this, the rest is nothing */
+    __u8 flags;
+} TracedFile;
+
+enum {
+    FILE_DELETED = 1 << 0,
+    FILE_PSEUDO = 1 << 1, /* it is in no directory, like a pipe */
+    FILE_CUT = 1 << 2,    /* the names stop short of the root */
+};
+
 typedef struct TraceRecord {
     __u64 time;
     __s64 returned;
     __u64 arguments[SYSCALL_ARGUMENTS];
-    __s64 net[SOURCES_MAX]; /* by column, in the units of a bias */
+    __s64 net[COLUMNS_MAX]; /* by column, in the units of a bias */
+    TracedFile file;
     char comm[COMM_SIZE];
     __u32 valid; /* columns */
     __u32 switches;

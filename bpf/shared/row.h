@@ -1,6 +1,6 @@
 #pragma once
 
-/* A profile's row table is a hash from RowKey to Sums. */
+/* A profile's row table is a hash from RowKey to RowSums. */
 
 #include <linux/types.h>
 
@@ -20,6 +20,12 @@ typedef struct Sums {
     __u64 raw[GROUP_COLUMNS];
     __u64 bias[GROUP_COLUMNS];
 } Sums;
+
+/* Sums has no room for one more word: it must divide a page, on each CPU. */
+typedef struct RowSums {
+    Sums sums;
+    __u64 runnable; /* net ns, weighted; in the first group */
+} RowSums;
 
 /* A result is 0, RESULT_INTERRUPTED, or RESULT_FAILED with an errno in the low bits. */
 #define RESULT_ERRNO 0x0fff

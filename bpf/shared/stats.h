@@ -2,7 +2,7 @@
 
 /* What the probe sums for each site, in arrays that the daemon maps. */
 
-#include "bpf/shared/config.h"
+#include "bpf/shared/stacks.h"
 
 /* ---- A profile's counts are an array of their own. It has one size in all profiles, so the kernel compiles
  * a lookup to a few instructions. ---- */
@@ -41,12 +41,19 @@ typedef enum LossCause {
 #define STATS_MAP_NUMBER(profile, group) ((profile)*GROUPS_MAX + (group))
 #define STATS_PAGE 16384
 
+/* Stack samples that found the ring full. */
+typedef struct StacksLost {
+    __u64 weight;
+    __u64 samples;
+} StacksLost;
+
 typedef struct ProfileStats {
     __u64 rows_made;
     __u64 table_full;
     __u64 trace_lost;
     __u64 saw_seccomp;
     __u64 lost[SITE_KINDS][LOSS_CAUSES];
+    StacksLost stacks_lost[STACK_SOURCES];
 } ProfileStats;
 
 typedef struct StatsHeader {
@@ -57,9 +64,11 @@ typedef struct StatsHeader {
 } __attribute__((aligned(2048))) StatsHeader;
 
 typedef struct SiteInfo {
-    __u64 histogram;      /* 0 before its first use; then its number + 1 */
-    __u64 excess_weight;  /* the sum of w(w - 1), which is 0 while every call is measured */
-    __u64 rowless_errors; /* weighted */
+    __u64 histogram;     /* 0 before its first use; then its number + 1 */
+    __u64 excess_weight; /* the sum of w(w - 1), which is 0 while every call is measured */
+    __u64 runnable;      /* net ns; weighted, like all below */
+    __u64 rowless_runnable;
+    __u64 rowless_errors;
 } SiteInfo;
 
 /* A sum of squares outgrows 64 bits, and a carry could be read half done. So values of three sizes go to

@@ -142,7 +142,7 @@ static int print(const json_object *events, bool searched, Output *output, Error
     print_table(events, searched, output);
     if (!searched) {
         fputc('\n', output->file);
-        output_line(output, "cpu-time and wall-time are always measured.");
+        output_line(output, "cpu-time, wall-time, blocked-time and runnable-time are always measured.");
     }
     for (size_t i = 0; i < json_length(events) && r == 0; i++) {
         const json_object *event = json_object_array_get_idx(events, i);

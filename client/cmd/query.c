@@ -15,6 +15,7 @@ static void build_path(Buffer *path, const Options *options) {
     path_add_filters(path, options);
     path_add_rows(path, options);
     path_add_parameter(path, "since", options->since);
+    path_add_parameter(path, "stack_event", options->stack_event);
 }
 
 static int show_intervals(Connection connection, View *view, Error *error) {
@@ -67,6 +68,8 @@ static int run(const Options *options, Error *error) {
         r = report_fetch_text(&connection, &path, &reply, error);
     if (r == 0)
         r = output_open(&output, options, STDOUT_FILENO, error);
+    if (r == 0)
+        r = stack_files_open(&view.files, options, error);
     if (r < 0)
         return r;
 
@@ -82,9 +85,10 @@ const Command command_query = {
     .summary = "Show a running profile's totals",
     .details = "One syscall gives a page about it; anything else gives a table. For example:\n"
                "  pmusys query openat\n"
+               "  pmusys query openat -g\n"
                "  pmusys query %file --by comm,syscall\n"
                "  pmusys query --since 5m\n",
     .options = OPTIONS_SCOPE | OPTION_BIT(OPTION_PROFILE) | OPTION_BIT(OPTION_SINCE) | OPTIONS_ROWS |
-               OPTIONS_INTERVAL | OPTIONS_OUTPUT | OPTION_BIT(OPTION_SOCKET),
+               OPTIONS_STACKS | OPTIONS_INTERVAL | OPTIONS_OUTPUT | OPTION_BIT(OPTION_SOCKET),
     .run = run,
 };

@@ -12,6 +12,8 @@
 
 /* How often the daemon is asked for the progress, which also finds out that it has died. */
 #define LOOK_NS NS_PER_SECOND
+/* A prime, so that it keeps in step with no periodic work. */
+#define FREQUENCY_DEFAULT 997
 
 typedef struct Stat {
     const Options *options;
@@ -136,6 +138,8 @@ static int run_once(Stat *stat, Error *error) {
         r = report_fetch_text(&session->connection, &stat->path, &stat->reply, error);
     }
     if (r == 0)
+        r = stack_files_open(&stat->view.files, stat->options, error);
+    if (r == 0)
         r = session_start(session, error);
     if (r == 0)
         r = follow(stat, error);
@@ -177,7 +181,13 @@ static int check_options(const Options *options, Error *error) {
     return r < 0 ? r : view_check_options(options, error);
 }
 
-static int run(const Options *options, Error *error) {
+static int run(const Options *given, Error *error) {
+    Options settled = *given;
+    const Options *options = &settled;
+    if (!option_given(given, OPTION_FREQUENCY))
+        settled.frequency = FREQUENCY_DEFAULT;
+    settled.given |= OPTION_BIT(OPTION_FREQUENCY);
+
     CLEANUP(stat_done) Stat stat = {.options = options, .session = SESSION_INIT};
     stat.view = (View){
         .options = options,
@@ -203,13 +213,15 @@ const Command command_stat = {
     .usage = "[OPTION...] [SYSCALL...] [-- COMMAND...]",
     .summary = "Measure a command, or what is already running",
     .details = "A command is measured from its execve to the end of its last descendant. With\n"
-               "-a, -p, -t, -G, --unit or -C that target is measured while it runs. With none, measuring\n"
-               "ends with the target, --duration or Ctrl-C. No daemon is needed. For example:\n"
+               "-a, -p, -t, -G, --unit or -C, that target is measured for as long as the\n"
+               "command runs, or until it exits, --duration or Ctrl-C. No daemon is needed.\n"
                "  pmusys stat openat -e cycles,cache-misses -- make -j8\n"
+               "  pmusys stat openat -g -- make -j8\n"
                "  pmusys stat -p 1234 --per-thread --duration 10s\n",
     .options = OPTIONS_SCOPE | OPTION_BIT(OPTION_MEASURE) | OPTION_BIT(OPTION_REPEAT) |
                OPTION_BIT(OPTION_DURATION) | OPTION_BIT(OPTION_REGIONS) | OPTION_BIT(OPTION_STRICT) |
-               OPTIONS_ROWS | OPTIONS_INTERVAL | OPTIONS_OUTPUT | OPTION_BIT(OPTION_SOCKET),
+               OPTIONS_ROWS | OPTIONS_STACKS | OPTION_BIT(OPTION_FREQUENCY) | OPTIONS_INTERVAL |
+               OPTIONS_OUTPUT | OPTION_BIT(OPTION_SOCKET),
     .takes_command = true,
     .run = run,
 };

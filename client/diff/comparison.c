@@ -42,7 +42,7 @@ bool comparison_knows_noise(const Comparison *comparison) {
 }
 
 bool comparison_has_scope(const Comparison *comparison, const char *event) {
-    return strcmp(event, "wall-time") != 0 && comparison->reports[BEFORE]->has_scope_totals &&
+    return !time_is_off_cpu(event) && comparison->reports[BEFORE]->has_scope_totals &&
            comparison->reports[AFTER]->has_scope_totals;
 }
 

@@ -6,6 +6,7 @@
 #include "lib/report/read.h"
 
 #define EXIT_OVER_LIMIT 1
+#define FUNCTIONS_SHOWN 12
 
 /* What CSV has no place for, and what a log should show when the results go to a script or a file. */
 static void print_notices(const Findings *findings, const Output *output, bool redirected) {
@@ -27,15 +28,21 @@ static int print(const Comparison *comparison, const RuleList *rules, const Opti
         [OUTPUT_JSON] = findings_print_json,
         [OUTPUT_CSV] = findings_print_csv,
     };
+    CLEANUP(function_changes_done) FunctionChanges functions = {0};
     const Findings findings = {
         .comparison = comparison,
         .rules = rules,
+        .functions = &functions,
         .n_shown = options->limit > 0 ? MIN(options->limit, comparison->n_pairs) : comparison->n_pairs,
         .n_in_full = options->events.count > 0 ? comparison->n_events : 1,
     };
     CLEANUP(output_done) Output output = {0};
 
-    int r = output_open(&output, options, STDOUT_FILENO, error);
+    int r = option_given(options, OPTION_STACKS)
+                ? function_changes_find(comparison, options->limit ?: FUNCTIONS_SHOWN, &functions, error)
+                : 0;
+    if (r == 0)
+        r = output_open(&output, options, STDOUT_FILENO, error);
     if (r == 0)
         r = printers[output.format](&findings, &output, error);
     if (r == 0)
@@ -51,6 +58,8 @@ static int run(const Options *options, Error *error) {
     char *const *files = options->arguments.items;
 
     int r = options_expect_arguments(options, 2, 2, "two reports: BEFORE.json AFTER.json", error);
+    if (r == 0)
+        r = options_refuse_together(options, OPTION_STACKS, OPTION_BIT(OPTION_SEPARATOR), error);
     if (r == 0 && strcmp(files[BEFORE], "-") == 0 && strcmp(files[AFTER], "-") == 0)
         r = error_set(error, EINVAL, "usage", "only one report can come from standard input");
     if (r == 0)
@@ -81,7 +90,7 @@ const Command command_diff = {
                "from noise. A rule like cpu-time=5% judges both the whole workload and the sum\n"
                "of its syscalls; scope:cpu-time=5% judges only the first. EVENT may be 'calls'\n"
                "or 'errors'. A rise that may be noise is undecided, and does not fail.\n",
-    .options =
-        OPTION_BIT(OPTION_EVENTS) | OPTION_BIT(OPTION_FAIL_OVER) | OPTION_BIT(OPTION_LIMIT) | OPTIONS_OUTPUT,
+    .options = OPTION_BIT(OPTION_EVENTS) | OPTION_BIT(OPTION_FAIL_OVER) | OPTION_BIT(OPTION_LIMIT) |
+               OPTION_BIT(OPTION_STACKS) | OPTIONS_OUTPUT,
     .run = run,
 };

@@ -78,6 +78,8 @@ static void compare_event(Search *search, Side side, const ReportEvent *event) {
     const int index = report_find_event(other, event->name);
     const ReportEvent *twin = index < 0 ? NULL : &other->events[index];
 
+    if (!twin && time_is_wait(event->name)) /* an earlier pmusys had none */
+        return;
     if (!twin || !twin->counted)
         warn(search, "the events differ: only %s counted %s, so it is left out", name, event->name);
     else if (side == BEFORE && differ(event->attr.pmu, twin->attr.pmu))

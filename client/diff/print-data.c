@@ -101,6 +101,7 @@ int findings_print_json(const Findings *findings, Output *output, Error *error) 
     jw_array_end(&writer);
     write_pair(&writer, "totals", comparison, &comparison->all);
     write_pair(&writer, "scope", comparison, &comparison->scope);
+    causes_write(comparison, findings->functions, &writer);
     write_rules(&writer, findings->rules);
     jw_array_begin(&writer, "warnings");
     for (size_t i = 0; i < comparison->warnings.count; i++)

@@ -225,6 +225,8 @@ int findings_print_text(const Findings *findings, Output *output, Error *error) 
     if (r == 0 && findings->n_in_full < comparison->n_events)
         r = print_other_events(findings, output, error);
     if (r == 0)
+        r = causes_print(comparison, findings->functions, output, error);
+    if (r == 0)
         print_conclusion(findings, output);
     return r;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/diff/causes.h"
 #include "client/diff/rule.h"
 #include "client/output/output.h"
 
@@ -7,6 +8,7 @@
 typedef struct Findings {
     const Comparison *comparison;
     const RuleList *rules;
+    const FunctionChanges *functions;
     size_t n_shown;   /* of the pairs */
     size_t n_in_full; /* of the events; as text, the rest show only their sum and what changed */
 } Findings;

@@ -152,7 +152,7 @@ static int choose_parts(const Comparison *comparison, const Subject *subject, Ru
         subject->rows && strcmp(subject->rows, "scope") == 0 && !names_a_row(comparison, "scope");
     const bool is_total = subject->quantity == QUANTITY_TOTAL;
 
-    if (only_scope && (!is_total || strcmp(subject->event, "wall-time") == 0))
+    if (only_scope && (!is_total || time_is_off_cpu(subject->event)))
         return error_set(error, EINVAL, "usage",
                          "the whole workload has only the totals of cpu-time and of counters");
     rule->parts[PART_ROWS].applies = !only_scope;

@@ -92,6 +92,10 @@ static void write_body(Buffer *body, const Options *options, KeyMask keys, pid_t
     jw_array_end(&writer);
 
     jw_string(&writer, "measure", options->measure ? options->measure : "all");
+    if (option_given(options, OPTION_FREQUENCY))
+        jw_uint(&writer, "frequency", options->frequency);
+    if (options->given & OPTIONS_STACKS)
+        jw_string(&writer, "stack_event", options->stack_event ? options->stack_event : "auto");
     jw_bool(&writer, "from_exec", held > 0);
     jw_bool(&writer, "strict", option_given(options, OPTION_STRICT));
     jw_bool(&writer, "owner_exit", true);

@@ -92,6 +92,8 @@ void path_add_rows(Buffer *path, const Options *options) {
         add_number(path, "hist", 1);
     if (option_given(options, OPTION_PER_THREAD))
         add_number(path, "thread_totals", 1);
+    if (options->given & OPTIONS_STACKS)
+        add_number(path, "stacks", 1);
 }
 
 int report_fetch_text(const Connection *connection, const Buffer *path, Buffer *reply, Error *error) {

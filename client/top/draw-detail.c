@@ -6,6 +6,10 @@
 
 #include "client/output/format.h"
 #include "client/output/output.h"
+#include "client/view/account.h"
+#include "client/view/cells.h"
+#include "client/view/stacks.h"
+#include "lib/util/text.h"
 
 #define TWO_PANES_WIDTH 150U
 #define NARROW_WIDTH 80U
@@ -44,7 +48,8 @@ static void draw_events(Page *page, const Report *report, const ReportRow *row, 
     for (size_t i = 0; i < report->n_events; i++) {
         const ReportValue *value = &row->values[i];
         const double figures[] = {value->total, value->mean, value->p50, value->p99, value->max};
-        if (!report->events[i].counted)
+        if (!report->events[i].counted || event_repeats_cpu_time(&report->events[i]) ||
+            (time_is_wait(report->events[i].name) && !(row->switches > 0)))
             continue;
 
         page_add_left(page, STYLE_PLAIN, NAME_WIDTH, report->events[i].name);
@@ -132,6 +137,33 @@ static void draw_parts(Page *page, const char *title, const Report *report, size
         page_add_paragraph(page, STYLE_FAINT, "and %.0f more", report->rows_omitted);
 }
 
+/* Those of the row's heaviest syscall, which for a syscall is itself. */
+static void draw_stacks(Page *page, const Report *report, const ReportRow *row) {
+    CLEANUP(stack_tree_done) StackNode top = {0};
+    CLEANUP(string_list_done) StringList lines = {0};
+    CLEANUP(buffer_done) Buffer account = {0};
+    const StackNode *root = NULL;
+
+    page->failed |= stack_tree_build(&report->stacks, &top) < 0;
+    for (size_t i = 0; i < top.n_children; i++)
+        if (top.children[i].n_children > 0 && (!root || top.children[i].total > root->total))
+            root = &top.children[i];
+    if (!root)
+        return;
+
+    page->failed |= stacks_outline(&report->stacks, root, &lines) < 0;
+    page_end_line(page, STYLE_PLAIN);
+    if (row->account) {
+        account_describe(row->account, true, &account);
+        page_add_paragraph(page, STYLE_PLAIN, "Sampled %s", buffer_text(&account));
+    }
+    for (size_t i = 0; i < lines.count; i++) {
+        const Style style = text_after_prefix(lines.items[i], OUTLINE_TITLES) ? STYLE_HEADING : STYLE_PLAIN;
+        page_add(page, style, "%s", lines.items[i]);
+        page_end_line(page, style);
+    }
+}
+
 static const ReportRow *subject_of(const Data *data, const View *view, const Usage *usage) {
     const Report *report = data->syscalls;
 
@@ -181,6 +213,7 @@ void draw_detail(Page *page, const Data *data, const View *view) {
     else
         page_add_paragraph(second, STYLE_FAINT, "No callers: %s", data->callers_error.message);
     draw_events(&left, data->syscalls, row, by_syscall);
+    draw_stacks(second, data->syscalls, row);
 
     page_paste(page, &left, 0, SIZE_MAX, 0);
     page_paste(page, &right, 0, SIZE_MAX, width + PANE_GAP);

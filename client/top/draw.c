@@ -7,6 +7,7 @@
 #include "client/output/output.h"
 #include "client/top/columns.h"
 #include "client/top/input.h"
+#include "client/view/account.h"
 #include "lib/util/clock.h"
 
 #define RESTART_NOTICE_NS (30 * NS_PER_SECOND)
@@ -56,6 +57,28 @@ static void draw_sums(Page *page, const Data *data, const View *view) {
                  column_text((ColumnId){FIELD_ERRORS, 0}, data, view, sum).text, dot,
                  format_share(measured_share(data, view)).text, dot);
     page_add(page, lost > 0 ? STYLE_WARNING : STYLE_PLAIN, "lost %s", format_count(lost).text);
+    page_end_line(page, STYLE_PLAIN);
+}
+
+/* An interval with too few samples gives way to the whole. */
+static void draw_account(Page *page, const Data *data, const View *view) {
+    CLEANUP(buffer_done) Buffer line = {0};
+    ReportAccount account = data->later->account;
+    const ReportAccount *before = data->earlier && !view->totals ? &data->earlier->account : NULL;
+    const bool of_interval = before && account.samples - before->samples >= ACCOUNT_SAMPLES_MIN &&
+                             !isnan(before->parts[ACCOUNT_SYSCALLS]);
+
+    if (!account.present)
+        return;
+    if (of_interval) {
+        account.samples -= before->samples;
+        account.total -= before->total;
+        for (AccountPart part = 0; part < ACCOUNT_PARTS; part++)
+            account.parts[part] -= before->parts[part];
+    }
+    account_describe(&account, false, &line);
+    page_add(page, STYLE_PLAIN, "%s%s",
+             of_interval || view->totals ? "" : "since start: ", buffer_text(&line));
     page_end_line(page, STYLE_PLAIN);
 }
 
@@ -173,6 +196,7 @@ static void draw_keys(Page *page, const View *view) {
 void draw_screen(Page *page, size_t height, const Data *data, View *view) {
     draw_title(page, data, view);
     draw_sums(page, data, view);
+    draw_account(page, data, view);
     draw_notices(page, data);
     page_end_line(page, STYLE_PLAIN);
 

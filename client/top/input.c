@@ -134,7 +134,7 @@ const Binding bindings[] = {
      move,
      "Up Down j k",
      "select a row, or scroll; also PgUp, PgDn, Home and End"},
-    {{INPUT_ENTER}, open_row, "Enter", "open the row: its histogram, errnos and top callers"},
+    {{INPUT_ENTER}, open_row, "Enter", "open the row: its histogram, errnos, callers and kernel stacks"},
     {{INPUT_ESCAPE, INPUT_BACKSPACE}, go_back, "Esc", "go back, or clear the filter"},
     {{INPUT_TAB, '1', '2', '3', '4', '5'},
      change_rows,

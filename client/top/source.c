@@ -67,7 +67,8 @@ static void add_filters(Buffer *path, Options filters, const Question *question)
 int source_fetch(const Source *source, const Question *question, Report **ret, Error *error) {
     CLEANUP(buffer_done) Buffer path = {0};
     const Options rows = {
-        .given = question->histograms ? OPTION_BIT(OPTION_HIST) : 0,
+        .given = (question->histograms ? OPTION_BIT(OPTION_HIST) : 0) |
+                 (question->stacks ? OPTION_BIT(OPTION_STACKS) : 0),
         .by = {.items = {question->by}, .count = 1},
         .sort = question->sort,
         .limit = question->limit,

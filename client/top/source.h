@@ -20,6 +20,7 @@ typedef struct Question {
     const char *sort;
     size_t limit;
     bool histograms;
+    bool stacks;
 } Question;
 
 int source_open(Source *source, const Options *options, Error *error);

@@ -108,11 +108,12 @@ static void poll_detail(Top *top) {
         .sort = event->counted ? event->name : "calls",
         .limit = DETAIL_ROWS,
         .histograms = data->key == KEY_SYSCALL,
+        .stacks = data->later->account.samples > 0,
     };
     if (fetch_part(top, &question, &data->syscalls, &data->failure) < 0 || data->key != KEY_SYSCALL)
         return;
     question.by = KEY_COMM;
-    question.histograms = false;
+    question.histograms = question.stacks = false;
     fetch_part(top, &question, &data->callers, &data->callers_error);
 }
 

@@ -59,6 +59,11 @@ static void add_argument(Buffer *line, const Record *record, const SyscallTraits
         buffer_printf(line, "%" PRId32, low);
     else
         text_add_inert(line, hex);
+    if (position == traits->fd_argument && record->file) {
+        buffer_add(line, "<");
+        text_add_escaped(line, record->file, "<>\\");
+        buffer_add(line, ">");
+    }
 }
 
 static void add_result(Buffer *line, const Record *record) {

@@ -71,6 +71,10 @@ static void add_csv(const TraceLines *lines, const Record *record, Buffer *text)
         buffer_add(text, separator);
         csv_add_field(text, cell ? cell : NOT_COUNTED, record != NULL, separator);
     }
+    if (!lines->timeslices) {
+        buffer_add(text, separator);
+        csv_add_field(text, !record ? "file" : record->file ? record->file : "", false, separator);
+    }
     buffer_add(text, "\n");
 }
 
@@ -164,15 +168,17 @@ static bool is_shown(const TraceLines *lines, const ReportEvent *event, const Op
         return true;
     if (strcmp(event->status, "not-supported") == 0)
         return false;
-    if (strcmp(name, "wall-time") == 0 && lines->timeslices)
+    if (time_is_off_cpu(name) && lines->timeslices)
         return false;
     for (size_t i = 0; i < options->over.count; i++)
         if (text_after_prefix(options->over.items[i], name))
             return true;
     if (strcmp(name, "cpu-time") == 0 || strcmp(name, "cycles") == 0)
         return true;
+    if (time_is_wait(name))
+        return event_is_named(event, options);
     return (lines->wide && !event_repeats_cpu_time(event)) ||
-           (options->events.count > 0 && strcmp(name, "wall-time") != 0);
+           (options->events.count > 0 && !time_is_off_cpu(name));
 }
 
 int trace_lines_begin(TraceLines *lines, const Report *events, const Options *options, const Output *output,

@@ -15,8 +15,8 @@ static const struct {
     size_t offset;
 } members[] = {
     MEMBER(type), MEMBER(time), MEMBER(tid), MEMBER(pid), MEMBER(comm), MEMBER(cpu), MEMBER(syscall),
-    MEMBER(abi), MEMBER(path), {"return", offsetof(Record, returned)}, MEMBER(result), MEMBER(ended),
-    MEMBER(switches), MEMBER(weight), MEMBER(records), MEMBER(lost),
+    MEMBER(abi), MEMBER(path), MEMBER(file), {"return", offsetof(Record, returned)}, MEMBER(result),
+    MEMBER(ended), MEMBER(switches), MEMBER(weight), MEMBER(records), MEMBER(lost),
 };
 /* clang-format on */
 
@@ -158,6 +158,7 @@ bool record_parse(char *line, const StringList *events, Record *ret) {
     Reader reader = {.record = ret, .events = events, .depth = 1};
     const char *key = NULL;
     char *path_hex = NULL;
+    char *file_hex = NULL;
 
     *ret = (Record){0};
     if (*line != '{')
@@ -185,11 +186,15 @@ bool record_parse(char *line, const StringList *events, Record *ret) {
         }
         if (c == '"' && key && reader.depth == 1 && strcmp(key, "path_hex") == 0)
             path_hex = text;
+        if (c == '"' && key && reader.depth == 1 && strcmp(key, "file_hex") == 0)
+            file_hex = text;
         const char **place = place_of(&reader, TAKE_PTR(key));
         if (place && c != 'n')
             *place = text;
     }
     if (path_hex && decode_hex(path_hex))
         ret->path = path_hex;
+    if (file_hex && decode_hex(file_hex))
+        ret->file = file_hex;
     return ret->type != NULL;
 }

@@ -19,6 +19,7 @@ typedef struct Record {
     const char *syscall;
     const char *abi;
     const char *path; /* its own bytes, even if they are not UTF-8 */
+    const char *file; /* likewise; what the descriptor refers to */
     const char *returned;
     const char *result;
     const char *ended;

@@ -233,7 +233,12 @@ static int check_options(const Options *options, Error *error) {
     return 0;
 }
 
-static int run(const Options *options, Error *error) {
+static int run(const Options *given, Error *error) {
+    /* A trace shows no stacks, so the sampler would only add to the calls. */
+    Options unsampled = *given;
+    const Options *options = &unsampled;
+    unsampled.given |= OPTION_BIT(OPTION_FREQUENCY);
+
     CLEANUP(tracer_done) Tracer tracer = {.options = options, .session = SESSION_INIT, .stream = STREAM_INIT};
     Session *session = &tracer.session;
 

@@ -10,8 +10,9 @@ static const struct {
     const char *event;
     const char *name;
 } short_names[] = {
-    {"cycles", "CYC"},        {"instructions", "INSN"}, {"cache-misses", "MISS"}, {"cache-references", "REF"},
-    {"page-faults", "FAULT"}, {"cpu-time", "CPU"},      {"wall-time", "WALL"},
+    {"cycles", "CYC"},           {"instructions", "INSN"},    {"cache-misses", "MISS"},
+    {"cache-references", "REF"}, {"page-faults", "FAULT"},    {"cpu-time", "CPU"},
+    {"wall-time", "WALL"},       {"blocked-time", "BLOCKED"}, {"runnable-time", "RUNNABLE"},
 };
 
 Title event_title(const char *event, const char *suffix) {
@@ -33,10 +34,15 @@ bool event_repeats_cpu_time(const ReportEvent *event) {
     return strcmp(event->name, "tsc") == 0;
 }
 
+bool event_is_named(const ReportEvent *event, const Options *options) {
+    for (size_t i = 0; i < options->events.count; i++)
+        if (strstr(options->events.items[i], event->name))
+            return true;
+    return options->sort && text_after_prefix(options->sort, event->name);
+}
+
 bool event_is_shown(const ReportEvent *event, const Options *options) {
-    const bool asked = (options->events.count > 0 && !string_list_contains(&options->events, "auto")) ||
-                       (options->sort && text_after_prefix(options->sort, event->name));
-    return event->counted && (asked || !event_repeats_cpu_time(event));
+    return event->counted && (!event_repeats_cpu_time(event) || event_is_named(event, options));
 }
 
 bool row_has_samples(const ReportRow *row) {

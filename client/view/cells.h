@@ -15,6 +15,8 @@ Title event_title(const char *event, const char *suffix);
 
 /* The TSC ticks at a fixed rate, so tables leave out the one that `auto` adds unless it is asked for. */
 bool event_repeats_cpu_time(const ReportEvent *event);
+/* By -e or --sort. */
+bool event_is_named(const ReportEvent *event, const Options *options);
 bool event_is_shown(const ReportEvent *event, const Options *options);
 
 /* One of a value's figures: "<not counted>", "-" for a row that has nothing to count, or the amount. */

@@ -184,10 +184,21 @@ static void add_cost(Plan *plan, size_t cost) {
 static void add_event(Plan *plan, size_t event) {
     const char *name = plan->report->events[event].name;
     const StringList *events = &plan->options->events;
-    const bool is_clock = strcmp(name, "cpu-time") == 0 || strcmp(name, "wall-time") == 0;
+    const bool is_clock =
+        time_find(name) != TIME_COUNT &&
+        !(time_is_wait(name) && event_is_named(&plan->report->events[event], plan->options));
     const bool asked = events->count > 0 && !string_list_contains(events, "auto") && !is_clock;
     const bool misses = strcmp(name, "cache-misses") == 0;
     const bool useful = misses || strcmp(name, "page-faults") == 0 || strcmp(name, "wall-time") == 0;
+
+    /* A wait that is under a hundredth of the wall time explains nothing. */
+    const int wall = report_find_event(plan->report, "wall-time");
+    bool matters = asked || !time_is_wait(name) || wall < 0 || plan->options->interval_ms > 0;
+    for (const ReportRow *row = plan->rows->items; !matters && row < plan->rows->items + plan->rows->count;
+         row++)
+        matters = row->values[event].total > fabs(row->values[wall].total) / 100;
+    if (!matters)
+        return;
 
     add_statistic(plan, event, STATISTIC_TOTAL, asked ? RANK_ASKED : ONLY_IF_SORTED);
     add_statistic(plan, event, STATISTIC_MEAN, asked ? RANK_ASKED : (useful ? RANK_USEFUL : RANK_EXTRA));

@@ -5,10 +5,12 @@
 
 #include "client/link/request.h"
 #include "client/output/table.h"
+#include "client/view/account.h"
 #include "client/view/cells.h"
 #include "client/view/context.h"
 #include "client/view/histogram.h"
 #include "client/view/rows.h"
+#include "client/view/stacks.h"
 #include "lib/syscalls/syscall-traits.h"
 
 #define BREAKDOWN_ROWS "8"
@@ -23,7 +25,8 @@ typedef struct Page {
 bool page_is_wanted(const Options *options) {
     static const OptionMask shapes = OPTION_BIT(OPTION_BY) | OPTION_BIT(OPTION_PER_THREAD) |
                                      OPTION_BIT(OPTION_INTERVAL) | OPTION_BIT(OPTION_JSON) |
-                                     OPTION_BIT(OPTION_SEPARATOR);
+                                     OPTION_BIT(OPTION_SEPARATOR) | OPTION_BIT(OPTION_FOLDED) |
+                                     OPTION_BIT(OPTION_FLAMEGRAPH) | OPTION_BIT(OPTION_PPROF);
 
     if (options->arguments.count != 1 || (options->given & shapes))
         return false;
@@ -88,7 +91,7 @@ static int print_events(const Page *page, const Report *report, const ReportRow 
     for (size_t i = 0; i < report->n_events; i++) {
         const ReportEvent *event = &report->events[i];
         const ReportValue *value = &row->values[i];
-        if (!event_is_shown(event, page->options))
+        if (!event_is_shown(event, page->options) || (time_is_wait(event->name) && !(row->switches > 0)))
             continue;
 
         table_add(&table, event->name);
@@ -114,6 +117,17 @@ static int print_events(const Page *page, const Report *report, const ReportRow 
         output_line(output, "Cache references that miss: %s",
                     format_share(row->ratios[RATIO_CACHE_MISSES]).text);
     return r;
+}
+
+static void print_account(const Report *report, const ReportRow *row, Output *output) {
+    CLEANUP(buffer_done) Buffer line = {0};
+
+    if (row->account) {
+        account_describe(row->account, true, &line);
+        output_line(output, "Sampled %s", buffer_text(&line));
+    } else if (report->account.samples > 0)
+        output_line(output,
+                    "Too few stack samples to say how much is softirq, page faults, or entry and exit.");
 }
 
 /* Returns 0 when the profile does not record the key, or its history does not, and otherwise 1. */
@@ -184,12 +198,14 @@ int page_show(const Connection *connection, const Buffer *path, const Options *o
         print_summary(report, row, output);
         if (row_has_samples(row))
             r = print_events(&page, report, row, error);
+        if (row->calls > 0)
+            print_account(report, row, output);
         if (histograms_print(report, row, options, output) == 0 && option_given(options, OPTION_HIST) &&
             row->measured > 0)
             output_line(output, NO_HISTOGRAMS);
     }
     if (r == 0 && report->totals.measured > 0) {
-        r = print_breakdowns(&page, report, error);
+        r = report->stacks.present ? 0 : print_breakdowns(&page, report, error);
         fputc('\n', output->file);
         legend_print(report, output);
         if (report->rows.count > 0 && report->rows.items[0].estimated)
@@ -199,5 +215,7 @@ int page_show(const Connection *connection, const Buffer *path, const Options *o
         for (size_t i = 0; i < report->notes.count; i++)
             output_line(output, "%s", report->notes.items[i]);
     }
+    if (r == 0 && report->stacks.present)
+        r = stacks_print(report, options, output, error);
     return r < 0 ? r : output_flush(output, error);
 }

@@ -120,7 +120,7 @@ int thread_totals_print(const Report *report, size_t count, const Options *optio
     table_add_column(&table, COLUMN_NUMBER, COLUMN_KEEP, "TID");
     table_add_column(&table, COLUMN_TEXT, COLUMN_KEEP, "COMMAND");
     for (size_t i = 0; i < report->n_events; i++)
-        if (event_is_shown(&report->events[i], options) && strcmp(report->events[i].name, "wall-time") != 0) {
+        if (event_is_shown(&report->events[i], options) && !time_is_off_cpu(report->events[i].name)) {
             events[n_events++] = i;
             table_add_column(&table, COLUMN_NUMBER, (int)i == cost ? COLUMN_KEEP : 1, "%s",
                              event_title(report->events[i].name, "").text);

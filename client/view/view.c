@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/output/format.h"
+#include "client/view/account.h"
 #include "client/view/fields.h"
 #include "client/view/histogram.h"
 #include "client/view/report-csv.h"
@@ -12,11 +13,22 @@
 #include "lib/report/write.h"
 
 int view_check_options(const Options *options, Error *error) {
-    return options_refuse_together(options, OPTION_HIST, OPTION_BIT(OPTION_SEPARATOR), error);
+    const int r = options_refuse_together(options, OPTION_HIST, OPTION_BIT(OPTION_SEPARATOR), error);
+    return r < 0 ? r : stacks_check_options(options, error);
 }
 
 void view_done(View *view) {
     string_list_done(&view->said);
+    stack_files_done(&view->files);
+}
+
+static void print_account(const Report *report, Output *output) {
+    CLEANUP(buffer_done) Buffer line = {0};
+
+    if (!report->account.present || !(report->account.total > 0))
+        return;
+    account_describe(&report->account, false, &line);
+    output_line(output, "%s", buffer_text(&line));
 }
 
 static void print_share(const View *view, const Report *report) {
@@ -61,6 +73,7 @@ static int print_text(View *view, const Report *report, Error *error) {
     if (report->rows.count == 0)
         output_line(output, "No calls.");
     print_omitted(report->rows_omitted, output);
+    print_account(report, output);
     print_share(view, report);
     if (view->n_shown == 0)
         legend_print(report, output);
@@ -81,6 +94,9 @@ static int print_text(View *view, const Report *report, Error *error) {
     }
     if (option_given(options, OPTION_HIST))
         print_histograms(view, report);
+    if (r == 0 && (option_given(options, OPTION_STACKS) ||
+                   (options->stack_event && !options->flamegraph && !options->pprof)))
+        r = stacks_print(report, options, output, error);
     return r;
 }
 
@@ -103,6 +119,11 @@ static int print_report_json(const Report *report, Output *output, Error *error)
 int view_show(View *view, const Report *report, Error *error) {
     Output *output = view->output;
 
+    int r = stack_files_write(&view->files, report, error);
+    if (r < 0)
+        return r;
+    if (option_given(view->options, OPTION_FOLDED))
+        return stacks_print_folded(report, output, error);
     if (output->format == OUTPUT_TEXT) {
         /* It stands apart from the last interval, and from what a command has printed. */
         if (view->n_shown > 0 || (output->is_stderr && output->terminal))
@@ -114,9 +135,8 @@ int view_show(View *view, const Report *report, Error *error) {
 
     if (output->format == OUTPUT_JSON)
         return print_report_json(report, output, error);
-    const int r = output->format == OUTPUT_CSV
-                      ? report_print_csv(report, view->options->interval_ms > 0, output, error)
-                      : print_text(view, report, error);
+    r = output->format == OUTPUT_CSV ? report_print_csv(report, view->options->interval_ms > 0, output, error)
+                                     : print_text(view, report, error);
     view->n_shown++;
     return r < 0 ? r : output_flush(output, error);
 }
@@ -124,7 +144,7 @@ int view_show(View *view, const Report *report, Error *error) {
 int view_show_reply(View *view, const Buffer *reply, Error *error) {
     CLEANUP(report_freep) Report *report = NULL;
 
-    if (view->output->format == OUTPUT_JSON)
+    if (view->output->format == OUTPUT_JSON && !view->options->flamegraph && !view->options->pprof)
         return print_json(buffer_text(reply), reply->length, view->output, error);
     const int r = report_parse(buffer_text(reply), reply->length, "pmusysd's report", &report, error);
     return r < 0 ? r : view_show(view, report, error);

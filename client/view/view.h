@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/view/context.h"
+#include "client/view/stacks.h"
 
 /* Shows one report, or one for each interval, in the output's format. */
 typedef struct View {
@@ -9,6 +10,7 @@ typedef struct View {
     Heading heading;
     StringList said; /* what need not be said again in the next interval */
     size_t n_shown;
+    StackFiles files;
 } View;
 
 /* Refuses options that cannot be shown together. */

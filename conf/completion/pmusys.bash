@@ -29,6 +29,10 @@ _pmusys_cgroups() {
 _pmusys_values() {
     case $2 in
     -e | --event) _pmusys_names "$1" events ;;
+    --stack-event)
+        echo blocked-time
+        _pmusys_names "$1" events
+        ;;
     --exclude) _pmusys_names "$1" syscalls classes ;;
     --by) printf '%s\n' syscall thread process comm cgroup cpu result op fdtype ;;
     --measure) printf '%s\n' all auto ;;
@@ -68,7 +72,7 @@ _pmusys() {
     local with_value
     with_value=$(sed -n 's/^ \(\(-.\),\|   \) \(--[a-z-]*\) [^ ].*/ \2 \3 /p' <<<"$help")
 
-    if [[ $prev == @(-o|--output|--socket) ]]; then
+    if [[ $prev == @(-o|--output|--socket|--flamegraph|--pprof) ]]; then
         _filedir
     elif [[ $with_value == *" $prev "* ]]; then
         _pmusys_offer < <(_pmusys_values "$program" "$prev")

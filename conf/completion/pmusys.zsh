@@ -56,6 +56,9 @@ _pmusys() {
         comm _process_names
         cgroup _pmusys_cgroups
         unit _pmusys_units
+        stack-event '{compadd blocked-time; _pmusys_names events}'
+        flamegraph _files
+        pprof _files
         output _files
         socket _files
     )

@@ -86,7 +86,11 @@ bool access_may_see(Role role, const Peer *peer, const ProfileSpec *spec) {
     return (spec->configured && role != ROLE_STRANGER) || access_may_control(role, peer, spec);
 }
 
-int access_check_query(Role role, const ReportQuery *query, Error *error) {
+bool access_may_read_stacks(const AccessPolicy *policy, Role role) {
+    return role != ROLE_REMOTE || policy->stacks_over_tcp;
+}
+
+int access_check_query(const AccessPolicy *policy, Role role, const ReportQuery *query, Error *error) {
     const bool names_processes = (key_list_mask(&query->by) & keys_with(KEY_IS_PRIVATE)) ||
                                  query->thread_totals || query->pids.count > 0 || query->tids.count > 0 ||
                                  query->comms.count > 0;
@@ -94,6 +98,9 @@ int access_check_query(Role role, const ReportQuery *query, Error *error) {
     if (role == ROLE_REMOTE && names_processes)
         return error_set(error, EACCES, "not-permitted",
                          "TCP serves no rows or filters by thread, process or comm. Ask on the Unix socket");
+    if (query->stacks && !access_may_read_stacks(policy, role))
+        return error_set(error, EACCES, "not-permitted",
+                         "TCP serves no stacks. Ask on the Unix socket, or set StacksOverTCP=yes");
     return 0;
 }
 

@@ -19,6 +19,7 @@ typedef struct AccessPolicy {
     gid_t group;             /* GID_NONE: only root */
     const char *group_name;  /* for messages */
     const StringList *hosts; /* names by which TCP clients may ask, beside addresses and the machine's own */
+    bool stacks_over_tcp;
 } AccessPolicy;
 
 Role access_role(const AccessPolicy *policy, const Peer *peer);
@@ -27,6 +28,7 @@ int access_check_entry(const AccessPolicy *policy, const Peer *peer, const char 
 
 bool access_may_see(Role role, const Peer *peer, const ProfileSpec *spec);
 bool access_may_control(Role role, const Peer *peer, const ProfileSpec *spec);
-int access_check_query(Role role, const ReportQuery *query, Error *error);
+bool access_may_read_stacks(const AccessPolicy *policy, Role role);
+int access_check_query(const AccessPolicy *policy, Role role, const ReportQuery *query, Error *error);
 /* Makes the peer the owner of a new profile, and confines it to what the peer may measure. */
 int access_confine(Role role, const Peer *peer, const ProfileSet *set, ProfileSpec *spec, Error *error);

@@ -26,6 +26,8 @@ static const Field fields[] = {
     {"regions", FIELD_TEXTS, BODY(spec.regions)},
     {"measure", FIELD_MEASURE, BODY(spec.measure)},
     {"max_rows", FIELD_NUMBER, BODY(spec.max_rows), .min = 1, .max = PROFILE_ROWS_MAX},
+    {"frequency", FIELD_NUMBER, BODY(spec.frequency), .max = PROFILE_HZ_MAX},
+    {"stack_event", FIELD_TEXT, BODY(spec.stack_event)},
     {"from_exec", FIELD_FLAG, BODY(spec.from_exec)},
     {"strict", FIELD_FLAG, BODY(spec.strict)},
     {"idle_seconds", FIELD_NUMBER, BODY(idle_seconds), .min = 1, .max = LEASE_IDLE_SECONDS_MAX},

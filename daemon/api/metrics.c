@@ -6,12 +6,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "daemon/report/account.h"
 #include "daemon/report/build.h"
 #include "lib/util/clock.h"
 #include "lib/util/text.h"
-
-/* cpu-time and wall-time, which end a report's events and have metrics of their own. */
-#define TIME_EVENTS 2
 
 typedef struct Series {
     char *labels;
@@ -22,6 +20,7 @@ typedef struct Reading {
     Report *report;
     Series *series;
     size_t n_series;
+    double account[ACCOUNT_PARTS];
 } Reading;
 
 typedef struct Scrape {
@@ -98,6 +97,7 @@ static int reading_take(Reading *reading, Profile *profile, Error *error) {
     if (r < 0)
         return r;
 
+    account_sampled(profile, reading->account);
     const RowList *rows = &reading->report->rows;
     reading->series = calloc(rows->count + 1, sizeof(Series));
     if (!reading->series)
@@ -140,7 +140,9 @@ static double as_counter(double total) {
     return total > 0 ? total : 0;
 }
 
-static void write_seconds(const char *name, const Reading *reading, size_t event, Buffer *buffer) {
+static void write_seconds(const char *name, const Reading *reading, Time time, Buffer *buffer) {
+    const size_t event = reading->report->n_events - TIME_COUNT + time;
+
     for (size_t i = 0; i < reading->n_series; i++) {
         const Series *series = &reading->series[i];
         if (!isnan(series->row->values[event].total))
@@ -150,15 +152,23 @@ static void write_seconds(const char *name, const Reading *reading, size_t event
 }
 
 static void write_cpu_seconds(const char *name, const Reading *reading, Buffer *buffer) {
-    write_seconds(name, reading, reading->report->n_events - TIME_EVENTS, buffer);
+    write_seconds(name, reading, TIME_CPU, buffer);
 }
 
 static void write_wall_seconds(const char *name, const Reading *reading, Buffer *buffer) {
-    write_seconds(name, reading, reading->report->n_events - 1, buffer);
+    write_seconds(name, reading, TIME_WALL, buffer);
+}
+
+static void write_blocked_seconds(const char *name, const Reading *reading, Buffer *buffer) {
+    write_seconds(name, reading, TIME_BLOCKED, buffer);
+}
+
+static void write_runnable_seconds(const char *name, const Reading *reading, Buffer *buffer) {
+    write_seconds(name, reading, TIME_RUNNABLE, buffer);
 }
 
 static void write_events(const char *name, const Reading *reading, Buffer *buffer) {
-    for (size_t event = 0; event + TIME_EVENTS < reading->report->n_events; event++) {
+    for (size_t event = 0; event + TIME_COUNT < reading->report->n_events; event++) {
         if (!reading->report->events[event].counted)
             continue;
         for (size_t i = 0; i < reading->n_series; i++) {
@@ -220,6 +230,17 @@ static void write_lost(const char *name, const Reading *reading, Buffer *buffer)
     }
 }
 
+static void write_account(const char *name, const Reading *reading, Buffer *buffer) {
+    for (AccountPart part = 0; part < ACCOUNT_PARTS; part++) {
+        if (isnan(reading->account[part]))
+            continue;
+        buffer_add(buffer, name);
+        add_label(buffer, "{profile", reading->report->profile);
+        buffer_printf(buffer, ",part=\"%s\"} %.9f\n", account_part_name(part),
+                      reading->account[part] / (double)NS_PER_SECOND);
+    }
+}
+
 static const Metric metrics[] = {
     {"pmusys_syscall_calls_total", "counter", "Syscalls entered.", write_calls},
     {"pmusys_syscall_errors_total", "counter", "Syscalls that returned an errno.", write_errors},
@@ -227,8 +248,15 @@ static const Metric metrics[] = {
      write_cpu_seconds},
     {"pmusys_syscall_wall_seconds_total", "counter", "Time inside syscalls, waiting included, net of bias.",
      write_wall_seconds},
+    {"pmusys_syscall_blocked_seconds_total", "counter", "Time asleep inside syscalls.",
+     write_blocked_seconds},
+    {"pmusys_syscall_runnable_seconds_total", "counter", "Time waiting for a CPU inside syscalls.",
+     write_runnable_seconds},
     {"pmusys_syscall_events_total", "counter",
      "Events inside syscalls, net of bias. Absent where not counted.", write_events},
+    {"pmusys_account_cpu_seconds_total", "counter",
+     "The scope's CPU time by part, from stack samples. Absent for a part that they cannot see.",
+     write_account},
     {"pmusys_event_up", "gauge", "1 while the event is counted on every CPU of the profile, else 0.",
      write_event_up},
     {"pmusys_event_status", "gauge", "1 for the event's present status.", write_event_status},

@@ -5,23 +5,37 @@
 #define REPORT(member) .offset = offsetof(ReportParameters, member)
 #define TRACE(member) .offset = offsetof(TraceQuery, member)
 
+/* What a report and its stacks alone both take. */
+/* clang-format off */
+#define SELECTION_FIELDS \
+    {"syscalls", FIELD_JOINED, REPORT(syscalls)}, \
+    {"exclude", FIELD_JOINED, REPORT(exclude)}, \
+    {"since", FIELD_TEXT, REPORT(since)}, \
+    {"until", FIELD_TEXT, REPORT(until)}, \
+    {"pid", FIELD_PIDS, REPORT(query.pids)}, \
+    {"tid", FIELD_PIDS, REPORT(query.tids)}, \
+    {"comm", FIELD_TEXTS, REPORT(query.comms)}, \
+    {"cgroup", FIELD_TEXTS, REPORT(query.cgroups)}, \
+    {"cpu", FIELD_CPUS, REPORT(query.cpus)}, \
+    {"stack_event", FIELD_TEXT, REPORT(stack_event)}, \
+    {"pid_namespace", FIELD_NUMBER, REPORT(query.viewer.pid_namespace), .max = UINT32_MAX}
+/* clang-format on */
+
 static const Field report_fields[] = {
-    {"syscalls", FIELD_JOINED, REPORT(syscalls)},
-    {"exclude", FIELD_JOINED, REPORT(exclude)},
+    SELECTION_FIELDS,
     {"by", FIELD_KEYS, REPORT(query.by)},
-    {"since", FIELD_TEXT, REPORT(since)},
-    {"until", FIELD_TEXT, REPORT(until)},
     {"events", FIELD_JOINED, REPORT(events)},
-    {"pid", FIELD_PIDS, REPORT(query.pids)},
-    {"tid", FIELD_PIDS, REPORT(query.tids)},
-    {"comm", FIELD_TEXTS, REPORT(query.comms)},
-    {"cgroup", FIELD_TEXTS, REPORT(query.cgroups)},
-    {"cpu", FIELD_CPUS, REPORT(query.cpus)},
     {"sort", FIELD_TEXT, REPORT(sort)},
     {"limit", FIELD_NUMBER, REPORT(limit), .max = UINT32_MAX},
     {"hist", FIELD_FLAG, REPORT(query.histograms)},
     {"thread_totals", FIELD_FLAG, REPORT(query.thread_totals)},
-    {"pid_namespace", FIELD_NUMBER, REPORT(query.viewer.pid_namespace), .max = UINT32_MAX},
+    {"stacks", FIELD_FLAG, REPORT(query.stacks)},
+    {0},
+};
+
+static const Field stacks_fields[] = {
+    SELECTION_FIELDS,
+    {"format", FIELD_TEXT, REPORT(format)},
     {0},
 };
 
@@ -63,11 +77,11 @@ static int store_parameters(const Target *target, const Field *table, void *obje
     return 0;
 }
 
-int report_parameters_parse(const Target *target, const char *path_syscalls, ReportParameters *parameters,
-                            Error *error) {
+static int parse_query(const Target *target, const Field *fields, const char *path_syscalls,
+                       ReportParameters *parameters, Error *error) {
     ReportQuery *query = &parameters->query;
 
-    int r = store_parameters(target, report_fields, parameters, error);
+    int r = store_parameters(target, fields, parameters, error);
     if (r < 0)
         return r;
     if (path_syscalls && parameters->syscalls)
@@ -84,7 +98,19 @@ int report_parameters_parse(const Target *target, const char *path_syscalls, Rep
     query->until = parameters->until;
     query->sort = parameters->sort;
     query->limit = parameters->limit;
+    query->stack_event = parameters->stack_event;
+    query->stacks |= parameters->stack_event != NULL;
     return r;
+}
+
+int report_parameters_parse(const Target *target, const char *path_syscalls, ReportParameters *parameters,
+                            Error *error) {
+    return parse_query(target, report_fields, path_syscalls, parameters, error);
+}
+
+int stacks_parameters_parse(const Target *target, ReportParameters *parameters, Error *error) {
+    parameters->query.stacks = true;
+    return parse_query(target, stacks_fields, NULL, parameters, error);
 }
 
 void report_parameters_done(ReportParameters *parameters) {
@@ -100,6 +126,8 @@ void report_parameters_done(ReportParameters *parameters) {
     free(parameters->since);
     free(parameters->until);
     free(parameters->sort);
+    free(parameters->stack_event);
+    free(parameters->format);
     *parameters = (ReportParameters){0};
 }
 

@@ -17,12 +17,15 @@ typedef struct ReportParameters {
     char *since;
     char *until;
     char *sort;
+    char *stack_event;
+    char *format; /* of stacks alone */
     uint32_t limit;
 } ReportParameters;
 
 /* `path_syscalls` is the NAME of /v1/syscalls/NAME, or NULL. */
 int report_parameters_parse(const Target *target, const char *path_syscalls, ReportParameters *parameters,
                             Error *error);
+int stacks_parameters_parse(const Target *target, ReportParameters *parameters, Error *error);
 void report_parameters_done(ReportParameters *parameters);
 
 int trace_parameters_parse(const Target *target, TraceQuery *query, Error *error);

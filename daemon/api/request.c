@@ -104,6 +104,15 @@ int request_charge_rows(Request *request, size_t rows, Error *error) {
     return 0;
 }
 
+int request_charge_reply(Request *request, Error *error) {
+    /* About what a row of a report takes while it waits for its reader. */
+    const size_t bytes_per_row = 512;
+
+    if (request->reply.length <= REPORT_BYTES_AT_ONCE)
+        return 0;
+    return request_charge_rows(request, request->reply.length / bytes_per_row, error);
+}
+
 int request_find_profile(Request *request, const char *name, Profile **ret, Error *error) {
     ProfileSet *set = request->api->profiles;
     Profile *profile = profile_set_find(set, name);

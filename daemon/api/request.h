@@ -74,6 +74,8 @@ void request_fail(Request *request, const Error *error);
 
 /* Charges a long reply to the client until it has been read. Fails if too much is unread already. */
 int request_charge_rows(Request *request, size_t rows, Error *error);
+/* The same for one that has been written whole. */
+int request_charge_reply(Request *request, Error *error);
 
 /* Finds a profile that the peer may see. The request counts as a use of it if the peer controls it. */
 int request_find_profile(Request *request, const char *name, Profile **ret, Error *error);

@@ -36,6 +36,7 @@ static void write_service(const Request *request, JsonWriter *writer) {
     jw_double(writer, "uptime_seconds", ns_to_seconds((now_usec() - api->started_usec) * NS_PER_US));
     jw_uint(writer, "connections", api->connections);
     jw_string(writer, "listen", api->listen[0] ? api->listen : NULL);
+    jw_bool(writer, "serves_stacks", access_may_read_stacks(&api->policy, request->role));
     jw_uint(writer, "reloads", api->reloads);
 
     /* The message quotes the configuration, which not every reader may read. */

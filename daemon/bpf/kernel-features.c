@@ -111,6 +111,12 @@ static bool can_see_skips(const Btf *kernel) {
     return code[0].imm > 0 && loads(BPF_PROG_TYPE_RAW_TRACEPOINT, code, ARRAY_SIZE(code), NULL);
 }
 
+/* Without CONFIG_SCHED_INFO the structure is empty. */
+static bool has_run_delay(const Btf *kernel) {
+    const int id = btf__find_by_name_kind(kernel, "sched_info", BTF_KIND_STRUCT);
+    return id > 0 && btf_vlen(btf__type_by_id(kernel, (uint32_t)id)) > 0;
+}
+
 int features_probe(Features *ret, Error *error) {
     CLEANUP(btf__freep) Btf *kernel = btf__parse_raw(KERNEL_BTF);
     if (!kernel)
@@ -121,6 +127,7 @@ int features_probe(Features *ret, Error *error) {
 
     *ret = (Features){
         .can_read_kernel = can_read_kernel(),
+        .has_run_delay = has_run_delay(kernel),
         .can_cast = can_cast(kernel),
         .can_disable_preemption = can_disable_preemption(kernel),
         .preempts_syscall_programs = tracepoint_programs_may_sleep() && kernel_may_preempt(),

@@ -13,6 +13,7 @@ typedef struct Features {
     /* A tp_btf program on a syscall tracepoint can be preempted. The kernel then skips it for all other
      * threads on that CPU, so the probe uses the classic tracepoints, which run with preemption off. */
     bool preempts_syscall_programs;
+    bool has_run_delay; /* CONFIG_SCHED_INFO */
     bool can_see_skips; /* a program can read bpf_prog_active; only looked for with the above */
 } Features;
 

@@ -9,6 +9,7 @@ probe_sources = files(
   'settings.c',
   'sites.c',
   'skeleton.c',
+  'stack-ring.c',
   'stats-map.c',
   'tasks.c',
   'trace-ring.c',

@@ -94,6 +94,10 @@ bool probe_can_read_kernel(const Probe *probe) {
     return probe->features.can_read_kernel;
 }
 
+bool probe_can_split_waits(const Probe *probe) {
+    return probe->features.has_run_delay;
+}
+
 uint64_t probe_bytes(const Probe *probe) {
     const struct bpf_map *map;
     uint64_t bytes = 0;

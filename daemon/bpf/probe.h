@@ -19,6 +19,8 @@ CounterSink *probe_sink(Probe *probe);
 unsigned probe_cpu_limit(const Probe *probe);
 /* Under lockdown it cannot, which rules out PID namespaces, descriptors and the count of other tracers. */
 bool probe_can_read_kernel(const Probe *probe);
+/* Whether the scheduler says how long a thread has waited for a CPU. */
+bool probe_can_split_waits(const Probe *probe);
 /* The size of the shared maps. */
 uint64_t probe_bytes(const Probe *probe);
 /* The time by the probe's clock, which a time namespace does not shift. */

@@ -13,12 +13,12 @@ struct RowTable {
 };
 
 uint64_t row_table_bytes(uint64_t entries, uint64_t used) {
-    return entries * HASH_BUCKET_BYTES + used * (HASH_ELEMENT_BYTES + sizeof(RowKey) + sizeof(Sums));
+    return entries * HASH_BUCKET_BYTES + used * (HASH_ELEMENT_BYTES + sizeof(RowKey) + sizeof(RowSums));
 }
 
 int row_table_new(Probe *probe, unsigned profile, uint32_t entries, RowTable **ret, Error *error) {
     const MapShape shape = {"pmusys_rows",  BPF_MAP_TYPE_HASH, BPF_F_NO_PREALLOC,
-                            sizeof(RowKey), sizeof(Sums),      entries};
+                            sizeof(RowKey), sizeof(RowSums),   entries};
 
     AUTO_FREE RowTable *table = malloc(sizeof(RowTable));
     if (!table)
@@ -82,7 +82,7 @@ int row_table_next_generation(RowTable *table) {
     return generation;
 }
 
-int row_table_take(RowTable *table, const RowKey *key, Sums *ret) {
+int row_table_take(RowTable *table, const RowKey *key, RowSums *ret) {
     RowEntry *entry = table->probe->bpf->bss->request.entries;
 
     entry->key = *key;

@@ -21,4 +21,4 @@ bool row_table_thread_lives(const RowTable *table, uint64_t thread);
  * older ones, or -EBUSY if something still does. */
 int row_table_next_generation(RowTable *table);
 /* Takes a row out. Only for one that nothing is adding to, or what is being added would be lost. */
-int row_table_take(RowTable *table, const RowKey *key, Sums *ret);
+int row_table_take(RowTable *table, const RowKey *key, RowSums *ret);

@@ -6,12 +6,6 @@
 #include "daemon/bpf/skeleton.h"
 #include "lib/util/parse.h"
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): the check does not see an atomic store */
-static void mask_set(ProfileMask *mask, unsigned profile, bool value) {
-    const ProfileMask changed = (ProfileMask)((*mask & ~(1U << profile)) | (unsigned)value << profile);
-    __atomic_store_n(mask, changed, __ATOMIC_RELEASE);
-}
-
 /* Bits are used in turn, so that a thread has long forgotten one when it comes round again. A serial is used
  * up even if the profile never starts, since threads may have been seeded with it. */
 unsigned settings_claim(Probe *probe) {
@@ -34,16 +28,16 @@ void settings_set_scope(Probe *probe, unsigned profile, const ScopeSettings *sco
     for (size_t i = 0; i < scope->comms->count; i++)
         strncpy((char *)own->comms[i], scope->comms->items[i], COMM_SIZE - 1);
 
-    mask_set(&config->by_lineage, profile, scope->by_lineage);
-    mask_set(&config->by_cgroup, profile, scope->by_cgroup);
-    mask_set(&config->by_comm, profile, scope->comms->count > 0);
-    mask_set(&config->from_exec, profile, scope->from_exec);
-    mask_set(&config->restricted, profile, scope->restricted);
+    profile_mask_set(&config->by_lineage, profile, scope->by_lineage);
+    profile_mask_set(&config->by_cgroup, profile, scope->by_cgroup);
+    profile_mask_set(&config->by_comm, profile, scope->comms->count > 0);
+    profile_mask_set(&config->from_exec, profile, scope->from_exec);
+    profile_mask_set(&config->restricted, profile, scope->restricted);
     /* The daemon's trials must stay out of every other profile. */
     config->checks_each_call = config->restricted | config->by_comm | CALIBRATION_BIT;
     for (unsigned cpu = 0; cpu < probe->cpu_limit; cpu++)
-        mask_set(&config->cpu_profiles[cpu], profile,
-                 scope->cpus->count == 0 || id_list_contains(scope->cpus, cpu));
+        profile_mask_set(&config->cpu_profiles[cpu], profile,
+                         scope->cpus->count == 0 || id_list_contains(scope->cpus, cpu));
 }
 
 int settings_add_target(Probe *probe, unsigned profile, TargetKind kind, uint64_t id) {
@@ -90,30 +84,30 @@ void settings_start(Probe *probe, unsigned profile, const Recording *recording) 
     own->has_rows = recording->has_rows;
     own->key_mask = recorded_bits(recording->keys);
     own->is_sampled = recording->measure != MEASURE_ALL;
-    mask_set(&config->budgeted, profile, recording->measure == MEASURE_AUTO);
-    mask_set(&config->reads_descriptors, profile, recording->keys & keys_with(KEY_IS_DESCRIPTOR));
+    profile_mask_set(&config->budgeted, profile, recording->measure == MEASURE_AUTO);
+    profile_mask_set(&config->reads_descriptors, profile, recording->keys & keys_with(KEY_IS_DESCRIPTOR));
     sites_enrol(probe, profile, recording->syscalls, (uint16_t)MAX(recording->measure, 1));
 
     /* In this order, a thread that looks in between will look again. */
-    mask_set(&config->active, profile, true);
+    profile_mask_set(&config->active, profile, true);
     __atomic_store_n(&config->serial, own->serial, __ATOMIC_RELEASE);
     skeleton_publish(probe);
     probe_flush(probe, profile, true);
 }
 
 void settings_stop(Probe *probe, unsigned profile) {
-    mask_set(&probe->config->active, profile, false);
+    profile_mask_set(&probe->config->active, profile, false);
     sites_withdraw(probe, profile);
     skeleton_publish(probe);
 }
 
 void settings_set_trace(Probe *probe, unsigned profile, SiteKind kind, uint32_t over_columns,
-                        const int64_t over[SOURCES_MAX]) {
+                        const int64_t over[COLUMNS_MAX]) {
     ProfileConfig *own = &probe->config->profiles[profile];
 
     own->over_columns = over_columns;
     memcpy(own->over, over, sizeof(own->over));
-    mask_set(&probe->config->traces_calls, profile, kind == SITE_SYSCALL);
+    profile_mask_set(&probe->config->traces_calls, profile, kind == SITE_SYSCALL);
     __atomic_store_n(&own->traced_kinds, kind < SITE_KINDS ? 1U << kind : 0, __ATOMIC_RELEASE);
 }
 

@@ -44,6 +44,6 @@ void settings_stop(Probe *probe, unsigned profile);
 
 /* Traces one kind of site, or with SITE_KINDS none. With `over_columns`, only what passes `over` in one. */
 void settings_set_trace(Probe *probe, unsigned profile, SiteKind kind, uint32_t over_columns,
-                        const int64_t over[SOURCES_MAX]);
+                        const int64_t over[COLUMNS_MAX]);
 /* Starts a round of the sampling policy, in which a CPU that measures so many windows sends NOTIFY_BURST. */
 void settings_set_burst(Probe *probe, uint32_t windows);

@@ -7,6 +7,9 @@
 
 /* Past this many threads the buckets alone would take 16 MiB. */
 #define THREADS_MAX (1L << 20)
+/* A quarter of a second at 1 kHz. */
+#define STACK_RING_BYTES_A_CPU (64U << 10)
+#define STACK_RING_BYTES_MAX (4U << 20)
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
     PRINTF_LIKE(2, 0);
@@ -117,6 +120,8 @@ static int load(Probe *probe) {
     machine_read_number("/proc/sys/kernel/threads-max", &threads);
     bpf_map__set_max_entries(bpf->maps.threads, (uint32_t)MIN(threads, THREADS_MAX));
     bpf_map__set_max_entries(bpf->maps.counters, probe->cpu_limit * COUNTERS_MAX);
+    bpf_map__set_max_entries(bpf->maps.stack_ring,
+                             MIN(MAX(room, 8) * STACK_RING_BYTES_A_CPU, STACK_RING_BYTES_MAX));
     bpf_map__set_inner_map_fd(bpf->maps.count_tables, counts_template);
     bpf_map__set_inner_map_fd(bpf->maps.stats_maps, stats_template);
 

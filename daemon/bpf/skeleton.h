@@ -61,6 +61,12 @@ static inline CpuTail *probe_cpu_tail(const Probe *probe, unsigned cpu) {
     return (CpuTail *)(probe->cpu_states + (size_t)cpu * CPU_STATE_SIZE + CPU_TAIL_OFFSET);
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the check does not see an atomic store */
+static inline void profile_mask_set(ProfileMask *mask, unsigned profile, bool value) {
+    const ProfileMask changed = (ProfileMask)((*mask & ~(1U << profile)) | (unsigned)value << profile);
+    __atomic_store_n(mask, changed, __ATOMIC_RELEASE);
+}
+
 /* Loads the programs that suit the kernel. `cpu_limit` is set. */
 int skeleton_load(Probe *probe, Error *error);
 void skeleton_unload(Probe *probe);

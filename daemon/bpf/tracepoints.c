@@ -83,8 +83,12 @@ int tracepoints_attach(Probe *probe, Error *error) {
     return r < 0 ? r : attach_classic(&hot[HOT_ENTER], "events/raw_syscalls/sys_enter/id", error);
 }
 
+bool tracepoints_are_classic(const Probe *probe) {
+    return probe->features.preempts_syscall_programs;
+}
+
 const char *tracepoints_attachment(const Probe *probe) {
-    return probe->features.preempts_syscall_programs ? "tracepoint" : "tp_btf";
+    return tracepoints_are_classic(probe) ? "tracepoint" : "tp_btf";
 }
 
 unsigned tracepoints_other_users(const Probe *probe) {
@@ -94,7 +98,7 @@ unsigned tracepoints_other_users(const Probe *probe) {
         const uint64_t arguments[] = {(uint64_t)(hot->event >= 0 ? hot->event : bpf_link__fd(hot->link)),
                                       hot->event >= 0};
         const int users = skeleton_run(probe->bpf->progs.pmusys_tracers, arguments, ARRAY_SIZE(arguments));
-        most = MAX(most, users);
+        most = MAX(most, users - (hot == &probe->hot[HOT_SWITCH] && probe->bpf->links.pmusys_sleep));
     }
     return (unsigned)most - 1;
 }

@@ -4,7 +4,9 @@
 
 /* Attaches every program but those of regions. */
 int tracepoints_attach(Probe *probe, Error *error);
-/* How the syscall programs are attached, in libbpf's words: "tp_btf" or "tracepoint". */
+/* Whether the syscall programs are on the classic tracepoints, rather than tp_btf. */
+bool tracepoints_are_classic(const Probe *probe);
+/* The same as a word: "tracepoint" or "tp_btf". */
 const char *tracepoints_attachment(const Probe *probe);
 /* The most users that any of the three hot tracepoints has besides the probe. */
 unsigned tracepoints_other_users(const Probe *probe);

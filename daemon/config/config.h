@@ -13,6 +13,7 @@ typedef struct Config {
     gid_t group;
     Address listen;
     StringList allowed_hosts;
+    bool stacks_over_tcp;
     double overhead_budget;
     unsigned connection_timeout; /* seconds */
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "daemon/stacks/sampler.h"
 #include "lib/util/buffer.h"
 #include "lib/util/clock.h"
 #include "lib/util/nearest.h"
@@ -118,18 +119,37 @@ static int store_cgroup_labels(const SettingValue *value, Error *error) {
     return parse_bool(value->text, &value->spec->cgroup_labels, error);
 }
 
+static int store_stacks_over_tcp(const SettingValue *value, Error *error) {
+    return parse_bool(value->text, &value->config->stacks_over_tcp, error);
+}
+
+static int store_stack_sampler(const SettingValue *value, Error *error) {
+    bool on = false;
+
+    const int r = parse_bool(value->text, &on, error);
+    value->spec->frequency = on ? FREQUENCY_PACED : 0;
+    return r;
+}
+
+static int store_stack_event(const SettingValue *value, Error *error) {
+    return *value->text ? copy_text(value, &value->spec->stack_event, error) : 0;
+}
+
 #define PROFILE_LIST (SETTING_PROFILE | SETTING_LIST)
 
 const Setting settings[SETTINGS_COUNT] = {
     {"Group", GROUP_DEFAULT, SETTING_EMPTY, store_group},
     {"Listen", "", SETTING_ANY_CASE, store_listen},
     {"AllowedHosts", "", SETTING_LIST | SETTING_ANY_CASE, store_allowed_hosts},
+    {"StacksOverTCP", "no", SETTING_ANY_CASE, store_stacks_over_tcp},
     {"OverheadBudget", "0.5%", 0, store_overhead_budget},
     {"ConnectionTimeout", "60s", 0, store_connection_timeout},
     {"Events", "auto", PROFILE_LIST, store_events},
     {"Measure", "auto", SETTING_PROFILE | SETTING_ANY_CASE, store_measure},
     {"By", "thread,result,op", PROFILE_LIST | SETTING_ANY_CASE | SETTING_EMPTY, store_by},
     {"MaxRows", "65536", SETTING_PROFILE, store_max_rows},
+    {"StackSampler", "yes", SETTING_PROFILE | SETTING_ANY_CASE, store_stack_sampler},
+    {"StackEvent", "", PROFILE_LIST, store_stack_event},
     {"Syscalls", "", PROFILE_LIST | SETTING_NEGATES, store_syscalls},
     {"Exclude", "", PROFILE_LIST, store_exclude},
     {"Pids", "", PROFILE_LIST, store_pids},

@@ -26,6 +26,7 @@ typedef enum Role {
     ROLE_PINNED,
     ROLE_IDLE_LEADER, /* of a group that never runs */
     ROLE_MEMBER,
+    ROLE_SAMPLING,
 } Role;
 
 typedef struct Group {
@@ -35,7 +36,7 @@ typedef struct Group {
 
 static int open_code(struct perf_event_attr attr, int cpu, Role role, int leader) {
     attr.pinned = role == ROLE_PINNED;
-    attr.disabled = role == ROLE_IDLE_LEADER;
+    attr.disabled = role == ROLE_IDLE_LEADER || role == ROLE_SAMPLING;
     /* Without this, Arm's driver keeps no room for a disabled leader. */
     attr.enable_on_exec = role == ROLE_IDLE_LEADER;
 
@@ -59,6 +60,14 @@ static int open_event(const Event *event, int cpu, Role role, int leader) {
 
 int hardware_open(const Event *event, int cpu) {
     return open_event(event, cpu, ROLE_PINNED, -1);
+}
+
+int hardware_open_sampling(const Event *event, int cpu, uint32_t hz) {
+    Event sampled = *event;
+
+    sampled.attr.freq = true;
+    sampled.attr.sample_freq = hz;
+    return open_event(&sampled, cpu, ROLE_SAMPLING, -1);
 }
 
 bool hardware_lacks_event(int errnum) {

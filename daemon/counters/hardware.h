@@ -11,6 +11,8 @@
 
 /* Opens a pinned counter that is already running. Returns a descriptor, or a negative errno. */
 int hardware_open(const Event *event, int cpu);
+/* Likewise for one that overflows about `hz` times a second. It is disabled, and gives way to pinned ones. */
+int hardware_open_sampling(const Event *event, int cpu, uint32_t hz);
 /* Whether an errno of hardware_open() means that the CPU has no such event. */
 bool hardware_lacks_event(int errnum);
 /* The cause of that, and the way out. */

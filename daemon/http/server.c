@@ -136,6 +136,7 @@ void server_configure(Server *server, const Config *config) {
     server->api.policy.group = config->group;
     server->api.policy.group_name = config->group_name;
     server->api.policy.hosts = &config->allowed_hosts;
+    server->api.policy.stacks_over_tcp = config->stacks_over_tcp;
     http_set_timeout(server->http, config->connection_timeout);
 }
 

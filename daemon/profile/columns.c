@@ -7,17 +7,14 @@
 
 #include "daemon/bpf/settings.h"
 #include "lib/util/nearest.h"
-
-#define TIME_EVENTS 2
-
-static const char *const time_names[TIME_EVENTS] = {"cpu-time", "wall-time"};
+#include "lib/util/times.h"
 
 int columns_init(Columns *columns, Engine *engine, const ProfileSpec *spec, Error *error) {
     *columns = (Columns){.engine = engine, .spec = spec};
     const int r = event_list_parse(spec->events ? spec->events : "auto", &columns->events, error);
     if (r == 0 && columns_event_count(columns) > PROFILE_EVENTS_MAX)
         return error_set(error, E2BIG, "limit", "%zu events are more than the limit of %d for a profile",
-                         columns->events.count, PROFILE_EVENTS_MAX - TIME_EVENTS);
+                         columns->events.count, PROFILE_EVENTS_MAX - TIME_COUNT);
     return r;
 }
 
@@ -74,9 +71,13 @@ static int lay_out(Columns *columns, Error *error) {
 
     for (uint8_t column = 0; column < SOURCES_MAX; column++)
         columns->partners[column] = column;
-    columns->states[n_events].column = COLUMN_CPU_TIME;
-    columns->states[n_events + 1].column = COLUMN_WALL_TIME;
-    columns->count = TIME_EVENTS;
+    const bool splits_waits = probe_can_split_waits(columns->engine->probe);
+    EventState *times = &columns->states[n_events];
+    times[TIME_CPU].column = COLUMN_CPU_TIME;
+    times[TIME_WALL].column = COLUMN_WALL_TIME;
+    times[TIME_BLOCKED].column = splits_waits ? COLUMN_BLOCKED_TIME : COLUMN_NONE;
+    times[TIME_RUNNABLE].column = splits_waits ? COLUMN_RUNNABLE_TIME : COLUMN_NONE;
+    columns->count = COLUMN_WALL_TIME + 1;
     for (size_t i = 0; i < n_events * n_events; i++)
         add_pair(columns, i / n_events, i % n_events);
     for (size_t i = 0; i < n_events; i++)
@@ -111,6 +112,8 @@ int columns_acquire(Columns *columns, Error *error) {
 }
 
 unsigned columns_source(const Columns *columns, size_t event) {
+    if (event > columns->events.count + TIME_WALL)
+        return SOURCE_NONE;
     if (event >= columns->events.count)
         return SOURCE_CPU_TIME + (unsigned)(event - columns->events.count);
     const Counter *counter = columns->states[event].counter;
@@ -121,7 +124,7 @@ void columns_configure(const Columns *columns, unsigned profile) {
     uint8_t sources[SOURCES_MAX] = {0};
 
     for (size_t event = 0; event < columns_event_count(columns); event++)
-        if (columns->states[event].column != COLUMN_NONE)
+        if (column_is_read(columns->states[event].column))
             sources[columns->states[event].column] = (uint8_t)columns_source(columns, event);
     settings_set_sources(columns->engine->probe, profile, sources, columns->partners);
 }
@@ -149,7 +152,7 @@ void columns_watch(Columns *columns, bool announce) {
 }
 
 size_t columns_event_count(const Columns *columns) {
-    return columns->events.count + TIME_EVENTS;
+    return columns->events.count + TIME_COUNT;
 }
 
 int columns_of_event(const Columns *columns, size_t event) {
@@ -158,14 +161,16 @@ int columns_of_event(const Columns *columns, size_t event) {
 
 const char *columns_event_name(const Columns *columns, size_t event) {
     return event < columns->events.count ? columns->events.items[event].name
-                                         : time_names[event - columns->events.count];
+                                         : time_name((Time)(event - columns->events.count));
 }
 
 CounterStatus columns_status(const Columns *columns, size_t event, const char **ret_reason) {
     Counter *counter = columns->states[event].counter;
 
-    if (event >= columns->events.count)
-        return COUNTER_COUNTING;
+    if (event >= columns->events.count) {
+        *ret_reason = "this kernel was built without CONFIG_SCHED_INFO";
+        return columns->states[event].column == COLUMN_NONE ? COUNTER_NOT_SUPPORTED : COUNTER_COUNTING;
+    }
     if (!counter) {
         *ret_reason = "its counter could not be opened again after a reload that failed. Reload once more.";
         return COUNTER_NOT_COUNTED;

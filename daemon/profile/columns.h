@@ -1,7 +1,7 @@
 #pragma once
 
 /* A profile's events, their counters, and the columns in which the probe sums them. The two times come
- * first, then the pairs that make a ratio, so that no pair is parted between two groups of columns. An
+ * first, then the pairs that make a ratio, so that no pair is split between two groups of columns. An
  * event that the machine lacks has no column. */
 
 #include "daemon/profile/engine.h"
@@ -9,6 +9,11 @@
 
 #define COLUMN_NONE (-1)
 #define RATIOS_MAX (COUNTERS_MAX / 2)
+
+/* False for the two waits, which come from other columns. */
+static inline bool column_is_read(int column) {
+    return column != COLUMN_NONE && column < SOURCES_MAX;
+}
 
 typedef struct Ratio {
     const char *name;
@@ -49,7 +54,7 @@ void columns_configure(const Columns *columns, unsigned profile);
 /* Remembers, and with `announce` logs, each event that has stopped counting or begun to. */
 void columns_watch(Columns *columns, bool announce);
 
-/* Events are numbered as reports list them: those of the spec, cpu-time, wall-time. */
+/* Events are numbered as reports list them: those of the spec, then the times. */
 size_t columns_event_count(const Columns *columns);
 int columns_of_event(const Columns *columns, size_t event);
 const char *columns_event_name(const Columns *columns, size_t event);

@@ -17,12 +17,16 @@ int engine_init(Engine *engine, NoticeHandler notice, Error *error) {
     r = trial_attach(engine->probe, &engine->calibration.cost, error);
     if (r == 0)
         r = counter_pool_new(probe_sink(engine->probe), &engine->pool, error);
+    if (r == 0)
+        r = sampler_new(engine->probe, engine->cgroups, &engine->sampler, error);
     engine->calibration.probe = engine->probe;
     engine->calibration.pool = engine->pool;
     return r;
 }
 
 void engine_done(Engine *engine) {
+    if (engine->sampler)
+        sampler_free(engine->sampler);
     counter_pool_freep(&engine->pool);
     probe_freep(&engine->probe);
     if (engine->cgroups)

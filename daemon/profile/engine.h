@@ -2,7 +2,7 @@
 
 #include "daemon/bpf/calibration.h"
 #include "daemon/profile/host.h"
-#include "daemon/store/cgroups.h"
+#include "daemon/stacks/sampler.h"
 #include "lib/report/report.h"
 
 /* Is told what happens in the background and an operator should know, at a syslog(3) priority. */
@@ -14,6 +14,7 @@ typedef struct Engine {
     CounterPool *pool;
     Calibration calibration;
     Cgroups *cgroups;
+    Sampler *sampler;
     Host host;
     NoticeHandler notice;
     unsigned other_tracers;

@@ -13,6 +13,6 @@ profile_sources = files(
   'upkeep.c',
 )
 
-profile_dependencies = [libsystemd, store]
+profile_dependencies = [libsystemd, sampler]
 profile_lib = static_library('profile', profile_sources, dependencies: profile_dependencies)
 profile = declare_dependency(link_with: profile_lib, dependencies: profile_dependencies)

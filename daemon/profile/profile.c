@@ -12,6 +12,8 @@
 /* However many poll a configured profile, its CPUs are interrupted no more often than this. */
 #define FLUSH_NS (100 * NS_PER_MS)
 #define HIGH_WATER_NS (3600 * NS_PER_SECOND)
+#define STACKS_MAX 8192
+#define STACKS_MAX_FOR_ROOT 65536
 
 static int resolve_regions(Profile *profile, Error *error) {
     const StringList *texts = &profile->spec.regions;
@@ -44,6 +46,8 @@ int profile_new(Engine *engine, const ProfileSpec *spec, Profile **ret, Error *e
         r = scope_init(&profile->scope, engine, &profile->spec, error);
     if (r >= 0)
         r = resolve_regions(profile, error);
+    if (r >= 0)
+        r = stack_event_parse(spec->stack_event, &profile->sampling.event, error);
     if (r < 0)
         return r;
     FOR_EACH_KEY(key, spec->keys & keys_with(KEY_IS_DESCRIPTOR))
@@ -90,6 +94,20 @@ static int make_storage(Profile *profile, Error *error) {
                          &breakdown->table, error);
 }
 
+static int start_sampling(Profile *profile, Error *error) {
+    const ProfileSpec *spec = &profile->spec;
+    Sampling *sampling = &profile->sampling;
+
+    sampling->profile = profile->bit;
+    sampling->stats = profile->stats;
+    sampling->cpus = &spec->cpus;
+    sampling->frequency = spec->frequency;
+    sampling->is_restricted = spec->restricted;
+    sampling->table.limit = spec->configured || spec->restricted ? STACKS_MAX : STACKS_MAX_FOR_ROOT;
+    sampling->table.has_callers = spec->keys & keys_with(KEY_IS_CALLER);
+    return sampling_start(sampling, profile->engine->sampler, error);
+}
+
 int profile_start(Profile *profile, Error *error) {
     const ProfileSpec *spec = &profile->spec;
     Probe *probe = profile->engine->probe;
@@ -103,6 +121,8 @@ int profile_start(Profile *profile, Error *error) {
     int r = make_storage(profile, error);
     for (size_t i = 0; r == 0 && i < spec->regions.count; i++)
         r = attachment_new(probe, profile->bit, &profile->regions[i], &profile->attachments[i], error);
+    if (r == 0)
+        r = start_sampling(profile, error);
     if (r == 0)
         r = scope_install(&profile->scope, profile->bit, error);
     if (r < 0)
@@ -128,6 +148,7 @@ static void stop(Profile *profile) {
 }
 
 void profile_free(Profile *profile) {
+    sampling_done(&profile->sampling);
     if (profile->stats)
         stop(profile);
     for (size_t i = 0; profile->regions && i < profile->spec.regions.count; i++)
@@ -155,6 +176,7 @@ int profile_update(Profile *profile) {
         probe_flush(profile->engine->probe, profile->bit, false);
         profile->flushed_ns = now;
     }
+    sampler_read(profile->engine->sampler);
     return profile_read(profile, TOTALS_ALL);
 }
 
@@ -165,12 +187,24 @@ void profile_sweep_if_needed(Profile *profile) {
                       profile->spec.name, strerror(-r));
 }
 
+static int take_snapshot(Profile *profile, bool is_whole, Snapshot **ret) {
+    CLEANUP(snapshot_freep) Snapshot *snapshot = NULL;
+
+    int r = profile_update(profile);
+    if (r == 0)
+        r = snapshot_new(&profile->totals.rows, profile->stats, profile_losses(profile), is_whole, &snapshot);
+    if (r == 0)
+        r = stack_snapshot_take(&profile->sampling.table, is_whole, &snapshot->stacks);
+    if (r == 0)
+        *ret = TAKE_PTR(snapshot);
+    return r;
+}
+
 void profile_tick(Profile *profile) {
     const uint64_t now = monotonic_ns();
     Snapshot *snapshot;
 
-    if (profile_update(profile) == 0 &&
-        snapshot_new(&profile->totals.rows, profile->stats, profile_losses(profile), false, &snapshot) == 0)
+    if (take_snapshot(profile, false, &snapshot) == 0)
         history_add(&profile->history, snapshot);
     scope_follow_cgroups(&profile->scope, profile->bit);
     profile_sweep_if_needed(profile);
@@ -237,9 +271,7 @@ int profile_set_mark(Profile *profile, uid_t user, const char *name, Error *erro
     int r = marks_check(&profile->marks, user, name, error);
     if (r < 0)
         return r;
-    r = profile_update(profile);
-    if (r == 0)
-        r = snapshot_new(&profile->totals.rows, profile->stats, profile_losses(profile), true, &snapshot);
+    r = take_snapshot(profile, true, &snapshot);
     if (r == 0)
         r = breakdown_visit(&profile->breakdown, copy_row, &snapshot->rows);
     if (r < 0)

@@ -34,6 +34,7 @@ typedef struct Profile {
     Totals totals;
     Breakdown breakdown;
     Demand *demands; /* by site, for Measure=auto */
+    Sampling sampling;
     History history;
     Marks marks;
     HighWater high_water;

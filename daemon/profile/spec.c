@@ -3,23 +3,25 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "lib/events/event.h"
+#include "daemon/stacks/sampler.h"
 #include "lib/util/parse.h"
 
 #define COMM_LENGTH_MAX 15
-#define EVENTS_MAX (PROFILE_EVENTS_MAX - 2) /* cpu-time and wall-time are no counters */
+#define EVENTS_MAX (PROFILE_EVENTS_MAX - TIME_COUNT)
 
 void profile_spec_init(ProfileSpec *spec, const char *name) {
     *spec = (ProfileSpec){
         .keys = KEY_BIT(KEY_THREAD) | KEY_BIT(KEY_RESULT) | KEY_BIT(KEY_OP),
         .measure = MEASURE_AUTO,
         .max_rows = PROFILE_ROWS_DEFAULT,
+        .frequency = FREQUENCY_PACED,
     };
     snprintf(spec->name, sizeof(spec->name), "%s", name);
 }
 
 void profile_spec_done(ProfileSpec *spec) {
     free(spec->events);
+    free(spec->stack_event);
     syscall_set_freep(&spec->syscalls);
     id_list_done(&spec->pids);
     id_list_done(&spec->tids);
@@ -34,11 +36,12 @@ int profile_spec_copy(const ProfileSpec *spec, ProfileSpec *ret) {
     ProfileSpec copy = *spec;
 
     copy.events = spec->events ? strdup(spec->events) : NULL;
+    copy.stack_event = spec->stack_event ? strdup(spec->stack_event) : NULL;
     copy.syscalls = NULL;
     copy.pids = copy.tids = copy.cpus = (IdList){0};
     copy.cgroups = copy.comms = copy.regions = (StringList){0};
 
-    if ((spec->events && !copy.events) ||
+    if ((spec->events && !copy.events) || (spec->stack_event && !copy.stack_event) ||
         (spec->syscalls && syscall_set_copy(spec->syscalls, &copy.syscalls) < 0) ||
         id_list_copy(&spec->pids, &copy.pids) < 0 || id_list_copy(&spec->tids, &copy.tids) < 0 ||
         id_list_copy(&spec->cpus, &copy.cpus) < 0 || string_list_copy(&spec->cgroups, &copy.cgroups) < 0 ||
@@ -78,9 +81,11 @@ static bool same_scope(const ProfileSpec *a, const ProfileSpec *b) {
 bool profile_spec_equal(const ProfileSpec *a, const ProfileSpec *b) {
     return strcmp(a->name, b->name) == 0 && strcmp(events_of(a), events_of(b)) == 0 && same_scope(a, b) &&
            (a->keys | KEY_BIT(KEY_SYSCALL)) == (b->keys | KEY_BIT(KEY_SYSCALL)) && a->measure == b->measure &&
-           a->max_rows == b->max_rows && string_list_equal(&a->regions, &b->regions) &&
-           a->configured == b->configured && a->strict == b->strict && a->cgroup_labels == b->cgroup_labels &&
-           a->owner == b->owner && a->owner_group == b->owner_group;
+           a->max_rows == b->max_rows && a->frequency == b->frequency &&
+           strcmp(a->stack_event ?: "", b->stack_event ?: "") == 0 &&
+           string_list_equal(&a->regions, &b->regions) && a->configured == b->configured &&
+           a->strict == b->strict && a->cgroup_labels == b->cgroup_labels && a->owner == b->owner &&
+           a->owner_group == b->owner_group;
 }
 
 int profile_name_check(const char *name, Error *error) {
@@ -144,6 +149,29 @@ static int check_events(const ProfileSpec *spec, Error *error) {
     return 0;
 }
 
+static int check_stacks(const ProfileSpec *spec, Error *error) {
+    const uint32_t most = spec->restricted ? PROFILE_HZ_MAX_FOR_USERS : PROFILE_HZ_MAX;
+    CLEANUP(stack_event_done) StackEvent event = {0};
+
+    if (spec->frequency != 0 && spec->frequency != FREQUENCY_PACED &&
+        (spec->frequency < PROFILE_HZ_MIN || spec->frequency > most))
+        return error_set(error, EINVAL, "limit", "cannot sample at %u Hz: use %d to %u%s, or 0 for no stacks",
+                         spec->frequency, PROFILE_HZ_MIN, most,
+                         spec->restricted ? " unless you are root" : "");
+    const int r = stack_event_parse(spec->stack_event, &event, error);
+    if (r < 0)
+        return r;
+    if (spec->frequency == 0 && spec->stack_event)
+        return error_set(error, EINVAL, "bad-value",
+                         "there are no stacks to weigh, since the stack sampler is off");
+    if (spec->restricted && event.kind == STACK_EVENT_OVERFLOWS &&
+        !event_is_unprivileged(&event.events.items[0]))
+        return error_set(error, EACCES, "not-permitted",
+                         "only root may sample '%s': other users have core-PMU and software events",
+                         spec->stack_event);
+    return 0;
+}
+
 int profile_spec_check(const ProfileSpec *spec, Error *error) {
     if (spec->restricted && spec->regions.count > 0)
         return error_set(error, EACCES, "not-permitted", "only root may measure regions");
@@ -157,5 +185,7 @@ int profile_spec_check(const ProfileSpec *spec, Error *error) {
         r = check_sizes(spec, error);
     if (r >= 0)
         r = check_comms(&spec->comms, error);
+    if (r >= 0)
+        r = check_stacks(spec, error);
     return r < 0 ? r : check_events(spec, error);
 }

@@ -5,16 +5,20 @@
 #include "lib/report/keys.h"
 #include "lib/syscalls/syscall-set.h"
 #include "lib/util/list.h"
+#include "lib/util/times.h"
 
 #define PROFILES_MAX 8
 #define PROFILE_NAME_MAX 63
-#define PROFILE_EVENTS_MAX 34 /* with cpu-time and wall-time */
+#define PROFILE_EVENTS_MAX (32 + TIME_COUNT)
 #define PROFILE_ROWS_DEFAULT 65536U
 #define PROFILE_ROWS_MAX 1048576U
 #define PROFILE_PIDS_MAX 1024 /* and as many TIDs */
 #define PROFILE_CGROUPS_MAX 64
 #define PROFILE_COMMS_MAX 16
 #define PROFILE_REGIONS_MAX 16
+#define PROFILE_HZ_MIN 10
+#define PROFILE_HZ_MAX 10000
+#define PROFILE_HZ_MAX_FOR_USERS 1000
 
 /* What a profile is asked to measure, from the configuration or the API. It owns its members.
  *
@@ -26,6 +30,8 @@ typedef struct ProfileSpec {
     KeyMask keys;
     uint32_t measure; /* MEASURE_AUTO, MEASURE_ALL or N */
     uint32_t max_rows;
+    uint32_t frequency; /* of stack samples: 0, FREQUENCY_PACED or Hz */
+    char *stack_event;  /* NULL is only the timer */
     IdList pids;
     IdList tids;
     IdList cpus;

@@ -1,5 +1,7 @@
 #include "daemon/profile/trace-json.h"
 
+#include <inttypes.h>
+#include <linux/magic.h>
 #include <math.h>
 #include <string.h>
 
@@ -8,6 +10,7 @@
 #include "lib/util/text.h"
 
 #define MICROSECOND_DIGITS 6
+#define PIDFS_MAGIC 0x50494446 /* Linux 6.9 */
 
 static const char *const ending_names[] = {
     [ENDED_BLOCKED] = "blocked",
@@ -45,17 +48,50 @@ static void write_hex(uint64_t value, JsonWriter *writer) {
     jw_string(writer, NULL, start);
 }
 
-/* In `path`, a byte that is not UTF-8 reads the same as the four characters that stand for it. */
-static void write_path(const char *path, JsonWriter *writer) {
+/* As text, a byte that is not UTF-8 reads the same as the four characters that stand for it. */
+static void write_path(const char *key, const char *hex_key, const char *path, JsonWriter *writer) {
     CLEANUP(buffer_done) Buffer hex = {0};
 
-    jw_string(writer, "path", path);
+    jw_string(writer, key, path);
     if (utf8_is_valid(path))
         return;
     for (const char *c = path; *c; c++)
         buffer_printf(&hex, "%02x", (unsigned char)*c);
-    jw_string(writer, "path_hex", buffer_text(&hex));
+    jw_string(writer, hex_key, buffer_text(&hex));
     writer->buffer->failed |= hex.failed;
+}
+
+/* As the link in /proc/PID/fd reads. */
+static void add_file(const TracedFile *file, const char *names, Buffer *text) {
+    if (file->magic == PIPEFS_MAGIC || file->magic == SOCKFS_MAGIC)
+        buffer_printf(text, "%s:[%" PRIu64 "]", file->magic == PIPEFS_MAGIC ? "pipe" : "socket",
+                      (uint64_t)file->inode);
+    else if (file->flags & FILE_PSEUDO) {
+        const char *name = file->size > 0 ? names : "";
+        if (file->magic == TMPFS_MAGIC || file->magic == HUGETLBFS_MAGIC)
+            buffer_printf(text, "/%s (deleted)", name);
+        else if (file->magic == NSFS_MAGIC)
+            buffer_printf(text, "namespace:[%" PRIu64 "]", (uint64_t)file->inode);
+        else
+            buffer_printf(text, "anon_inode:%s", file->magic == PIDFS_MAGIC ? "[pidfd]" : name);
+    } else {
+        buffer_add(text, file->flags & FILE_CUT ? "..." : file->size == 0 ? "/" : "");
+        for (const char *end = names + file->size; end > names;) {
+            const char *before = memrchr(names, '\0', (size_t)(end - 1 - names));
+            end = before ? before + 1 : names;
+            buffer_add(text, "/");
+            buffer_add(text, end);
+        }
+        buffer_add(text, file->flags & FILE_DELETED ? " (deleted)" : "");
+    }
+}
+
+static void write_file(const TraceRecord *record, JsonWriter *writer) {
+    CLEANUP(buffer_done) Buffer text = {0};
+
+    add_file(&record->file, (const char *)(record + 1) + record->path_size, &text);
+    write_path("file", "file_hex", buffer_text(&text), writer);
+    writer->buffer->failed |= text.failed;
 }
 
 static void write_call(const TraceFormat *format, const TraceRecord *record, JsonWriter *writer) {
@@ -69,7 +105,9 @@ static void write_call(const TraceFormat *format, const TraceRecord *record, Jso
         write_hex(record->arguments[i], writer);
     jw_array_end(writer);
     if (record->path_size > 0)
-        write_path((const char *)(record + 1), writer);
+        write_path("path", "path_hex", (const char *)(record + 1), writer);
+    if (record->file.is_open)
+        write_file(record, writer);
 
     if (record->ending == ENDED_RETURNED)
         jw_int(writer, "return", record->returned);

@@ -27,7 +27,7 @@ struct Trace {
     uint64_t lost_told;
 
     uint32_t over_columns;
-    int64_t over[SOURCES_MAX];
+    int64_t over[COLUMNS_MAX];
     /* Reading the sums cuts a running timeslice in two. Its first part waits here, by CPU, for the rest. */
     TraceRecord *parts;
     unsigned n_parts;

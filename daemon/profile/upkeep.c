@@ -66,6 +66,11 @@ static int on_cgroup_event(sd_event_source *source UNUSED, int fd UNUSED, uint32
     return 0;
 }
 
+static int on_stacks(sd_event_source *source UNUSED, int fd UNUSED, uint32_t events UNUSED, void *userdata) {
+    sampler_read(((ProfileSet *)userdata)->engine.sampler);
+    return 0;
+}
+
 int upkeep_calibrate(ProfileSet *set, bool always, Error *error) {
     Engine *engine = &set->engine;
     const unsigned others = tracepoints_other_users(engine->probe);
@@ -108,6 +113,7 @@ static int on_tick(sd_event_source *source UNUSED, uint64_t usec UNUSED, void *u
 
     set->ticks++;
     keep_calibrated(set);
+    sampler_tick(set->engine.sampler);
     cgroups_catch_up(set->engine.cgroups);
     for (size_t i = 0; i < set->count; i++)
         profile_tick(set->profiles[i]);
@@ -138,6 +144,8 @@ int upkeep_start(ProfileSet *set, sd_event *loop, Error *error) {
         r = sd_event_add_io(loop, &set->cgroup_events, probe_cgroup_fd(set->engine.probe), EPOLLIN,
                             on_cgroup_event, set);
     if (r >= 0)
+        r = sd_event_add_io(loop, &set->stacks, sampler_fd(set->engine.sampler), EPOLLIN, on_stacks, set);
+    if (r >= 0)
         r = sd_event_add_time(loop, &set->control, CLOCK_MONOTONIC, UINT64_MAX, 1, on_control, set);
     if (r >= 0)
         r = sd_event_add_time(loop, &set->tick, CLOCK_MONOTONIC, UINT64_MAX, TICK_SLACK_NS / NS_PER_US,
@@ -157,6 +165,7 @@ int upkeep_start(ProfileSet *set, sd_event *loop, Error *error) {
 void upkeep_stop(ProfileSet *set) {
     sd_event_source_disable_unref(set->notifications);
     sd_event_source_disable_unref(set->cgroup_events);
+    sd_event_source_disable_unref(set->stacks);
     sd_event_source_disable_unref(set->control);
     sd_event_source_disable_unref(set->tick);
 }

@@ -14,6 +14,7 @@ typedef struct ProfileSet {
 
     sd_event_source *notifications;
     sd_event_source *cgroup_events;
+    sd_event_source *stacks;
     sd_event_source *tick;
     sd_event_source *control;
     uint64_t ticks;

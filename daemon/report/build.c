@@ -10,17 +10,10 @@
 
 static void build_done(Build *build) {
     time_range_done(&build->range);
+    filter_done(&build->filter);
     for (SiteKind kind = 0; kind < SITE_KINDS; kind++)
         table_clear(&build->tables[kind]);
     table_clear(&build->threads);
-}
-
-static KeyMask filter_keys(const ReportQuery *query) {
-    return (query->tids.count > 0 ? KEY_BIT(KEY_THREAD) : 0) |
-           (query->pids.count > 0 ? KEY_BIT(KEY_PROCESS) : 0) |
-           (query->comms.count > 0 ? KEY_BIT(KEY_COMM) : 0) |
-           (query->cgroups.count > 0 ? KEY_BIT(KEY_CGROUP) : 0) |
-           (query->cpus.count > 0 ? KEY_BIT(KEY_CPU) : 0);
 }
 
 static int check_keys(const Build *build, Error *error) {
@@ -43,7 +36,7 @@ static int check_keys(const Build *build, Error *error) {
     return 0;
 }
 
-/* An event's name may have commas in it, so the list is taken apart by the names that there are. The two
+/* An event's name may have commas in it, so the list is taken apart by the names that there are. The
  * times are always chosen. */
 static int choose_events(const Columns *columns, const char *text, bool chosen[REPORT_EVENTS_MAX],
                          Error *error) {
@@ -188,6 +181,8 @@ int report_build(Profile *profile, const ReportQuery *query, Report **ret, Error
         r = check_keys(&build, error);
     if (r == 0)
         r = choose_events(&profile->columns, query->events, chosen, error);
+    if (r == 0)
+        r = filter_init(&build.filter, profile, query, error);
     if (r < 0)
         return r;
     describe(&build, report);
@@ -197,6 +192,10 @@ int report_build(Profile *profile, const ReportQuery *query, Report **ret, Error
 
     build_figures(&build);
     r = report->out_of_memory ? error_no_memory(error) : build_net(&build, error);
+    if (r == 0)
+        build_account(&build);
+    if (r == 0 && query->stacks)
+        r = build_stacks(&build, error);
     if (r == 0)
         r = report_sort(report, query->sort, error);
     if (r < 0)

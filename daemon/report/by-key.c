@@ -1,66 +1,18 @@
 /* Rows by the other keys, and filtered rows. Each of the profile's rows is scaled as its site is, so that a
  * breakdown adds up to the exact count, and goes to the row that has just the keys that were asked for. */
 
-#include "daemon/bpf/tasks.h"
 #include "daemon/report/steps.h"
 
 #define RANK_LEADER (1U << 17)
 /* Long enough for the last of a cgroup's calls to be scraped. */
 #define SERIES_LINGER_NS (180 * NS_PER_SECOND)
-/* All that a row of STAGE_CGROUP still knows. */
-#define KEYS_OF_FOLDED (KEY_BIT(KEY_SYSCALL) | KEY_BIT(KEY_CGROUP))
-
-/* A row's numbers, as the viewer knows them. */
-typedef struct Ids {
-    uint32_t tid;
-    uint32_t pid;
-} Ids;
 
 typedef struct Projection {
     Build *build;
-    StringList cgroups; /* of the filter */
-    bool translates;    /* the viewer is in another PID namespace */
-    TaskList tasks;
     RowKey bits[SITE_KINDS]; /* of each table's keys */
     RowKey thread_bits;
     double sign;
 } Projection;
-
-static void projection_done(Projection *projection) {
-    string_list_done(&projection->cgroups);
-    task_list_done(&projection->tasks);
-}
-
-/* Only a task that is alive can be looked up, and its number may have gone to another. */
-static Ids ids_of(const Projection *projection, const RowKey *key) {
-    if (!projection->translates)
-        return (Ids){key->tid, key->pid};
-
-    const TaskEntry *thread = task_list_find(&projection->tasks, key->tid);
-    const TaskEntry *process = task_list_find(&projection->tasks, key->pid);
-    return (Ids){thread && thread->thread == key->thread ? thread->tid : 0,
-                 process && process->process_start == key->process_start ? process->pid : 0};
-}
-
-static CgroupName cgroup_of(const Projection *projection, const RowKey *key) {
-    return cgroups_name(projection->build->profile->engine->cgroups, key->cgroup);
-}
-
-static bool passes_filters(const Projection *projection, const RowKey *key, Ids ids) {
-    const Build *build = projection->build;
-    const ReportQuery *query = build->query;
-    bool is_within = projection->cgroups.count == 0;
-
-    if ((key->flags & ROW_OTHER) && (build->filters & ~(key->cgroup != 0 ? KEYS_OF_FOLDED : 0)))
-        return false;
-    for (size_t i = 0; !is_within && i < projection->cgroups.count; i++)
-        is_within = cgroup_path_is_within(cgroup_of(projection, key).path, projection->cgroups.items[i]);
-    return is_within &&
-           (query->pids.count + query->tids.count == 0 || id_list_contains(&query->pids, ids.pid) ||
-            id_list_contains(&query->tids, ids.tid)) &&
-           (query->cpus.count == 0 || id_list_contains(&query->cpus, key->cpu)) &&
-           (query->comms.count == 0 || string_list_contains(&query->comms, key->comm));
-}
 
 static RowKey project(const SitePlan *plan, KeyMask keys, const RowKey *bits, const RowKey *from) {
     const bool keeps_site = plan->kind == SITE_REGION || (keys & KEY_BIT(KEY_SYSCALL));
@@ -123,9 +75,9 @@ static int add_scaled(const Projection *projection, const Row *row, Scale scale)
     if (!plan->wanted || (!plan->by_key && !has_threads))
         return 0;
 
-    const Ids ids = ids_of(projection, &row->key);
-    if (!passes_filters(projection, &row->key, ids))
+    if (build->filters && !filter_passes(&build->filter, &row->key))
         return 0;
+    const Ids ids = filter_ids(&build->filter, &row->key);
     const int r = has_threads
                       ? add_to_table(projection, &build->threads, &projection->thread_bits, row, scale, ids)
                       : 0;
@@ -144,7 +96,7 @@ static int add_present_row(void *userdata, const Row *row) {
     const Build *build = projection->build;
 
     if (build->query->as_series) {
-        const uint64_t gone_ns = cgroup_of(projection, &row->key).gone_ns;
+        const uint64_t gone_ns = cgroups_name(build->profile->engine->cgroups, row->key.cgroup).gone_ns;
         if (row->key.cgroup == 0 ||
             (gone_ns != 0 && gone_ns + SERIES_LINGER_NS < build->range.to.monotonic_ns))
             return 0;
@@ -185,35 +137,7 @@ static int add_all(Projection *projection) {
     return r == 0 && range->since ? add_rows(projection, &range->since->rows) : r;
 }
 
-static int prepare_owners(Projection *projection, Error *error) {
-    const Build *build = projection->build;
-    const Profile *profile = build->profile;
-    const Viewer *viewer = &build->query->viewer;
-
-    for (size_t i = 0; i < build->query->cgroups.count; i++) {
-        AUTO_FREE char *path = NULL;
-        const int r =
-            cgroups_normalize(profile->engine->cgroups, build->query->cgroups.items[i], &path, error);
-        if (r < 0)
-            return r;
-        if (!cgroups_knows(profile->engine->cgroups, path))
-            return error_set(error, ENOENT, "no-such-cgroup", "there is no cgroup %.400s", path);
-        if (string_list_add(&projection->cgroups, path) < 0)
-            return error_no_memory(error);
-    }
-
-    projection->translates =
-        !profile_shares_pids(profile, viewer) &&
-        (build->query->thread_totals ||
-         ((build->filters | build->tables[SITE_SYSCALL].keys) & keys_with(KEY_IS_TASK_ID)));
-    if (!projection->translates || viewer->anonymous)
-        return 0;
-    return task_list_read(profile->engine->probe, profile->scope.pid_namespace,
-                          pid_namespace_from_inode(viewer->pid_namespace), &projection->tasks, error);
-}
-
 int build_by_key(Build *build, Error *error) {
-    CLEANUP(projection_done)
     Projection projection = {.build = build, .thread_bits = keys_bits(build->threads.keys)};
     bool is_needed = build->query->thread_totals;
 
@@ -222,9 +146,6 @@ int build_by_key(Build *build, Error *error) {
     for (unsigned site = 0; site < SITES; site++)
         is_needed |= build->plans[site].wanted && build->plans[site].by_key;
 
-    int r = prepare_owners(&projection, error);
-    if (r < 0 || !is_needed)
-        return r;
-    r = add_all(&projection);
+    const int r = is_needed ? add_all(&projection) : 0;
     return r < 0 ? error_set(error, -r, "no-memory", "cannot read the profile's rows: %s", strerror(-r)) : 0;
 }

@@ -29,7 +29,7 @@ double row_factor(const Row *row) {
     return row_finished(row) / row->sum.weight;
 }
 
-Value row_value(const Row *row, unsigned column) {
+static Value read_value(const Row *row, unsigned column) {
     const Column *own = &row->columns[column];
 
     if (own->weight > WEIGHT_DUST) {
@@ -46,6 +46,24 @@ Value row_value(const Row *row, unsigned column) {
     if (row->measured <= 0 && row->count.calls - row->count.in_flight <= WEIGHT_DUST)
         return (Value){.present = true, .mean = NAN, .coverage = NAN};
     return (Value){.total = NAN, .mean = NAN, .raw_total = NAN, .coverage = NAN};
+}
+
+/* The probe rounds each call's share of the bias, which leaves up to 1 ns a switch. */
+static Value wait_value(const Row *row, bool blocked) {
+    Value value = read_value(row, COLUMN_WALL_TIME);
+    const Value cpu = read_value(row, COLUMN_CPU_TIME);
+    const double off_cpu = value.total - cpu.total;
+    const double runnable = off_cpu - row->sum.runnable <= row->sum.switches ? off_cpu : row->sum.runnable;
+
+    value.total = blocked ? off_cpu - runnable : runnable;
+    value.raw_total = blocked ? value.total : value.raw_total - cpu.raw_total - (off_cpu - runnable);
+    if (!isnan(value.mean))
+        value.mean = value.total / row->sum.weight;
+    return value;
+}
+
+Value row_value(const Row *row, unsigned column) {
+    return column < SOURCES_MAX ? read_value(row, column) : wait_value(row, column == COLUMN_BLOCKED_TIME);
 }
 
 static double paired_net(const Column *column) {

@@ -129,7 +129,7 @@ static void set_value(const Build *build, SiteKind kind, const TableRow *from, s
                       ReportValue *ret) {
     const ReportEvent *event = &build->report->events[index];
     const int column = columns_of_event(&build->profile->columns, index);
-    if (column == COLUMN_NONE || (kind == SITE_TIMESLICE && column == COLUMN_WALL_TIME))
+    if (column == COLUMN_NONE || (kind == SITE_TIMESLICE && time_is_off_cpu(event->name)))
         return;
     const Value value = row_value(from->sums, (unsigned)column);
     if (!value.present || (isnan(value.mean) && !event->counted))
@@ -140,9 +140,11 @@ static void set_value(const Build *build, SiteKind kind, const TableRow *from, s
     ret->raw_total = round(value.raw_total);
     ret->mean = value.mean;
     ret->coverage = value.coverage;
-    ret->near_bias = kind == SITE_SYSCALL && value.mean < fmax(event->bias_cold - event->bias, 0);
+    ret->near_bias = kind == SITE_SYSCALL && column_is_read(column) &&
+                     value.mean < fmax(event->bias_cold - event->bias, 0);
     ret->per_byte = from->has_bytes && from->sums->sum.bytes >= 1 ? value.total / from->sums->sum.bytes : NAN;
-    if (!from->is_whole_site || kind == SITE_TIMESLICE || from->sums->columns[column].weight <= 0)
+    if (!from->is_whole_site || kind == SITE_TIMESLICE || !column_is_read(column) ||
+        from->sums->columns[column].weight <= 0)
         return;
     ret->sampling_error =
         row_sampling_error(row_set_find(&build->range.sites, &from->sums->key), (unsigned)column);
@@ -189,7 +191,7 @@ static bool is_shown(const TableRow *row) {
            sums->count.errors >= 1;
 }
 
-static RowList make_rows(const Build *build, SiteKind kind, const Table *table, bool present) {
+static RowList make_rows(Build *build, SiteKind kind, const Table *table, bool present) {
     RowList list = {report_allocate(build->report, table->count, sizeof(ReportRow)), 0, present};
 
     for (const TableRow *from = table->rows; list.items && from < table->rows + table->count; from++) {
@@ -200,6 +202,8 @@ static RowList make_rows(const Build *build, SiteKind kind, const Table *table, 
         if (kind == SITE_SYSCALL)
             hold_totals(build, from->sums->key, row);
         list.count++;
+        if (kind == SITE_SYSCALL && table->keys == KEY_BIT(KEY_SYSCALL) && !row->other)
+            build->plans[from->sums->key.site].row = (uint32_t)list.count;
     }
     return list;
 }

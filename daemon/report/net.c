@@ -55,7 +55,8 @@ static double most_uncounted(const Profile *profile, const Row work[SITE_KINDS])
     return fmax(fmin(made - calls->count.calls, left_ns / profile->engine->calibration.cost.empty), 0);
 }
 
-static ReportNet net_of(const Profile *profile, const Row work[SITE_KINDS], size_t event, double whole) {
+static ReportNet net_of(Build *build, const Row work[SITE_KINDS], size_t event, double whole) {
+    const Profile *profile = build->profile;
     const Calibration *calibration = &profile->engine->calibration;
     const unsigned source = columns_source(&profile->columns, event);
     if (source == SOURCE_NONE || isnan(whole))
@@ -66,9 +67,11 @@ static ReportNet net_of(const Profile *profile, const Row work[SITE_KINDS], size
     const UnitCosts unit = unit_costs(calibration, source, &profile->work_at_start);
     const double switches = calls->measured * calls->sum.switches / fmax(calls->sum.weight, 1);
     /* A switch passes one tracepoint where a call passes two, and its program does as much more. */
-    const double cost = (calls->count.calls + timeslices->count.calls) * (unit.floor + unit.counting) +
-                        (calls->measured + timeslices->measured) * unit.measuring +
-                        switches * calibration_bias_switch(calibration, source);
+    const double switching = timeslices->count.calls * (unit.floor + unit.counting) +
+                             timeslices->measured * unit.measuring +
+                             switches * calibration_bias_switch(calibration, source);
+    const double cost =
+        calls->count.calls * (unit.floor + unit.counting) + calls->measured * unit.measuring + switching;
     const double unknown =
         most_uncounted(profile, work) * (unit.floor + unit.counting) * (1 + unit.error) +
         work[SITE_REGION].count.calls * PASS_IN_CALLS_MAX * calibration_whole(calibration, source).counted;
@@ -78,6 +81,10 @@ static ReportNet net_of(const Profile *profile, const Row work[SITE_KINDS], size
     /* The whole is no less than its syscalls. */
     const unsigned column = (unsigned)columns_of_event(&profile->columns, event);
     const double least = fmin(fmax(row_value(calls, column).total, 0), whole);
+    if (source == SOURCE_CPU_TIME) {
+        build->probe_ns = fmin(cost, whole - least);
+        build->switching_ns = switching;
+    }
     return (ReportNet){.total = round(fmax(whole - cost, least)),
                        .error = round(cost * unit.error + unknown)};
 }
@@ -88,7 +95,7 @@ int build_net(Build *build, Error *error) {
 
     const int r = sum_work(build, work, error);
     for (size_t event = 0; r == 0 && event < report->n_events; event++)
-        report->events[event].net = net_of(build->profile, work, event, report->events[event].scope_total);
+        report->events[event].net = net_of(build, work, event, report->events[event].scope_total);
     report->has_scope_net = true;
     return r;
 }

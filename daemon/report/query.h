@@ -11,6 +11,7 @@ typedef struct ReportQuery {
     const char *until;  /* a mark */
     const char *events; /* a list of the profile's event names */
     const char *sort;
+    const char *stack_event; /* NULL is the timer, or the event that a client gave its profile */
     IdList pids;
     IdList tids;
     IdList cpus;
@@ -19,6 +20,7 @@ typedef struct ReportQuery {
     size_t limit; /* 0 is none */
     bool histograms;
     bool thread_totals;
+    bool stacks;
     /* Rows by cgroup as series of /metrics, between which nothing may ever move. They leave out calls in
      * flight, cgroups that were removed some minutes ago, and whatever has been folded out of its cgroup. */
     bool as_series;

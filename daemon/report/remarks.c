@@ -16,7 +16,7 @@ static double coverage(const Build *build, int column) {
 
     FOR_EACH_ROW(row, &build->range.sites)
         if (row->key.flags == 0 && build->plans[row->key.site].kind != SITE_TIMESLICE &&
-            column != COLUMN_NONE) {
+            column_is_read(column)) {
             valid += MAX(row->columns[column].weight, 0);
             all += row->sum.weight;
         }

@@ -2,6 +2,7 @@
 
 /* The steps by which build.c turns a query into a report. Those that fail return a negative errno. */
 
+#include "daemon/report/filter.h"
 #include "daemon/report/table.h"
 #include "daemon/report/time-range.h"
 
@@ -14,6 +15,7 @@ typedef struct SitePlan {
     bool has_op;
     SiteKind kind;
     double factor; /* see row_factor() */
+    uint32_t row;  /* 1 + its index among the rows of a report by syscall alone, before sorting; or 0 */
 } SitePlan;
 
 typedef struct Build {
@@ -22,9 +24,12 @@ typedef struct Build {
     Report *report;
     TimeRange range;
     KeyMask filters;
+    Filter filter;
     SitePlan plans[SITES];
     Table tables[SITE_KINDS]; /* that of the timeslices has one row: the whole scope */
     Table threads;            /* timeslices again, if the query asks for thread totals */
+    double probe_ns;          /* the probe's CPU time in the scope, as calibrated */
+    double switching_ns;      /* its share at context switches */
 } Build;
 
 /* by-site.c and by-key.c fill the tables. */
@@ -36,6 +41,10 @@ void build_figures(Build *build);
 
 /* net.c takes the probe's cost out of the scope totals. */
 int build_net(Build *build, Error *error);
+
+/* account.c divides the scope's CPU time, and each syscall's. stacks.c adds the stacks. */
+void build_account(Build *build);
+int build_stacks(Build *build, Error *error);
 
 /* remarks.c gives each event its status over the time range, and adds the losses, warnings and notes. */
 void build_remarks(Build *build, const bool chosen[REPORT_EVENTS_MAX]);

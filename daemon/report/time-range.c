@@ -59,3 +59,10 @@ bool time_range_histogram(const TimeRange *range, unsigned site, unsigned column
         snapshot_add_histogram(range->since, site, column, -1, ret);
     return true;
 }
+
+StackAmount time_range_stack(const TimeRange *range, const StackEntry *entry) {
+    const StackAmount to = range->until ? stack_snapshot_find(&range->until->stacks, entry) : entry->amount;
+    const StackAmount from =
+        range->since ? stack_snapshot_find(&range->since->stacks, entry) : (StackAmount){0};
+    return (StackAmount){to.weight - from.weight, to.samples - from.samples};
+}

@@ -21,3 +21,5 @@ void time_range_done(TimeRange *range);
 /* Returns false when the range has no histogram for that column. */
 bool time_range_histogram(const TimeRange *range, unsigned site, unsigned column,
                           double ret[HISTOGRAM_BUCKETS]);
+/* What was added to an entry of the profile's stacks. */
+StackAmount time_range_stack(const TimeRange *range, const StackEntry *entry);

@@ -21,7 +21,8 @@ void breakdown_done(Breakdown *breakdown) {
     row_set_done(&breakdown->rows);
 }
 
-void breakdown_row_from_table(const Breakdown *breakdown, const RowKey *key, const Sums *sums, Row *ret) {
+void breakdown_row_from_table(const Breakdown *breakdown, const RowKey *key, const RowSums *row, Row *ret) {
+    const Sums *sums = &row->sums;
     const unsigned columns = breakdown->rows.columns;
     const double weight = (double)sums->weight;
 
@@ -33,8 +34,10 @@ void breakdown_row_from_table(const Breakdown *breakdown, const RowKey *key, con
     ret->key.cgroup = key->cgroup != 0 ? cgroups_identity(breakdown->cgroups, key->cgroup) : 0;
     if (key->group == 0) {
         ret->measured = (double)sums->measured;
-        ret->sum =
-            (Weighted){.weight = weight, .switches = (double)sums->switches, .bytes = (double)sums->bytes};
+        ret->sum = (Weighted){.weight = weight,
+                              .switches = (double)sums->switches,
+                              .bytes = (double)sums->bytes,
+                              .runnable = (double)(int64_t)row->runnable};
         ret->count.calls = weight;
         ret->count.interrupted = key->result == RESULT_INTERRUPTED ? weight : 0;
         ret->count.errors = key->result & RESULT_FAILED ? weight : 0;

@@ -42,4 +42,4 @@ uint64_t breakdown_live_rows(const Breakdown *breakdown);
 uint64_t breakdown_bytes(const Breakdown *breakdown);
 
 /* The daemon's row takes in all groups and generations, and has the cgroup's identity. */
-void breakdown_row_from_table(const Breakdown *breakdown, const RowKey *key, const Sums *sums, Row *ret);
+void breakdown_row_from_table(const Breakdown *breakdown, const RowKey *key, const RowSums *row, Row *ret);

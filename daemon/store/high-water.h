@@ -11,8 +11,8 @@ typedef struct Level {
     uint64_t used_ns;
     double calls;
     double errors;
-    double totals[SOURCES_MAX];
-    double raw_totals[SOURCES_MAX];
+    double totals[COLUMNS_MAX];
+    double raw_totals[COLUMNS_MAX];
 } Level;
 
 /* Zero is an empty one. */

@@ -9,6 +9,7 @@ store_sources = files(
   'marks.c',
   'row.c',
   'snapshot.c',
+  'stacks.c',
   'sweep.c',
   'totals.c',
 )

@@ -15,13 +15,7 @@ void row_add(Row *row, const Row *more, unsigned columns, Scale scale) {
 }
 
 void row_set_done(RowSet *set) {
-    Row *row = set->first;
-
-    HASH_CLEAR(hh, set->first);
-    for (Row *next; row; row = next) {
-        next = row_next(row);
-        free(row);
-    }
+    HASH_FREE_ALL(set->first);
 }
 
 Row *row_set_find(const RowSet *set, const RowKey *key) {

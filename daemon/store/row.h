@@ -10,6 +10,18 @@
 
 #include "bpf/shared/stats.h"
 
+/* Empties a hash whose items came from malloc(). */
+#define HASH_FREE_ALL(head)                          \
+    do {                                             \
+        __typeof__(head) item_ = (head);             \
+        HASH_CLEAR(hh, head);                        \
+        while (item_) {                              \
+            __typeof__(head) next_ = item_->hh.next; \
+            free(item_);                             \
+            item_ = next_;                           \
+        }                                            \
+    } while (0)
+
 /* RowKey.flags */
 enum {
     ROW_EXITED = 1 << 0, /* folded from threads that are gone */
@@ -36,6 +48,7 @@ typedef struct Weighted {
     double weight;
     double switches;
     double bytes;
+    double runnable;      /* net ns */
     double excess_weight; /* the sum of w(w - 1) */
 } Weighted;
 

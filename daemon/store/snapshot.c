@@ -64,6 +64,7 @@ int snapshot_new(const RowSet *sites, const StatsMap *stats, Losses lost, bool i
 void snapshot_free(Snapshot *snapshot) {
     row_set_done(&snapshot->sites);
     row_set_done(&snapshot->rows);
+    stack_snapshot_done(&snapshot->stacks);
     free(snapshot->buckets);
     free(snapshot);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "daemon/bpf/stats-map.h"
-#include "daemon/store/row.h"
+#include "daemon/store/stacks.h"
 
 typedef struct Moment {
     uint64_t monotonic_ns;
@@ -32,9 +32,10 @@ typedef struct Snapshot {
     size_t n_buckets;
     bool is_whole; /* it has the rows by key, and the histograms beyond those of the errnos */
     RowSet rows;
+    StackSnapshot stacks;
 } Snapshot;
 
-/* The rows by key of a whole one are the caller's to add. */
+/* The stacks, and the rows by key of a whole one, are the caller's to add. */
 int snapshot_new(const RowSet *sites, const StatsMap *stats, Losses lost, bool is_whole, Snapshot **ret);
 void snapshot_free(Snapshot *snapshot);
 DEFINE_CLEANUP(Snapshot, snapshot_free)

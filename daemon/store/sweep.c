@@ -67,7 +67,7 @@ static int judge_entry(void *userdata, const RowEntry *entry) {
     if (entry->key.cgroup != 0)
         cgroups_identity(sweep->breakdown->cgroups, entry->key.cgroup); /* which keeps it in mind */
     const bool stays =
-        entry->has_writer ? !is_near_wrapping(&entry->sums) : entry->thread_lives && !sweep->is_crowded;
+        entry->has_writer ? !is_near_wrapping(&entry->sums.sums) : entry->thread_lives && !sweep->is_crowded;
     if (entry->key.thread != 0 ? !stays : entry->key.generation != sweep->generation)
         buffer_add_bytes(&sweep->finished, (const char *)entry, sizeof(*entry));
     return sweep->finished.failed ? -ENOMEM : entry->thread_lives ? note_alive(sweep, &entry->key) : 0;
@@ -75,7 +75,7 @@ static int judge_entry(void *userdata, const RowEntry *entry) {
 
 static int take(Sweep *sweep, const RowEntry *entry) {
     Breakdown *breakdown = sweep->breakdown;
-    Sums sums;
+    RowSums sums;
     Row row;
 
     /* Room first: a row that has been taken cannot be put back. */

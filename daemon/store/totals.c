@@ -38,6 +38,7 @@ static void add_site(const Totals *totals, Row *row, const SiteSums *change) {
 
     add_sums(row, totals->rows.columns, change->sums);
     row->sum.excess_weight += (double)change->info.excess_weight;
+    row->sum.runnable += (double)(int64_t)change->info.runnable;
     row->count.calls += (double)counts->calls;
     row->count.errors += (double)counts->errors;
     row->count.interrupted += (double)counts->interrupted;
@@ -64,6 +65,7 @@ static void add_rowless(const Totals *totals, Row *row, const SiteSums *change) 
     add_sums(row, totals->rows.columns, change->rowless);
     row->count.calls += (double)change->rowless[0].weight;
     row->count.errors += (double)change->info.rowless_errors;
+    row->sum.runnable += (double)(int64_t)change->info.rowless_runnable;
     for (unsigned column = 0; column < totals->rows.columns; column++)
         row->columns[column].weight -= (double)change->moments[column].rowless_missing;
 }

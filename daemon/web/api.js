@@ -30,6 +30,10 @@ async function get(path) {
   return body;
 }
 
+export function stacksAddress(profile, parameters) {
+  return `v1/profiles/${encodeURIComponent(profile)}/stacks?${new URLSearchParams(parameters)}`;
+}
+
 export function getStatus() {
   return get("v1/status");
 }

@@ -4,6 +4,7 @@ import { Refusal, getReport, getStatus } from "./api.js";
 import { Chart } from "./chart.js";
 import { detailQueries, drawDetail } from "./detail.js";
 import { byId, fill, fillSelect } from "./dom.js";
+import { drawFlame } from "./flame.js";
 import { clock } from "./format.js";
 import { defaultEvent, isCounted, rowName } from "./report.js";
 import { drawSummary, statusText } from "./summary.js";
@@ -65,7 +66,7 @@ async function fetchCgroups(profile, query) {
 }
 
 async function fetchAll() {
-  const { profiles } = await getStatus();
+  const { profiles, serves_stacks: servesStacks } = await getStatus();
   const profile = profiles.find(({ name }) => name === (view.profile || "default")) || profiles[0];
   if (!profile) {
     throw new Refusal("it has no configured profile.");
@@ -76,7 +77,7 @@ async function fetchAll() {
   const report = view.window ? await getReport(profile.name, { since: view.window }) : running;
   const event = report.events.find(({ name }) => name === view.event) || defaultEvent(report);
   const row = running.rows.find((one) => rowName(running, one) === view.syscall) || report.rows[0];
-  const fetched = { time: Date.now(), profiles, report, event, syscall: "", detail: null, cgroups: null };
+  const fetched = { time: Date.now(), profiles, servesStacks, report, event, syscall: "", detail: null, cgroups: null };
   if (row) {
     const queries = detailQueries(row, event);
     fetched.syscall = rowName(report, row);
@@ -100,6 +101,7 @@ function draw() {
   chart.draw(timeline, event);
   drawTable(report, event, { ...view, syscall });
   drawDetail(syscall, event, detail, cgroups && cgroups.report);
+  drawFlame(detail, shown.servesStacks);
 }
 
 function drawState(failure) {

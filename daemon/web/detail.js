@@ -1,5 +1,6 @@
 // One syscall: its histogram, its cost in every event, its errnos and the cgroups that call it.
 
+import { accountBar } from "./account.js";
 import { byId, element, fill, visible } from "./dom.js";
 import { amount, duration, exact, percent } from "./format.js";
 import { figure, isCounted, ratio, rowName } from "./report.js";
@@ -102,5 +103,6 @@ export function drawDetail(name, event, report, cgroups) {
     element("div", { className: "heading" }, element("h2", {}, name), element("span", { className: "muted" },
       `${exact(row.calls)} calls since start (${duration(report.window.seconds)})`)),
     element("h3", {}, `Calls by ${event.name}`),
-    ...histogram(row, event), ...eventTable(report, row), ...errnoTable(row), ...cgroupTable(cgroups, event));
+    ...histogram(row, event), ...eventTable(report, row), ...(row.account ? accountBar(row.account, true) : []),
+    ...errnoTable(row), ...cgroupTable(cgroups, event));
 }

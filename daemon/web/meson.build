@@ -6,11 +6,13 @@ endif
 web_table = custom_target(
   'web-assets',
   input: files(
+    'account.js',
     'api.js',
     'app.js',
     'chart.js',
     'detail.js',
     'dom.js',
+    'flame.js',
     'format.js',
     'icon.svg',
     'index.html',
@@ -22,7 +24,7 @@ web_table = custom_target(
     dygraphs,
   ),
   output: 'web-assets.c',
-  command: [find_program('embed.py', native: true), '@OUTPUT@', '@INPUT@'],
+  command: [embed, '@OUTPUT@', '@INPUT@'],
 )
 
 web = declare_dependency(

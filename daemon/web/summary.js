@@ -1,5 +1,6 @@
 // The top of the page: the host, the sums, and whether each counter counts.
 
+import { accountBar } from "./account.js";
 import { byId, element, fill, visible } from "./dom.js";
 import { amount, duration, exact, percent } from "./format.js";
 import { figure, ratio } from "./report.js";
@@ -46,5 +47,6 @@ export function drawSummary(report, event) {
   byId("host").title = host.cpu;
   fill(byId("scope"), visible(`${duration(report.window.seconds)} \u00b7 ${report.scope.description}`));
   drawTiles(report, event);
+  fill(byId("account"), ...accountBar(report.account, false));
   drawCounters(report);
 }

@@ -29,7 +29,7 @@ typedef struct EventList {
     size_t count;
 } EventList;
 
-/* Parses a list as perf writes it, and expands "auto". `cpu-time` and `wall-time` are accepted and left
+/* Parses a list as perf writes it, and expands "auto". The times of times.h are accepted and left
  * out: they are not counters, and every profile has them. An event that is given twice is kept once.
  * Needs no privilege. Fails with "unknown-event" and the nearest match, or "bad-event" and the position. */
 int event_list_parse(const char *text, EventList *ret, Error *error);

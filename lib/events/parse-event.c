@@ -5,6 +5,7 @@
 #include "lib/events/generic.h"
 #include "lib/events/parser.h"
 #include "lib/util/nearest.h"
+#include "lib/util/times.h"
 
 #define MODIFIERS "ukhGHID"
 /* The rest of perf's, which are about sampling or groups. */
@@ -44,15 +45,15 @@ static int offer_vendor_name(const char *name, const char *description UNUSED, v
 }
 
 static void offer_known_names(const Parser *parser, Nearest *nearest) {
-    static const char *const not_counters[] = {"auto", "cpu-time", "wall-time"};
     GenericEvent generic;
     for (size_t cursor = 0; generic_next(&cursor, &generic);) {
         nearest_offer(nearest, generic.name);
         if (generic.alias)
             nearest_offer(nearest, generic.alias);
     }
-    for (size_t i = 0; i < ARRAY_SIZE(not_counters); i++)
-        nearest_offer(nearest, not_counters[i]);
+    nearest_offer(nearest, "auto");
+    for (Time time = 0; time < TIME_COUNT; time++)
+        nearest_offer(nearest, time_name(time));
 
     CLEANUP(string_list_done) StringList aliases = {0};
     for (size_t i = 0; i < parser->pmus.count; i++)

@@ -4,21 +4,14 @@
 #include <strings.h>
 
 #include "lib/events/parser.h"
+#include "lib/util/times.h"
 
 static const char *const auto_events[] = {"cycles", "instructions", "cache-references", "cache-misses"};
-static const char *const time_names[] = {"cpu-time", "wall-time"};
-
-static bool is_time_name(const char *name) {
-    for (size_t i = 0; i < ARRAY_SIZE(time_names); i++)
-        if (strcasecmp(name, time_names[i]) == 0)
-            return true;
-    return false;
-}
 
 static int append_parsed(Parser *parser, EventList *list) {
     const char *name = parser->name ? parser->name : parser->typed;
     const char *place = parser->name ? parser->name : parser->pieces;
-    if (is_time_name(name))
+    if (time_find(name) != TIME_COUNT)
         return parser_fail(parser, place, "every profile has a '%s' of its own; choose another name", name);
 
     for (size_t i = 0; i < list->count; i++)
@@ -96,7 +89,7 @@ static int append_typed(Parser *parser, const char *text, size_t length, EventLi
         return r;
 
     parser_begin(parser, text, length);
-    if (is_time_name(parser->typed))
+    if (time_find(parser->typed) != TIME_COUNT)
         return 0;
     if (strcasecmp(parser->typed, "auto") == 0)
         return append_auto(parser, list);

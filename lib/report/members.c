@@ -122,3 +122,26 @@ const Member loss_members[] = {
     FIELD(ReportLoss, reason, MEMBER_TEXT, MEMBER_REQUIRED),
     {0},
 };
+
+const Member account_members[] = {
+    FIELD(ReportAccount, samples, MEMBER_COUNT, 0, MERGE_SUM),
+    FIELD(ReportAccount, total, MEMBER_NUMBER, 0, MERGE_MEAN_OF_KNOWN),
+    FIELD(ReportAccount, reason, MEMBER_TEXT, MEMBER_OPTIONAL),
+    {0},
+};
+
+const Member stacks_members[] = {
+    FIELD(ReportStacks, event, MEMBER_TEXT, MEMBER_REQUIRED),
+    FIELD(ReportStacks, unit, MEMBER_TEXT, MEMBER_REQUIRED),
+    FIELD(ReportStacks, samples, MEMBER_COUNT),
+    FIELD(ReportStacks, total, MEMBER_COUNT),
+    {0},
+};
+
+const Member stack_members[] = {
+    FIELD(ReportStack, root, MEMBER_TEXT, MEMBER_REQUIRED),
+    FIELD(ReportStack, waker, MEMBER_TEXT, MEMBER_OPTIONAL),
+    FIELD(ReportStack, weight, MEMBER_COUNT, MEMBER_REQUIRED),
+    FIELD(ReportStack, samples, MEMBER_COUNT),
+    {0},
+};

@@ -9,6 +9,7 @@
 
 #include "lib/report/members.h"
 #include "lib/report/sort.h"
+#include "lib/report/stacks.h"
 
 typedef struct Merger {
     Report *report;
@@ -131,6 +132,53 @@ static void merge_errnos(const Merger *merger, ReportRow *ret) {
     row_sort_errnos(ret);
 }
 
+/* Of `merger->objects`. The runs that have parts say how the mean total divides. */
+static void merge_account(const Merger *merger, ReportAccount *ret) {
+    double known = 0;
+
+    for (size_t run = 0; run < merger->count; run++) {
+        const ReportAccount *own = merger->objects[run];
+        if (own && (!ret->present || !isnan(own->parts[ACCOUNT_SYSCALLS])))
+            *ret = *own;
+    }
+    merge_members(merger, account_members, ret);
+    for (AccountPart part = 0; part < ACCOUNT_PARTS; part++) {
+        ret->parts[part] = merge_figures(merger, offsetof(ReportAccount, parts[part]), MERGE_SUM);
+        known += isnan(ret->parts[part]) ? 0 : ret->parts[part];
+    }
+    for (AccountPart part = 0; known > 0 && part < ACCOUNT_PARTS; part++)
+        ret->parts[part] *= ret->total / known;
+}
+
+static void merge_row_accounts(const Merger *merger, ReportRow *ret) {
+    bool any = false;
+
+    for (size_t run = 0; run < merger->count; run++) {
+        merger->objects[run] = merger->rows[run] ? merger->rows[run]->account : NULL;
+        any |= merger->objects[run] != NULL;
+    }
+    ret->account = any ? report_allocate(merger->report, 1, sizeof(ReportAccount)) : NULL;
+    if (ret->account)
+        merge_account(merger, ret->account);
+}
+
+/* Weights are means, and samples are sums. */
+static void merge_stacks(const Merger *merger) {
+    ReportStacks *stacks = &merger->report->stacks;
+    size_t room = 0;
+
+    for (size_t run = 0; run < merger->count; run++)
+        room += merger->runs[run]->stacks.count;
+    stacks->items = report_allocate(merger->report, room, sizeof(ReportStack));
+    stacks->count = 0;
+    for (size_t run = 0; stacks->items && run < merger->count; run++)
+        for (size_t i = 0; i < merger->runs[run]->stacks.count; i++) {
+            stacks->items[stacks->count] = merger->runs[run]->stacks.items[i];
+            stacks->items[stacks->count++].weight /= (double)merger->count;
+        }
+    stacks_normalize(merger->report);
+}
+
 /* Of `merger->rows`, of which `model` is one. */
 static void merge_row(const Merger *merger, const ReportRow *model, ReportRow *ret) {
     if (!report_init_row(merger->report, ret))
@@ -148,6 +196,7 @@ static void merge_row(const Merger *merger, const ReportRow *model, ReportRow *r
         ret->ratios[i] = merge_figures(merger, offsetof(ReportRow, ratios[i]), MERGE_MEAN_OF_KNOWN);
     ret->run_errors = list_figures(merger, offsetof(ReportRow, errors), 0);
     merge_errnos(merger, ret);
+    merge_row_accounts(merger, ret);
     for (size_t event = 0; event < merger->report->n_events; event++)
         merge_value(merger, event, &values[event]);
 }
@@ -245,6 +294,10 @@ static void merge_report(const Merger *merger) {
     }
     for (size_t i = 0; i < report->n_events; i++)
         merge_event(merger, i);
+    select_part(merger, &report->account);
+    if (report->account.present)
+        merge_account(merger, &report->account);
+    merge_stacks(merger);
 
     report->rows = merge_rows(merger, offsetof(Report, rows));
     report->regions = merge_rows(merger, offsetof(Report, regions));
@@ -261,6 +314,10 @@ int report_merge(const Report *const *runs, size_t count, Report **ret, Error *e
     for (size_t run = 1; run < count; run++)
         if (runs[run]->n_events != runs[0]->n_events)
             return error_set(error, EINVAL, "internal", "run %zu has other events than the first", run + 1);
+        else if (runs[0]->stacks.present && strcmp(runs[run]->stacks.event ?: "", runs[0]->stacks.event) != 0)
+            return error_set(
+                error, EINVAL, "not-counted",
+                "run %zu has stacks by another event than the first. Choose one with --stack-event", run + 1);
 
     *report = *runs[0];
     report->blocks = NULL;

@@ -5,6 +5,7 @@ report_sources = files(
   'read.c',
   'report.c',
   'sort.c',
+  'stacks.c',
   'write.c',
 )
 

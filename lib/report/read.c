@@ -9,6 +9,7 @@
 
 #include "lib/report/members.h"
 #include "lib/report/sort.h"
+#include "lib/report/stacks.h"
 #include "lib/util/file.h"
 
 #define FILE_SIZE_MAX ((size_t)1 << 30)
@@ -180,6 +181,34 @@ static void read_ratios(Reader *reader, const json_object *ratios, ReportRow *ro
     }
 }
 
+static void read_account(Reader *reader, const json_object *parent, ReportAccount *account) {
+    const json_object *object = read_object(reader, parent, "account", account_members, account);
+    const json_object *parts = member(reader, object, "parts", json_type_object);
+
+    account->present = object != NULL;
+    for (AccountPart part = 0; part < ACCOUNT_PARTS; part++)
+        account->parts[part] = number(reader, parts, account_part_name(part));
+}
+
+static void read_stacks(Reader *reader, const json_object *root) {
+    ReportStacks *stacks = &reader->report->stacks;
+    const json_object *object = read_object(reader, root, "stacks", stacks_members, stacks);
+    const json_object *items = member(reader, object, "items", json_type_array);
+
+    stacks->present = object != NULL;
+    stacks->items = report_allocate(reader->report, json_length(items), sizeof(ReportStack));
+    for (; reader->result == 0 && stacks->items && stacks->count < json_length(items); stacks->count++) {
+        const json_object *each = item(reader, items, stacks->count, "items", json_type_object);
+        ReportStack *stack = &stacks->items[stacks->count];
+        read_members(reader, each, stack_members, stack);
+        stack->frames = read_texts(reader, each, "frames");
+        if (stack->frames.count > REPORT_FRAMES_MAX)
+            fault(reader, each, "a stack may have %d frames", REPORT_FRAMES_MAX);
+    }
+    if (reader->result == 0 && !reader->report->out_of_memory)
+        stacks_normalize(reader->report);
+}
+
 static void read_row(Reader *reader, const json_object *object, ReportRow *row) {
     Report *report = reader->report;
     if (!report_init_row(report, row))
@@ -202,6 +231,8 @@ static void read_row(Reader *reader, const json_object *object, ReportRow *row) 
     const json_object *errnos = member(reader, object, "errnos", json_type_object);
     const json_object *values = member(reader, object, "values", json_type_object);
     require(reader, object, "values");
+    if (json_member(object, "account") && (row->account = report_allocate(report, 1, sizeof(ReportAccount))))
+        read_account(reader, object, row->account);
     if (ratios)
         read_ratios(reader, ratios, row);
     if (errnos)
@@ -307,6 +338,8 @@ static void read_report(Reader *reader, const json_object *root) {
     report->regions = read_rows(reader, root, "regions", "region");
     report->thread_totals = read_rows(reader, root, "thread_totals", "values");
     read_row(reader, member(reader, root, "totals", json_type_object), &report->totals);
+    read_account(reader, root, &report->account);
+    read_stacks(reader, root);
     report->has_totals = json_member(root, "totals");
     report->has_scope_totals = json_member(root, "scope_totals");
     report->has_scope_net = json_member(root, "scope_net");

@@ -13,6 +13,12 @@ typedef struct ReportBlock {
     max_align_t bytes[];
 } ReportBlock;
 
+const char *account_part_name(AccountPart part) {
+    static const char *const names[ACCOUNT_PARTS] = {"user", "syscalls", "entry", "faults", "softirq",
+                                                     "irq",  "workers",  "probe", "other"};
+    return names[part];
+}
+
 Report *report_new(void) {
     Report *report = malloc(sizeof(Report));
     if (report)

@@ -10,6 +10,7 @@
 
 #include "lib/report/keys.h"
 #include "lib/util/buffer.h"
+#include "lib/util/times.h"
 
 #define REPORT_FORMAT 1
 #define REPORT_EVENTS_MAX 64
@@ -38,7 +39,7 @@ typedef struct ReportNet {
 
 typedef struct ReportAttr {
     double type;
-    const char *config; /* NULL for cpu-time and wall-time */
+    const char *config; /* NULL for the times */
     const char *pmu;    /* the name behind a number that is given out at boot */
 } ReportAttr;
 
@@ -87,6 +88,38 @@ typedef struct ReportErrno {
     double calls;
 } ReportErrno;
 
+typedef enum AccountPart {
+    ACCOUNT_USER,
+    ACCOUNT_SYSCALLS,
+    ACCOUNT_ENTRY,
+    ACCOUNT_FAULTS,
+    ACCOUNT_SOFTIRQ,
+    ACCOUNT_IRQ,
+    ACCOUNT_WORKERS,
+    ACCOUNT_PROBE,
+    ACCOUNT_OTHER,
+    ACCOUNT_PARTS,
+} AccountPart;
+
+/* With fewer, no part is given. */
+#define ACCOUNT_SAMPLES_MIN 20
+
+/* Where CPU time went, in ns. The parts that are not NAN add up to the total. */
+typedef struct ReportAccount {
+    bool present;
+    double samples;
+    double total;
+    double parts[ACCOUNT_PARTS];
+    const char *reason; /* for those that are NAN */
+} ReportAccount;
+
+const char *account_part_name(AccountPart part);
+
+/* Whether one syscall's account has it. */
+static inline bool account_part_is_of_calls(AccountPart part) {
+    return part >= ACCOUNT_SYSCALLS && part <= ACCOUNT_IRQ;
+}
+
 typedef struct ReportRow {
     KeyMask has_keys; /* those that it has a member for, which may be null */
     bool exited;      /* folded from threads that are gone */
@@ -110,7 +143,8 @@ typedef struct ReportRow {
     RunList run_errors;
     ReportErrno *errnos; /* the commonest first */
     size_t n_errnos;
-    ReportValue *values; /* one for each of the report's events, in their order */
+    ReportAccount *account; /* only by syscall alone, and with enough samples */
+    ReportValue *values;    /* one for each of the report's events, in their order */
 } ReportRow;
 
 typedef struct RowList {
@@ -123,6 +157,25 @@ typedef struct TextList {
     const char **items;
     size_t count;
 } TextList;
+
+typedef struct ReportStack {
+    const char *root; /* a syscall, or a part of the account in brackets; never NULL */
+    TextList frames;  /* from the handler down */
+    const char *waker;
+    const char *waker_step; /* see stack_step() */
+    double weight;
+    double samples;
+} ReportStack;
+
+typedef struct ReportStacks {
+    bool present;
+    const char *event; /* these two are never NULL if it is present */
+    const char *unit;
+    double samples;
+    double total;
+    ReportStack *items; /* in the order of their paths */
+    size_t count;
+} ReportStacks;
 
 typedef struct ReportHost {
     const char *name;
@@ -172,6 +225,8 @@ typedef struct Report {
     bool has_scope_totals;
     bool has_scope_net;
     bool scope_totals_estimated;
+    ReportAccount account;
+    ReportStacks stacks;
     ReportLost lost;
     TextList warnings;
     TextList notes;

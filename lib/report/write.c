@@ -135,6 +135,31 @@ static void write_errnos_and_ratios(JsonWriter *writer, const Report *report, co
     jw_object_end(writer);
 }
 
+static void write_account(JsonWriter *writer, const ReportAccount *account, bool of_call) {
+    jw_object_begin(writer, "account");
+    write_members(writer, account, account_members, 0);
+    jw_object_begin(writer, "parts");
+    for (AccountPart part = 0; part < ACCOUNT_PARTS; part++)
+        if (!of_call || account_part_is_of_calls(part))
+            write_number(writer, account_part_name(part), account->parts[part]);
+    jw_object_end(writer);
+    jw_object_end(writer);
+}
+
+void report_write_stacks(const char *key, const ReportStacks *stacks, JsonWriter *writer) {
+    jw_object_begin(writer, key);
+    write_members(writer, stacks, stacks_members, 0);
+    jw_array_begin(writer, "items");
+    for (const ReportStack *stack = stacks->items; stack < stacks->items + stacks->count; stack++) {
+        jw_object_begin(writer, NULL);
+        write_members(writer, stack, stack_members, 0);
+        report_write_texts("frames", &stack->frames, writer);
+        jw_object_end(writer);
+    }
+    jw_array_end(writer);
+    jw_object_end(writer);
+}
+
 static void write_row(JsonWriter *writer, const char *key, const Report *report, const ReportRow *row,
                       bool has_calls) {
     const unsigned skipped = (has_calls ? 0 : MEMBER_OF_CALLS) | (row->has_bytes ? 0 : MEMBER_OF_BYTES);
@@ -150,6 +175,8 @@ static void write_row(JsonWriter *writer, const char *key, const Report *report,
     jw_object_end(writer);
     if (has_calls)
         write_errnos_and_ratios(writer, report, row);
+    if (row->account)
+        write_account(writer, row->account, true);
     jw_object_end(writer);
 }
 
@@ -180,6 +207,10 @@ static void write_tail(JsonWriter *writer, const Report *report) {
                 write_object(writer, event->name, &event->net, net_members);
         jw_object_end(writer);
     }
+    if (report->account.present)
+        write_account(writer, &report->account, false);
+    if (report->stacks.present)
+        report_write_stacks("stacks", &report->stacks, writer);
     report_write_lost(&report->lost, writer);
     report_write_texts("warnings", &report->warnings, writer);
     report_write_texts("notes", &report->notes, writer);

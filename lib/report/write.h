@@ -22,6 +22,7 @@ void report_write_attr(const ReportAttr *attr, JsonWriter *writer);
 void report_write_events(const Report *report, JsonWriter *writer);
 void report_write_lost(const ReportLost *lost, JsonWriter *writer);
 void report_write_texts(const char *key, const TextList *list, JsonWriter *writer);
+void report_write_stacks(const char *key, const ReportStacks *stacks, JsonWriter *writer);
 /* "scope", "by" and "events". */
 void report_write_subject(const Report *report, JsonWriter *writer);
 /* A row's region and keys. */

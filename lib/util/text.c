@@ -81,8 +81,7 @@ static size_t add_escape(Buffer *buffer, const char *text) {
     return MAX(length, 1);
 }
 
-/* Each of the characters in `marked` also gets a backslash before it. */
-static void add_escaped(Buffer *buffer, const char *text, const char *marked) {
+void text_add_escaped(Buffer *buffer, const char *text, const char *marked) {
     for (;;) {
         const size_t span = plain_span(text, marked);
         buffer_add_bytes(buffer, text, span);
@@ -97,12 +96,12 @@ static void add_escaped(Buffer *buffer, const char *text, const char *marked) {
 }
 
 void text_add_inert(Buffer *buffer, const char *text) {
-    add_escaped(buffer, text, "");
+    text_add_escaped(buffer, text, "");
 }
 
 void text_add_quoted(Buffer *buffer, const char *text) {
     buffer_add(buffer, "\"");
-    add_escaped(buffer, text, "\"\\");
+    text_add_escaped(buffer, text, "\"\\");
     buffer_add(buffer, "\"");
 }
 

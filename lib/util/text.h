@@ -18,6 +18,8 @@ bool utf8_is_valid(const char *text);
 void text_add_inert(Buffer *buffer, const char *text);
 /* The same as a new string; NULL when out of memory. */
 char *text_inert(const char *text);
+/* Inert, and with a backslash before each of the ASCII characters in `marked`. */
+void text_add_escaped(Buffer *buffer, const char *text, const char *marked);
 /* Inert and in double quotes, with \" and \\ as in C, so that no two texts look the same. */
 void text_add_quoted(Buffer *buffer, const char *text);
 bool text_is_inert(const char *text);

@@ -123,7 +123,8 @@ def test_a_body_sets_what_a_profile_measures(calls, daemon):
 
     assert calls_by_syscall(pmusysd.report(name)) == {"openat": 5, "getppid": 9}
     status = pmusysd.get(f"/v1/profiles/{name}")
-    assert [each["name"] for each in status["events"]] == ["page-faults", "cpu-time", "wall-time"]
+    assert [each["name"] for each in status["events"]] == [
+        "page-faults", "cpu-time", "wall-time", "blocked-time", "runnable-time"]
     assert [status[key] for key in ("measure", "max_rows", "idle_seconds")] == ["all", 99, 300]
 
 

@@ -53,10 +53,11 @@ def understood(check):
 
 def test_a_clean_file_gives_its_values_and_the_defaults(understood):
     profile = {"Events": "auto", "Measure": "auto", "By": "thread,result,op", "MaxRows": "65536", "Syscalls": "",
-               "Exclude": "", "Pids": "", "Cgroups": "", "Comms": "", "CPUs": "", "CgroupLabels": "no"}
+               "Exclude": "", "Pids": "", "Cgroups": "", "Comms": "", "CPUs": "", "CgroupLabels": "no",
+               "StackSampler": "yes", "StackEvent": ""}
     assert understood(CLEAN) == {
         "Daemon": {"Group": "pmusys", "Listen": "127.0.0.1:9464", "AllowedHosts": "", "OverheadBudget": "2%",
-                   "ConnectionTimeout": "60s"},
+                   "ConnectionTimeout": "60s", "StacksOverTCP": "no"},
         "Profile default": profile | {"Events": "cycles,page-faults", "Measure": "all", "By": "thread,fdtype",
                                       "Syscalls": "openat,read,write", "Comms": "nginx,redis-server"},
         "Profile db": profile | {"CPUs": "0-1", "Cgroups": "/system.slice/db.service"},

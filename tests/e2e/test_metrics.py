@@ -58,7 +58,7 @@ def test_metrics_say_what_the_report_says(calls, daemon, spawn):
     assert sample(pmusysd, "pmusys_lost_total", profile="default", reason="probe_misses") == 0
 
     counted = {labels["event"] for labels, _ in samples(pmusysd, "pmusys_syscall_events_total")}
-    for each in report["events"][:-2]:
+    for each in report["events"][:-4]:
         up = sample(pmusysd, "pmusys_event_up", profile="default", event=each["name"])
         assert up == (each["status"] == "counting") == (each["name"] in counted)
     check_with_promtool(spawn, pmusysd)

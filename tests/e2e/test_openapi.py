@@ -59,6 +59,7 @@ def ask(pmusysd, method, path, status=200, body=None, **parameters):
 
 def names_in(file, table):
     source = (SOURCE / "daemon/api" / file).read_text()
+    source = source.replace("    SELECTION_FIELDS,", source.partition("SELECTION_FIELDS")[2].partition("\n\n")[0])
     return set(re.findall(r'{"(\w+)"', re.search(rf"\b{table}\[\] = {{(.*?)\n}};", source, re.S)[1]))
 
 
@@ -69,7 +70,7 @@ def test_describes_every_route_parameter_and_member():
         for (method, path), operation in OPERATIONS.items()}
 
     for path, table in (("/v1/syscalls", "report_fields"), ("/v1/profiles/{profile}/trace", "trace_fields"),
-                        ("/v1/events", "events_fields")):
+                        ("/v1/events", "events_fields"), ("/v1/profiles/{profile}/stacks", "stacks_fields")):
         described = {resolve(each)["name"] for each in OPERATIONS["GET", path]["parameters"]}
         assert described == names_in("parameters.c", table)
     assert set(SCHEMAS["NewProfile"]["properties"]) == names_in("body.c", "fields")
@@ -86,10 +87,11 @@ def test_replies_fit(calls, daemon):
     work.go()
 
     for path in ("/v1/status", "/v1/events", "/v1/profiles", own, "/v1/syscalls/fsync", "/metrics", "/",
-                 "/static/app.js", "/static/style.css", "/static/icon.svg"):
+                 "/static/app.js", "/static/style.css", "/static/icon.svg", own + "/stacks"):
         ask(pmusysd, "GET", path)
-    for parameters in ({"hist": "true"}, {"since": "start", "limit": 2}, {"since": "1m"}, {"by": "cgroup,cpu"},
-                       {"by": "thread", "thread_totals": 1}, {"by": "process,syscall,result,op,fdtype"}):
+    for parameters in ({"hist": "true", "stacks": 1}, {"since": "start", "limit": 2}, {"since": "1m"},
+                       {"by": "cgroup,cpu"}, {"by": "thread", "thread_totals": 1},
+                       {"by": "process,syscall,result,op,fdtype"}):
         assert ask(pmusysd, "GET", "/v1/syscalls", **parameters).json()["rows"]
     small = ask(pmusysd, "GET", own + "/report", by="thread,syscall", thread_totals=1).json()
     assert any(each.get("other") for each in small["rows"])

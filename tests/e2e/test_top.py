@@ -127,12 +127,23 @@ def test_follows_the_size_of_the_window(top, known):
     assert "WALL-TIME" not in terminal.wait_for(r"^openat 4000 25% ")
     # The last column does not fit, until the list is sorted by it.
     terminal.press("Left", "Left", "Left", "Left")
-    terminal.wait_for("▾WALL-TIME/call")
+    terminal.wait_for("▾RUNNABLE-TIME/call")
 
     terminal.tmux("resize-window", "-x", 12, "-y", 3)
     terminal.press("Down", "Enter")
     terminal.tmux("resize-window", "-x", 200, "-y", 50)
     terminal.wait_for(r"a call CALLS SHARE (ERRNO|TOP CALLERS)")
+
+
+def test_shows_the_account_and_an_open_rows_stacks(top, workload, daemon, scratch):
+    work = workload("causes", "hold", "inotify", 300, cwd=scratch)
+    pmusysd = daemon(work)
+    pmusysd.create_profile(pids=[work.pid], frequency=997)
+    work.go()
+    terminal = top(pmusysd.socket, "openat", columns=160, lines=50)
+    terminal.wait_for(r"^since start: CPU [\d.]+ms = syscalls \d+%.*^openat ")
+    terminal.press("Enter")
+    terminal.wait_for(r"= handler \d+%.*CALL PATH.* fsnotify.*FUNCTION")
 
 
 def test_no_color_and_no_utf8(top, known):

@@ -38,7 +38,7 @@ def test_a_line_has_the_arguments_the_path_and_the_result(pmusysd):
     result = pmusysd.pmusys("trace", *command, status=5)
 
     assert result.stdout == "hello\n"
-    for call in (r'execve\("[^"]*/sh", 0x\w+, 0x\w+\) = 0', r"write\(1, 0x\w+, 6\) = 6",
+    for call in (r'execve\("[^"]*/sh", 0x\w+, 0x\w+\) = 0', r"write\(1<.*>, 0x\w+, 6\) = 6",
                  r'openat\(AT_FDCWD, "/no/such/file", 0, \w+\) = -1 ENOENT', r"exit_group\(5\) = \? no-return"):
         assert re.search(rf"^\d\d:\d\d:\d\d\.\d{{6}} +\d+ \w+ .*s .* {call}$", result.stderr, re.M), call
 

@@ -117,6 +117,28 @@ def test_shows_a_known_workload(page, calls, daemon):
     assert page.errors() == []
 
 
+def test_shows_the_account_and_a_flame_graph_that_zooms(page, workload, daemon, scratch):
+    work = workload("causes", "hold", "inotify", 500, cwd=scratch)
+    pmusysd = daemon(work, Listen="127.0.0.1:0")
+    pmusysd.create_profile(pids=[work.pid], frequency=997)
+    work.go()
+    page.open(pmusysd, "#syscall=openat")
+    page.wait_for("#account", r"CPU \d+ ms\s+syscalls \d+%")
+    page.wait_for("#detail", r"handler \d+%")
+    page.wait_for("#flame-note", "StacksOverTCP=yes")
+
+    pmusysd.reload("[Daemon]\nStacksOverTCP=yes\n")
+    wait_until(lambda: page.find("#flame").size["height"] > 100, "the flame graph")
+    page.driver.switch_to.frame(page.find("#flame"))
+    frames = page.driver.find_elements("xpath", "//*[@class='frame'][*[text()='inotify_handle_inode_event']]")
+    widest = max(frames, key=lambda frame: float(frame.get_dom_attribute("width")[:-1]))
+    assert widest.get_dom_attribute("width") != "100%"
+    widest.find_element("tag name", "rect").click()
+    assert widest.get_dom_attribute("width") == "100%"
+    page.driver.switch_to.default_content()
+    assert page.errors() == []
+
+
 def test_says_when_the_daemon_is_gone_and_follows_a_restart(page, calls, daemon):
     work = calls("getppid", 5000, "hold", "getppid", 70, "hold")
     pmusysd = daemon(work, Listen="127.0.0.1:0")

@@ -20,8 +20,8 @@ if get_option('fuzzers')
   ]
     parser_sources += files('../../daemon' / name + '.c')
   endforeach
-  parsers_lib = static_library('parsers', parser_sources, dependencies: [counters, report, syscalls])
-  service_parsers = declare_dependency(link_with: parsers_lib, dependencies: [counters, report, syscalls])
+  parsers_lib = static_library('parsers', parser_sources, dependencies: [sampler, syscalls])
+  service_parsers = declare_dependency(link_with: parsers_lib, dependencies: [sampler, syscalls])
 endif
 
 # Each fuzzer's library, and what it needs besides fuzz-NAME.c.

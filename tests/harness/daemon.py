@@ -1,8 +1,10 @@
 """A real pmusysd with a socket, a configuration and a log of its own."""
 
+import os
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 from harness import PATIENCE, PMUSYSD, wait_until
 from harness.api import Api
@@ -24,6 +26,11 @@ class Daemon(Api):
     @property
     def log(self):
         return self.log_path.read_text(errors="replace")
+
+    def perf_events(self):
+        """How many it holds, apart from those behind its tracepoints."""
+        held = sum("perf_event" in os.readlink(path) for path in Path(f"/proc/{self.pid}/fd").iterdir())
+        return held - 2 * (self.status()["attachment"] == "tracepoint")
 
     def configure(self, text):
         """Writes the configuration file. The default profile gets its scope from --set."""

@@ -30,6 +30,11 @@ def has_event_source(name):
     return Path("/sys/bus/event_source/devices", name).exists()
 
 
+def has_io_uring():
+    command = ["fio", "--name=job", "--ioengine=io_uring", "--filename=/dev/zero", "--size=4k"]
+    return subprocess.run(command, capture_output=True).returncode == 0
+
+
 def can_mount_overlay():
     script = "mount -t tmpfs none /mnt && mount -t overlay -o lowerdir=/:/mnt none /mnt"
     return subprocess.run(["unshare", "--mount", "sh", "-c", script], capture_output=True).returncode == 0
@@ -47,6 +52,7 @@ REQUIREMENTS = {
     "kprobes": (lambda: has_event_source("kprobe"), "this kernel has no kprobes"),
     "no-kprobes": (lambda: not has_event_source("kprobe"), "this kernel has kprobes"),
     "uprobes": (lambda: has_event_source("uprobe"), "this kernel has no uprobes"),
+    "io_uring": (has_io_uring, "io_uring is missing or turned off"),
     "x86_64": (lambda: platform.machine() == "x86_64", "this machine is not x86-64"),
     "two-cpus": (lambda: len(os.sched_getaffinity(0)) >= 2, "this machine has one CPU"),
 }

@@ -41,7 +41,7 @@ WITH_PMU = {
 }
 PREEMPTING = {
     "x86-6.1": Machine(X86_64, "linux-image-amd64", kernel_options="preempt=full"),
-    "x86-6.12": Machine(X86_64, "linux-image-6.12-amd64", cpus=8, kernel_options="preempt=full"),
+    "x86-6.12": Machine(X86_64, "linux-image-6.12-amd64", cpus=8, kernel_options="preempt=full nohz_full=7"),
     "x86-6.12-rt": Machine(X86_64, "linux-image-6.12-rt-amd64"),
     "x86-unstable": Machine(X86_64, "linux-image-amd64", unstable=True),
 }

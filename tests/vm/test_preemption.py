@@ -7,6 +7,7 @@ import pytest
 from guest import SOCKET, words
 from harness import attribution, row, rows
 from harness.regions import region
+from harness.stacks import shares
 
 THREADS = 40
 # worker-K makes K times as many.
@@ -114,6 +115,27 @@ def test_a_region_in_an_interrupt_leaves_the_others_alone(guest):
     assert function["values"]["page-faults"]["p50"] == 8
     assert function["values"]["page-faults"]["total"] == pytest.approx(8 * function["measured"], abs=3)
     assert row(report, "madvise")["values"]["page-faults"]["coverage"] == 1
+
+
+def test_the_account_and_a_waker(guest):
+    """From Linux 7.2 the kernel drops the samples that fall into the probe, which must still have its part."""
+    truth = guest.run("pmusys stat -e cpu-time -F 300 -j -o report -- causes thirds 1500").stdout
+    user, faults, pread, madvise = map(int, truth.split())
+    parts = shares(guest.run("cat report").json()["account"])
+    for part, ns in (("user", user), ("faults", faults), ("syscalls", pread + madvise)):
+        assert parts[part] == pytest.approx(ns / (user + faults + pread + madvise), abs=0.1), parts
+    assert shares(guest.stat("-F", 300, "--", "calls", "getppid", 50_000)["account"])["probe"] > 0.2
+
+    stacks = guest.stat("read", "--stack-event", "blocked-time", "--", "causes", "pipe", 20)["stacks"]
+    assert max(stacks["items"], key=lambda item: item["weight"])["waker"] == "pipe-writer"
+
+
+def test_a_nohz_full_cpu_is_never_woken(guest):
+    if guest.run("cat /sys/devices/system/cpu/nohz_full", status=None).stdout.strip() != "7":
+        pytest.skip("this machine has no nohz_full CPU")
+    timers = guest.run("cat /proc/timer_list").stdout.split("\ncpu: ")[1:]
+    assert ["perf_swevent_hrtimer" in each for each in timers].count(True) >= 4
+    assert "perf_swevent_hrtimer" not in timers[7]
 
 
 def test_the_self_test_has_a_crowd(guest):

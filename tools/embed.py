@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Turn the page's files into the C table that assets.h declares.
+"""Turn files into a C table of the type in lib/util/asset.h. The output's name is the table's: a-b.c gives a_b.
 
 Usage: embed.py OUTPUT.c FILE...
 """
@@ -18,18 +18,16 @@ BYTES_PER_LINE = 32
 
 def entry(path: Path) -> str:
     data = path.read_bytes()
-    address = "/" if path.name == "index.html" else f"/static/{path.name}"
     chunks = (data[start:start + BYTES_PER_LINE] for start in range(0, len(data), BYTES_PER_LINE))
     literal = "\n".join('"' + "".join(f"\\{byte:o}" for byte in chunk) + '"' for chunk in chunks)
-    return f'{{"{address}", "{CONTENT_TYPES[path.suffix]}", {len(data)},\n{literal}}},\n'
+    return f'{{"{path.name}", "{CONTENT_TYPES[path.suffix]}", {len(data)},\n{literal}}},\n'
 
 
 def main() -> None:
     output, *inputs = (Path(argument) for argument in sys.argv[1:])
     output.write_text(
-        '#include "daemon/web/assets.h"\n\n'
-        f"const WebAsset web_assets[] = {{\n{''.join(entry(path) for path in inputs)}}};\n"
-        f"const size_t web_asset_count = {len(inputs)};\n"
+        '#include "lib/util/asset.h"\n\n'
+        f"const Asset {output.stem.replace('-', '_')}[] = {{\n{''.join(entry(path) for path in inputs)}{{0}}}};\n"
     )
 
 

@@ -1,0 +1,153 @@
+/* The account: the scope's CPU time, which the timeslices give, divided as the timer's samples are. */
+
+#include "daemon/report/account.h"
+
+#include <math.h>
+
+#include "daemon/bpf/tracepoints.h"
+#include "daemon/report/steps.h"
+
+/* Where samples may be missing, they must stand for this much of the time. */
+#define COVERAGE_MIN 0.8
+#define IRQ_REASON \
+    "a timer cannot fire in an interrupt handler, so irq is inside the parts that it interrupted"
+
+typedef struct Weights {
+    double parts[ACCOUNT_PARTS];
+    double sum;
+    double samples;
+} Weights;
+
+static void weights_add(Weights *weights, AccountPart part, StackAmount amount) {
+    weights->parts[part] += amount.weight;
+    weights->sum += amount.weight;
+    weights->samples += amount.samples;
+}
+
+static bool counts(const StackEntry *entry) {
+    return entry->key.source == SOURCE_TIMER && entry->key.part != PART_LOST;
+}
+
+static AccountPart part_in_scope(const StackKey *key) {
+    return key->part == ACCOUNT_FAULTS && key->site != NO_SITE ? ACCOUNT_SYSCALLS : key->part;
+}
+
+/* The kernel drops a sample that falls into a classic tracepoint's program. */
+static bool sees_probe(const Profile *profile) {
+    return !tracepoints_are_classic(profile->engine->probe);
+}
+
+void account_sampled(const Profile *profile, double ret[ACCOUNT_PARTS]) {
+    for (AccountPart part = 0; part < ACCOUNT_PARTS; part++)
+        ret[part] = profile->sampling.frequency == 0 ? NAN : 0;
+    FOR_EACH_STACK(entry, &profile->sampling.table, 0)
+        if (counts(entry))
+            ret[part_in_scope(&entry->key)] += entry->amount.weight;
+    ret[ACCOUNT_IRQ] = NAN;
+    if (!sees_probe(profile))
+        ret[ACCOUNT_PROBE] = NAN;
+}
+
+/* Rounds the parts so that they still add up. */
+static void settle(ReportAccount *account) {
+    AccountPart largest = ACCOUNT_SYSCALLS;
+    double rest = account->total;
+
+    account->parts[ACCOUNT_IRQ] = NAN;
+    for (AccountPart part = 0; part < ACCOUNT_PARTS; part++) {
+        account->parts[part] = round(account->parts[part]);
+        rest -= isnan(account->parts[part]) ? 0 : account->parts[part];
+        largest = account->parts[part] > account->parts[largest] ? part : largest;
+    }
+    account->parts[largest] += rest;
+}
+
+/* The probe's time that no sample shows comes from the calibration. A context switch runs with interrupts
+ * off, so its samples land on the code after it, in a call or outside. */
+static void divide(const Build *build, Weights weights, ReportAccount *account) {
+    double *parts = account->parts;
+    double unseen = 0;
+
+    if (!sees_probe(build->profile)) {
+        weights.sum -= weights.parts[ACCOUNT_PROBE];
+        weights.parts[ACCOUNT_PROBE] = 0;
+        unseen = weights.sum > 0 ? fmin(build->probe_ns, account->total) : account->total;
+    }
+    for (AccountPart part = 0; part < ACCOUNT_PARTS; part++)
+        parts[part] = weights.sum > 0 ? (account->total - unseen) * weights.parts[part] / weights.sum : 0;
+
+    const double scheduling = parts[ACCOUNT_SYSCALLS] + parts[ACCOUNT_OTHER];
+    if (sees_probe(build->profile) && scheduling > 0) {
+        unseen = fmin(build->switching_ns, scheduling / 2);
+        parts[ACCOUNT_SYSCALLS] *= 1 - unseen / scheduling;
+        parts[ACCOUNT_OTHER] *= 1 - unseen / scheduling;
+    }
+    parts[ACCOUNT_PROBE] += unseen;
+    settle(account);
+}
+
+static const char *obstacle(const Build *build, const Weights *weights, double total) {
+    const Sampling *sampling = &build->profile->sampling;
+    const double visible = total - (sees_probe(build->profile) ? 0 : build->probe_ns);
+    const bool falls_short =
+        weights->sum * (1 + 2 / sqrt(fmax(weights->samples, 1))) < COVERAGE_MIN * visible;
+
+    if (sampling->frequency == 0)
+        return "the stack sampler is off";
+    if (isnan(total))
+        return "no timeslice was measured";
+    if (weights->samples < ACCOUNT_SAMPLES_MIN)
+        return "there are too few samples";
+    if (falls_short && sampling_skips_cpus(sampling))
+        return "much of it is on nohz_full CPUs, which only root's 'pmusys stat' samples";
+    if (falls_short && build->filters)
+        return "the older samples of these callers were dropped to make room";
+    return NULL;
+}
+
+static void account_for_call(Report *report, const Weights *weights, ReportRow *row) {
+    if (weights->samples < ACCOUNT_SAMPLES_MIN ||
+        !(row->account = report_allocate(report, 1, sizeof(ReportAccount))))
+        return;
+    *row->account =
+        (ReportAccount){.present = true, .samples = weights->samples, .total = round(weights->sum)};
+    for (AccountPart part = 0; part < ACCOUNT_PARTS; part++)
+        row->account->parts[part] = account_part_is_of_calls(part) ? weights->parts[part] : NAN;
+    settle(row->account);
+}
+
+void build_account(Build *build) {
+    const unsigned detail = build->filters ? DETAIL_CALLER : 0;
+    const Table *table = &build->tables[SITE_SYSCALL];
+    Report *report = build->report;
+    AUTO_FREE Weights *by_row = calloc(report->rows.count + 1, sizeof(Weights));
+    Weights all = {0};
+
+    report->out_of_memory |= !by_row;
+    if (!by_row)
+        return;
+    FOR_EACH_STACK(entry, &build->profile->sampling.table, detail) {
+        const StackKey *key = &entry->key;
+        if (!counts(entry) || (build->filters && !filter_passes(&build->filter, &key->caller)))
+            continue;
+        const StackAmount amount = time_range_stack(&build->range, entry);
+        weights_add(&all, part_in_scope(key), amount);
+        if (table->keys == KEY_BIT(KEY_SYSCALL) && key->site != NO_SITE &&
+            account_part_is_of_calls(key->part))
+            weights_add(&by_row[build->plans[key->site].row], key->part, amount);
+    }
+    for (size_t i = 0; i < report->rows.count; i++)
+        account_for_call(report, &by_row[i + 1], &report->rows.items[i]);
+
+    ReportAccount *account = &report->account;
+    *account = (ReportAccount){.present = true,
+                               .samples = all.samples,
+                               .total = report->events[report_find_event(report, "cpu-time")].scope_total};
+    account->reason = obstacle(build, &all, account->total);
+    for (AccountPart part = 0; part < ACCOUNT_PARTS; part++)
+        account->parts[part] = NAN;
+    if (account->reason)
+        return;
+    divide(build, all, account);
+    account->reason = IRQ_REASON;
+}

@@ -1,0 +1,37 @@
+// Where CPU time went: that of the whole scope, or of one syscall.
+
+import { element } from "./dom.js";
+import { amount } from "./format.js";
+
+// With fewer samples, a share is off by more than a few points, and is shown in steps of five.
+const SAMPLES_FOR_PERCENT = 400;
+const TITLES = { faults: "page faults" };
+const TITLES_OF_CALL = { ...TITLES, syscalls: "handler", entry: "entry and exit" };
+
+// A bar with a line of text under it.
+export function accountBar(account, ofCall) {
+  const titles = ofCall ? TITLES_OF_CALL : TITLES;
+  const rough = account.samples < SAMPLES_FOR_PERCENT;
+  const step = rough ? 5 : 1;
+  const parts = Object.entries(account.parts)
+    .map(([name, ns]) => ({ name, share: Number(ns) / Number(account.total) }))
+    .filter(({ share }) => Math.round((share * 100) / step) > 0)
+    .sort((a, b) => b.share - a.share);
+  const total = `CPU ${amount(account.total, "ns")}`;
+  if (parts.length === 0) {
+    return [element("p", { className: "muted" }, `${total}, not divided: ${account.reason}.`)];
+  }
+
+  const bars = parts.map(({ name, share }) => {
+    const bar = element("span", { className: `part-${name}` });
+    bar.style.width = `${(share * 100).toFixed(1)}%`;
+    return bar;
+  });
+  const labels = parts.map(({ name, share }) => element("li", {}, element("span", { className: `swatch part-${name}` }),
+    `${titles[name] || name} ${step * Math.round((share * 100) / step)}%`));
+  return [
+    element("div", { className: "account-bar" }, ...bars),
+    element("ul", { className: "account-parts" }, element("li", {}, total), ...labels,
+      ...(rough ? [element("li", { className: "muted" }, `roughly: ${account.samples} samples`)] : [])),
+  ];
+}
