@@ -127,6 +127,8 @@ OTHER_PROCESS = "pmusys, process out of scope"
 OTHER_SYSCALL = "pmusys, syscall out of scope"
 ALL_ONE = "pmusys, every call, 1 counter"
 ALL_FOUR = "pmusys, every call, 4 counters"
+COUNTING = "pmusys, no call measured"
+SLEEPS = "pmusys, stacks by blocked time"
 SYSCOUNT = "syscount -L"
 BPFTRACE_TIME = "bpftrace, time only"
 PERF_RECORD = "perf record, 1 counter"
@@ -139,6 +141,8 @@ TOOLS = {
     OTHER_SYSCALL: other_syscall,
     ALL_ONE: every_call_one,
     ALL_FOUR: every_call_four,
+    COUNTING: lambda load: rig.daemon(load, Measure=65535),
+    SLEEPS: lambda load: rig.daemon(load, StackEvent="blocked-time"),
     SYSCOUNT: syscount,
     BPFTRACE_TIME: bpftrace,
     "perf trace -s": perf_trace,

@@ -18,6 +18,8 @@ from harness import SOURCE
 # What the channel to the agent needs, in the order of loading. Some may be built in.
 MODULES = ["virtio_ring", "virtio", "virtio_mmio", "virtio_pci_legacy_dev", "virtio_pci_modern_dev", "virtio_pci",
            "virtio_console"]
+# For tests to load, from /lib/NAME.ko.
+TEST_MODULES = ["brd"]
 # Unpacking the root file system is a large part of a boot, so what only a compiler or a reader needs stays out.
 LEFT_OUT = re.compile(r"usr/(include|share/(doc|man|info|locale|perl|zoneinfo)|lib/python3[^/]*"
                       r"|lib/[^/]*-linux-gnu/(gconv|perl|perl-base))/|.*\.a$")
@@ -103,7 +105,7 @@ class Apt:
 
     def unpack_kernel(self, meta_package, into):
         run("apt-get", *self.options, "download", *self.kernel_packages(meta_package), cwd=self.folder)
-        patterns = ["*/vmlinuz*", *(f"*/{name}.ko*" for name in MODULES)]
+        patterns = ["*/vmlinuz*", *(f"*/{name}.ko*" for name in MODULES + TEST_MODULES)]
         into.mkdir()
         for archive in self.folder.glob("*.deb"):
             # tar fails for the patterns that this package has nothing for.
@@ -139,9 +141,9 @@ def keep_kernel(unpacked, folder):
     modules = folder / "root/lib/agent-modules"
     modules.mkdir(parents=True)
     shutil.copy(max(unpacked.rglob("vmlinuz*"), key=lambda path: path.lstat().st_size), folder / "vmlinuz")
-    for order, name in enumerate(MODULES):
+    for order, name in enumerate(MODULES + TEST_MODULES):
         for module in unpacked.rglob(f"{name}.ko*"):
-            copy = shutil.copy(module, modules / f"{order}-{module.name}")
+            copy = shutil.copy(module, modules / f"{order}-{module.name}" if name in MODULES else modules.parent)
             if module.suffix == ".xz":
                 run("unxz", copy)
 
@@ -181,7 +183,7 @@ def kernel(machine):
             raise Unavailable(f"cannot fetch {machine.package}: {str(error).splitlines()[-1]}") from error
         keep_kernel(scratch / "k", folder)
 
-    return cached(machine.package, (machine.unstable, MODULES), fill)
+    return cached(machine.package, (machine.unstable, MODULES, TEST_MODULES), fill)
 
 
 def build(architecture):

@@ -10,16 +10,23 @@ from harness.stacks import hottest_path, share_under, shares, weights
 
 
 def test_stacks_by_hardware_events(guest):
+    """QEMU notices the overflow of a general counter only at the next exception. So cycles get the cycle counter,
+    and instructions a call that is many timer interrupts long."""
+    def stacks(syscall, event, *arguments):
+        report = guest.stat(syscall, "-e", "instructions", "-F", 10000, *arguments)
+        paths = weights(report["stacks"], syscall)
+        assert report["stacks"]["event"] == event
+        assert sum(paths.values()) == pytest.approx(row(report, syscall)["values"]["instructions"]["total"], rel=0.15)
+        return hottest_path(paths)
+
     guest.use_one_cpu()
-    guest.start_service()
-    for event, options in (("cycles", ["-g"]), ("instructions", ["--stack-event", "instructions"])):
-        report = guest.stat("newfstatat", *options, "-F", 4000, "--", "causes", "deep", 100)
-        paths = weights(report["stacks"], "newfstatat")
-        assert report["stacks"]["event"] == event and "link_path_walk" in hottest_path(paths)
-        assert sum(paths.values()) == pytest.approx(row(report, "newfstatat")["values"][event]["total"], rel=0.15)
+    guest.start_service("[Profile default]\nEvents=instructions\n")
+    assert "link_path_walk" in stacks("newfstatat", "cycles", "-g", "--", "causes", "deep", 100)
+    assert "vfs_read" in stacks("pread64", "instructions", "--stack-event", "instructions", "--",
+                                "calls", "pread", 200, 1 << 20)
 
     # With no counter free, -g falls back on the timer.
-    full = ["-e", "r08,r11,r08:k,r11:k,r08:u", "--", "true"]
+    full = ["-e", "cycles,r08,r11,r08:k,r11:k,r08:u", "--", "true"]
     assert guest.stat("-g", *full)["stacks"]["event"] == "cpu-clock"
     assert "no hardware counter is free" in guest.run(words("pmusys", "stat", "--stack-event", "cycles", *full),
                                                       status=125).stderr
@@ -41,6 +48,11 @@ def test_the_account_and_waits(guest):
 
     report = guest.stat("-g", "--stack-event", "cpu-time", "-F", 4000, "--", "causes", "filter", 30, "later")
     assert share_under(weights(report["stacks"], "write"), "bpf_prog_later") > 0.3
+    guest.run("insmod /lib/brd.ko rd_nr=1")
+    report = guest.stat("read", "--stack-event", "cpu-time", "-F", 10000, "--",
+                        "dd", "if=/dev/ram0", "of=/dev/null", "iflag=direct", "bs=1M")
+    guest.run("rmmod brd")
+    assert share_under(weights(report["stacks"], "read"), r"brd_\w+ \[brd\]") > 0.1
 
 
 def test_an_idle_cpu_is_woken_at_most_10_times_a_second_and_a_new_one_is_sampled(guest):

@@ -156,7 +156,7 @@ static void loopback(long ms) {
 
 /* It drops each packet, after many divisions. */
 static void filter(long ms) {
-    static struct bpf_insn code[4000];
+    static struct bpf_insn code[2000];
     const size_t count = sizeof(code) / sizeof(code[0]);
     int ends[2];
 
