@@ -5,6 +5,7 @@
 
 #include "client/output/format.h"
 #include "client/output/table.h"
+#include "client/view/cells.h"
 
 /* A rise by this much in the share of calls that fail can explain a fall in their cost. */
 #define FAILING_SHARE 0.01
@@ -140,12 +141,24 @@ static int print_event(const Findings *findings, size_t event, Output *output, E
     return table_print(&table, output, error);
 }
 
+/* Than CPU time and wall time do. */
+static bool says_more(const Comparison *comparison, size_t event) {
+    bool changed = change_is_real(&comparison->all.events[event].mean);
+
+    for (size_t i = 0; i < comparison->n_pairs; i++)
+        changed |= change_is_real(&comparison->pairs[i].events[event].mean);
+    return !event_repeats_cpu_time(comparison->events[event]) &&
+           (changed || !time_is_wait(comparison->events[event]->name));
+}
+
 static int print_other_events(const Findings *findings, Output *output, Error *error) {
     const Comparison *comparison = findings->comparison;
     CLEANUP(table_done) Table table = {0};
 
     add_columns(&table, "EVENT");
     for (size_t event = findings->n_in_full; event < comparison->n_events; event++) {
+        if (!says_more(comparison, event))
+            continue;
         table_add(&table, comparison->events[event]->name);
         add_pair(&table, comparison, &comparison->all, event);
         for (const Pair *pair = comparison->pairs; pair < comparison->pairs + findings->n_shown; pair++)

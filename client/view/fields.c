@@ -191,12 +191,12 @@ static void add_event(Plan *plan, size_t event) {
     const bool misses = strcmp(name, "cache-misses") == 0;
     const bool useful = misses || strcmp(name, "page-faults") == 0 || strcmp(name, "wall-time") == 0;
 
-    /* A wait that is under a hundredth of the wall time explains nothing. */
+    /* A wait that is under a tenth of the wall time explains little. */
     const int wall = report_find_event(plan->report, "wall-time");
     bool matters = asked || !time_is_wait(name) || wall < 0 || plan->options->interval_ms > 0;
     for (const ReportRow *row = plan->rows->items; !matters && row < plan->rows->items + plan->rows->count;
          row++)
-        matters = row->values[event].total > fabs(row->values[wall].total) / 100;
+        matters = row->values[event].total > fabs(row->values[wall].total) / 10;
     if (!matters)
         return;
 

@@ -39,10 +39,21 @@ PRINTF_LIKE(2, 3) static void add_line(Outline *outline, const char *format, ...
     outline->failed |= string_list_add(outline->lines, line) < 0;
 }
 
+/* Samples are too few for a decimal. */
+static Figure percent(double share) {
+    Figure figure = {""};
+
+    if (share >= 0.005)
+        snprintf(figure.text, sizeof(figure.text), "%.0f%%", share * 100);
+    else if (share > 0)
+        figure = (Figure){"<1%"};
+    return figure;
+}
+
 static void add_node(Outline *outline, const StackNode *node, const char *indent, const char *branch) {
     const double whole = outline->root->total;
-    add_line(outline, "%6s %6s  %s%s%s", format_share(node->total / whole).text,
-             node->self > 0 ? format_share(node->self / whole).text : "", indent, branch, node->name);
+    add_line(outline, "%6s %6s  %s%s%s", percent(node->total / whole).text, percent(node->self / whole).text,
+             indent, branch, node->name);
 }
 
 /* As in perf's call graphs, a path is indented only where it branches. */

@@ -40,7 +40,9 @@ static void print_share(const View *view, const Report *report) {
     const double share = report->totals.values[cost].total / event->net.total;
     const bool some =
         view->options->arguments.count > 0 || view->options->exclude.count > 0 || report->syscalls;
-    if (isfinite(share) && share > 0)
+    /* For all syscalls the account has said it, from samples, which no bias enters. */
+    const bool is_said = !some && report->account.present && !isnan(report->account.parts[ACCOUNT_SYSCALLS]);
+    if (isfinite(share) && share > 0 && !is_said)
         output_line(view->output, "%s are %s%s of all %s (%s +/- %s, net of the probe).",
                     some ? "These calls" : "Syscalls", report->scope_totals_estimated ? "about " : "",
                     format_share(MIN(share, 1)).text,

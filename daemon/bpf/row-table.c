@@ -42,20 +42,48 @@ static int request(const RowTable *table, Operation operation, uint32_t count) {
     return skeleton_request(table->probe, operation);
 }
 
-/* Asking for the next key is the one map syscall that leaves the tracepoints alone; see pmusys_request(). */
+typedef struct KeyCursor {
+    bool has_begun;
+    uint32_t bucket;
+    RowKey keys[ENTRIES_AT_ONCE];
+    uint32_t count;
+} KeyCursor;
+
+/* Gives -ENOENT with the last keys. A batch halves the time of a large report. But it makes the kernel skip
+ * classic tracepoint programs, which asking for one key at a time does not; see pmusys_request(). */
+static int next_keys(const RowTable *table, KeyCursor *cursor) {
+    const bool has_begun = cursor->has_begun;
+    int r = 0;
+
+    cursor->has_begun = true;
+    if (!table->probe->features.preempts_syscall_programs) {
+        RowSums unused[ENTRIES_AT_ONCE];
+        cursor->count = ENTRIES_AT_ONCE;
+        return bpf_map_lookup_batch(table->fd, has_begun ? &cursor->bucket : NULL, &cursor->bucket,
+                                    cursor->keys, unused, &cursor->count, NULL);
+    }
+    const RowKey *last = has_begun ? &cursor->keys[ENTRIES_AT_ONCE - 1] : NULL;
+    cursor->count = 0;
+    while (cursor->count < ENTRIES_AT_ONCE &&
+           (r = bpf_map_get_next_key(table->fd, last, &cursor->keys[cursor->count])) == 0)
+        last = &cursor->keys[cursor->count++];
+    return r;
+}
+
 int row_table_visit(const RowTable *table, EntryVisitor visit, void *userdata) {
     RowEntry *entries = table->probe->bpf->bss->request.entries;
-    const RowKey *last = NULL;
+    KeyCursor cursor = {0};
     int next = 0;
     int r = 0;
 
     while (r == 0 && next == 0) {
-        uint32_t count = 0;
-        while (count < ENTRIES_AT_ONCE &&
-               (next = bpf_map_get_next_key(table->fd, last, &entries[count].key)) == 0)
-            last = &entries[count++].key;
-        r = next < 0 && next != -ENOENT ? next : request(table, OPERATION_READ_ROWS, count);
-        for (uint32_t i = 0; r == 0 && i < count; i++)
+        next = next_keys(table, &cursor);
+        if (next < 0 && next != -ENOENT)
+            return next;
+        for (uint32_t i = 0; i < cursor.count; i++)
+            entries[i].key = cursor.keys[i];
+        r = request(table, OPERATION_READ_ROWS, cursor.count);
+        for (uint32_t i = 0; r == 0 && i < cursor.count; i++)
             r = visit(userdata, &entries[i]);
     }
     return r;

@@ -13,10 +13,17 @@ export function accountBar(account, ofCall) {
   const titles = ofCall ? TITLES_OF_CALL : TITLES;
   const rough = account.samples < SAMPLES_FOR_PERCENT;
   const step = rough ? 5 : 1;
+  // Their running sum is what is rounded, so that they come to 100.
+  const rounded = (share) => step * Math.round((share * 100) / step);
+  let sum = 0;
   const parts = Object.entries(account.parts)
     .map(([name, ns]) => ({ name, share: Number(ns) / Number(account.total) }))
-    .filter(({ share }) => Math.round((share * 100) / step) > 0)
-    .sort((a, b) => b.share - a.share);
+    .sort((a, b) => b.share - a.share)
+    .map(({ name, share }) => {
+      sum += share;
+      return { name, share, percent: rounded(sum) - rounded(sum - share) };
+    })
+    .filter(({ percent }) => percent > 0);
   const total = `CPU ${amount(account.total, "ns")}`;
   if (parts.length === 0) {
     return [element("p", { className: "muted" }, `${total}, not divided: ${account.reason}.`)];
@@ -27,8 +34,8 @@ export function accountBar(account, ofCall) {
     bar.style.width = `${(share * 100).toFixed(1)}%`;
     return bar;
   });
-  const labels = parts.map(({ name, share }) => element("li", {}, element("span", { className: `swatch part-${name}` }),
-    `${titles[name] || name} ${step * Math.round((share * 100) / step)}%`));
+  const labels = parts.map(({ name, percent }) => element("li", {}, element("span", { className: `swatch part-${name}` }),
+    `${titles[name] || name} ${percent}%`));
   return [
     element("div", { className: "account-bar" }, ...bars),
     element("ul", { className: "account-parts" }, element("li", {}, total), ...labels,

@@ -1,4 +1,4 @@
-# What the guide builds and measures: four programs from one source.
+# What the guide builds and measures: four programs from one source, and on request `opens`.
 CFLAGS = -g -Wall
 
 programs = pages-O0 pages-O1 pages-O2 pages-Os
@@ -9,6 +9,6 @@ pages-%: pages.c
 	$(CC) $(CFLAGS) -$* -o $@ $<
 
 clean:
-	rm -f $(programs)
+	rm -f $(programs) opens
 
 .PHONY: all clean

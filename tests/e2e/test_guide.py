@@ -12,7 +12,9 @@ from harness import PMUSYS, SOURCE, guide
 # For each section: what it needs, and lines that it must print.
 EXPECTED: dict[str, tuple[list[str], list[str]]] = {
     "A parallel build": (
-        ["make", "cc"], [r"^execve +\d+", r"^Syscalls are [\d.]+% of all", r"^cc1 +ENOENT +\d+", r"^cc1 +ok +\d+"]),
+        ["make", "cc"], [r"^execve +\d+", r"^CPU [\d.]+m?s = user", r"^cc1 +ENOENT +\d+", r"^cc1 +ok +\d+"]),
+    "Why is this call slow?": (["make", "cc"], [r"^ +\d+% .* fsnotify$", r"^openat +fsnotify .* \+"]),
+    "What is it waiting for?": ([], [r"^ +\d+% +\d+% +\[woken by sleep\]$", "BLOCKED/CALL"]),
     "Redis under load": (
         ["redis-server", "redis-benchmark"], [r"^write +tcp +10\.0k", r"^write +file ", "/BYTE", "Each thread's totals"]),
     "Before and after a change": ([], [r"^read .*\*", "^read became more expensive$", "^regression$", r"^\(scope\) "]),

@@ -68,7 +68,7 @@ def test_a_filter_takes_off_the_probe_of_its_own_threads_in_all_their_calls(call
 @pytest.mark.parametrize("settings, subject", [({}, "Syscalls"), ({"Syscalls": "pread64"}, "These calls")])
 def test_the_share_is_net_over_net(calls, daemon, settings, subject):
     work = calls("pread", 20000, 16384, "spin", 10**7, "hold")
-    pmusysd = daemon(work, Measure="all", Events="page-faults", **settings)
+    pmusysd = daemon(work, Measure="all", Events="page-faults", StackSampler="no", **settings)
     work.go()
 
     report = pmusysd.report()
