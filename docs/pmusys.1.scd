@@ -45,7 +45,8 @@ lists the options that a command takes.
 
 *trace*
 	Prints a line as each call returns: when it began, the thread, each event's
-	net count, the arguments, the first path and the result. A terminal
+	net count, the arguments, the first path, what the descriptor refers to, and
+	the result. A terminal
 	narrower than 140 columns shows only cycles, CPU time and the events that
 	were named. A slow reader never holds up the workload: records are dropped,
 	and the output says how many. The calls of *pmusys* and its daemon are left
@@ -115,7 +116,8 @@ These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
 	*instructions:k*, *r01a3*, *msr/tsc/*. The default, *auto*, is cycles,
 	instructions, cache-references and cache-misses; without a PMU it adds tsc
 	and page-faults. Tables show tsc only when it is named, since it repeats CPU
-	time. *cpu-time* and *wall-time* are always there.
+	time. *cpu-time*, *wall-time*, *blocked-time* and *runnable-time* are always
+	there. The first and the last two add up to *wall-time*.
 
 *--exclude* _SET_
 	Leaves these syscalls out.
@@ -231,6 +233,31 @@ These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
 *--interval-count* _N_
 	Stops after _N_ intervals.
 
+## Stacks
+
+*stat* and *query* take these. A timer samples kernel stacks; see _stacks.md_.
+
+*-g*, *--stacks*
+	For each syscall, the hottest call paths and the top functions. With *-j*, the
+	report holds all stacks. With *diff*, the functions whose cost per call changed
+	most, from two such reports.
+
+*--stack-event* _EVENT_
+	Weighs stacks by an event that can overflow, by *cpu-time*, or by
+	*blocked-time*, which also names each sleep's waker. For *stat* the default is
+	cycles where a counter is free, and otherwise CPU time. For *query* the
+	profile must have it as its *StackEvent=*.
+
+*-F*, *--freq* _HZ_
+	*stat* samples this often on each CPU: 997 by default, from 10 to 10000, and
+	to 1000 for a user other than root. With 0 it takes no samples.
+
+*--folded*
+	Writes lines of _SYSCALL_;_FRAME_;...;_LEAF_ _WEIGHT_ in place of the table.
+
+*--flamegraph* _FILE_, *--pprof* _FILE_
+	Also write the stacks as an SVG flame graph, or as a profile for pprof.
+
 ## Output
 
 *-j*, *--json*
@@ -257,6 +284,9 @@ A table drops columns rather than wrap; events of *-e* that find no room follow
 in another table. An event that cannot be counted is
 explained once, above it. Control characters and invalid UTF-8 in names and
 paths are shown as escapes.
+
+*CPU ... = user 34% + ...*
+	The account: all CPU time of the scope, divided by stack samples.
 
 *SHARE*
 	The row's share of the cost of all rows.
@@ -337,6 +367,7 @@ pmusys query openat
 pmusys query %file --by comm,syscall
 pmusys query --since 5m
 pmusys stat openat -e cycles,cache-misses -- make -j8
+pmusys stat openat -g --flamegraph openat.svg -- make -j8
 pmusys stat -p 1234 --per-thread --duration 10s
 pmusys trace openat --over cpu-time=20us --unit nginx
 pmusys diff before.json after.json --fail-over read:cycles.mean=5%

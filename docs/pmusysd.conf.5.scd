@@ -47,6 +47,10 @@ file and the line.
 	A list of names that TCP clients may use for this machine. Addresses,
 	*localhost* and its host name are always allowed.
 
+*StacksOverTCP=*
+	*yes* lets TCP clients, and so the web page, read kernel stacks. The default is
+	*no*.
+
 *OverheadBudget=*
 	The share of all CPU time that *Measure=auto* may spend on measuring, on top
 	of what the tracepoints cost. The default is *0.5%*.
@@ -64,8 +68,8 @@ dots, hyphens and underscores.
 *Events=*
 	A list of events as perf writes them; see *pmusys list events*. The default,
 	*auto*, is cycles, instructions, cache-references and cache-misses, and where
-	there is no PMU also tsc and page-faults. cpu-time and wall-time are always
-	measured.
+	there is no PMU also tsc and page-faults. cpu-time, wall-time, blocked-time and
+	runnable-time are always measured.
 
 *Measure=*
 	Which calls have their counters read: *all*, _N_ for one in _N_ at random, or
@@ -80,6 +84,15 @@ dots, hyphens and underscores.
 *MaxRows=*
 	The size of the table of rows by those keys, up to 1048576. What does not fit
 	goes to a row named (other). The default is *65536*.
+
+*StackSampler=*
+	*no* takes no stack samples, so the profile has no stacks, and its account no
+	parts. The default is *yes*: under 100 a second on a busy CPU, under 10 on an
+	idle one, and none on a nohz_full one.
+
+*StackEvent=*
+	Also keeps stacks weighted by this: *blocked-time*, or an event that can
+	overflow. Empty by default.
 
 *CgroupLabels=*
 	*yes* splits the profile's metrics by cgroup, which *By=* must give. The

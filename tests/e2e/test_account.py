@@ -91,7 +91,8 @@ def test_runs_are_merged_and_compared(stat, shared_daemon, scratch):
     report, _ = stat("-r", 2, "--", CAUSES, "thirds", 25)
     assert report["account"]["samples"] > 100 and shares(report["account"])["user"] > 0.1
     text = shared_daemon.pmusys("diff", scratch / "report", scratch / "report").stdout
-    assert re.search(r"^after: +CPU [\d.]+ms = .*user \d+%.* \(roughly: \d+ samples\)$", text, re.M), text
+    [line] = re.findall(r"^after: +CPU [\d.]+ms = (.*user.*) \(roughly: \d+ samples\)$", text, re.M)
+    assert sum(map(int, re.findall(r"(\d*[05])%", line))) == 100, line
 
 
 def test_the_service_has_it_for_marks_filters_and_metrics(workload, calls, daemon, scratch):
