@@ -227,7 +227,7 @@ struct task_struct {
     struct signal_struct *signal;
     struct pid *thread_pid;
     __u64 start_time;
-    const struct cred *cred;
+    const struct cred *real_cred;
     char comm[16];
     struct files_struct *files;
     struct seccomp seccomp;

@@ -189,12 +189,13 @@ static __always_inline bool is_dumpable(const struct task_struct *task) {
     return (mm->flags & 3) == TASK_DUMPABLE_OWNER;
 }
 
-/* The test that ptrace makes: every id is the owner's, and the thread has not asked for privacy. */
+/* The test that ptrace makes: every id is the owner's, and the thread has not asked for privacy. Inside
+ * a call, overlayfs and others lend the thread another `cred`, which says nothing about its owner. */
 GLOBAL int owner_may_see_current(__u64 profile) {
     if (OUT_OF_RANGE(profile, PROFILE_BITS))
         return false;
     const struct task_struct *task = bpf_get_current_task_btf();
-    const struct cred *cred = task->cred;
+    const struct cred *cred = task->real_cred;
     const __u32 uid = config.profiles[profile].uid;
     const __u32 gid = config.profiles[profile].gid;
     return cred->uid.val == uid && cred->euid.val == uid && cred->suid.val == uid && cred->gid.val == gid &&

@@ -5,7 +5,7 @@
  *   site_begin()    counts it, and draws the profiles that measure it
  *   (the caller reads the counters into the window, lets the work run, and reads them again)
  *   site_end()      turns the window into a sample, or gives the cause to hand to site_lose()
- *   site_record()   subtracts the site's bias, and adds the sample to each profile's sums */
+ *   site_record()   adds the sample and the site's bias to each profile's sums */
 
 #include "bpf/scope.h"
 #include "bpf/window.h"

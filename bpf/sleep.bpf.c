@@ -35,19 +35,19 @@ int pmusys_sleep(__u64 *context) {
     return 0;
 }
 
-/* Unlike sched_wakeup, this always runs in the waker. It can come before the switch, and the sleep is then
- * left behind: a later waking finds the thread on its CPU, or past another sleep. */
+/* Unlike sched_wakeup, this always runs in the waker. It can come before the switch has ended, while the
+ * entry is still being written. That sleep is left behind: a later waking finds the thread past it. */
 SEC("tp_btf/sched_waking")
 int pmusys_wake(__u64 *context) {
     const struct task_struct *task = (const struct task_struct *)context[0];
     const __u64 key = (__u64)task;
-    Sleep *sleep = bpf_map_lookup_elem(&sleeps, &key);
+    Sleep *sleep = task->on_cpu ? NULL : bpf_map_lookup_elem(&sleeps, &key);
     if (!sleep)
         return 0;
 
     StackRecord *record = &sleep->record;
     __u64 first = record->n_frames;
-    if (!task->on_cpu && task->nvcsw == sleep->switches && !OUT_OF_RANGE(first, STACK_FRAMES_MAX + 1)) {
+    if (task->nvcsw == sleep->switches && !OUT_OF_RANGE(first, STACK_FRAMES_MAX + 1)) {
         record->weight = bpf_ktime_get_ns() - sleep->began_ns;
         bpf_get_current_comm(record->waker, COMM_SIZE);
         record->n_waker_frames =

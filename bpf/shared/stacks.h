@@ -16,7 +16,7 @@ typedef enum StackSource {
     STACK_SOURCES,
 } StackSource;
 
-/* The cookie of a timer, which serves all profiles. That of another event is its profile's bit. */
+/* The cookie of a timer, which serves all profiles. That of another event is its profile's number. */
 #define TIMER_COOKIE 0xffff
 
 enum {

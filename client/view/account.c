@@ -35,7 +35,9 @@ static void round_to_percents(const ReportAccount *account, double step, double 
         remainders[part] = is_known ? percent - ret[part] : 0;
         left -= ret[part];
     }
-    for (AccountPart next; left > 0 && (next = largest(remainders)) < ACCOUNT_PARTS; remainders[next] = 0) {
+    AccountPart next;
+    while (left > 0 && (next = largest(remainders)) < ACCOUNT_PARTS) {
+        remainders[next] = 0;
         ret[next] += step;
         left -= step;
     }
@@ -48,9 +50,11 @@ void account_describe(const ReportAccount *account, bool of_call, Buffer *line) 
 
     round_to_percents(account, is_rough ? 5 : 1, percents);
     buffer_printf(line, "CPU %s", format_time(account->total).text);
-    for (AccountPart next; (next = largest(percents)) < ACCOUNT_PARTS; percents[next] = 0)
+    for (AccountPart next; (next = largest(percents)) < ACCOUNT_PARTS;) {
         buffer_printf(line, " %c %s %.0f%%", shown++ > 0 ? '+' : '=', account_part_title(next, of_call),
                       percents[next]);
+        percents[next] = 0;
+    }
 
     if (shown > 0 && is_rough)
         buffer_printf(line, " (roughly: %.0f samples)", account->samples);

@@ -30,7 +30,7 @@ static int attach_classic(HotProgram *hot, const char *id_path, Error *error) {
     size_t length;
 
     const int r = file < 0 ? -errno : file_read_fd(file, 32, &id, &length);
-    if (r < 0)
+    if (r < 0 || !id)
         return error_set(error, -r, "probe-failed",
                          "cannot read %s in tracefs: %s. This kernel's syscalls can be counted exactly only "
                          "through that tracepoint. Run 'mount -t tracefs none " TRACEFS "'.",

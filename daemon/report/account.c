@@ -105,14 +105,15 @@ static const char *obstacle(const Build *build, const Weights *weights, double t
     return NULL;
 }
 
-static void account_for_call(Report *report, const Weights *weights, ReportRow *row) {
+/* `scale` is the time that each ns of the samples stands for. */
+static void account_for_call(Report *report, const Weights *weights, double scale, ReportRow *row) {
     if (weights->samples < ACCOUNT_SAMPLES_MIN ||
         !(row->account = report_allocate(report, 1, sizeof(ReportAccount))))
         return;
     *row->account =
-        (ReportAccount){.present = true, .samples = weights->samples, .total = round(weights->sum)};
+        (ReportAccount){.present = true, .samples = weights->samples, .total = round(weights->sum * scale)};
     for (AccountPart part = 0; part < ACCOUNT_PARTS; part++)
-        row->account->parts[part] = account_part_is_of_calls(part) ? weights->parts[part] : NAN;
+        row->account->parts[part] = account_part_is_of_calls(part) ? weights->parts[part] * scale : NAN;
     settle(row->account);
 }
 
@@ -136,8 +137,6 @@ void build_account(Build *build) {
             account_part_is_of_calls(key->part))
             weights_add(&by_row[build->plans[key->site].row], key->part, amount);
     }
-    for (size_t i = 0; i < report->rows.count; i++)
-        account_for_call(report, &by_row[i + 1], &report->rows.items[i]);
 
     ReportAccount *account = &report->account;
     *account = (ReportAccount){.present = true,
@@ -150,4 +149,9 @@ void build_account(Build *build) {
         return;
     divide(build, all, account);
     account->reason = IRQ_REASON;
+
+    const double seen = all.sum - all.parts[ACCOUNT_PROBE];
+    for (size_t i = 0; seen > 0 && i < report->rows.count; i++)
+        account_for_call(report, &by_row[i + 1], (account->total - account->parts[ACCOUNT_PROBE]) / seen,
+                         &report->rows.items[i]);
 }

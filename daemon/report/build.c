@@ -28,7 +28,7 @@ static int check_keys(const Build *build, Error *error) {
                          spec->name, key_name(key),
                          spec->configured ? "By= in its configuration" : "\"by\" when making it",
                          key_name(key));
-    if (needed && build->range.wanted_ns > 0 && build->range.since)
+    if (needed && build->range.since && !build->range.since->is_whole)
         return error_set(
             error, EINVAL, "bad-parameter",
             "history has only the sums by syscall, so a duration goes with no other key and no filter. "

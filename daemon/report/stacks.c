@@ -67,6 +67,12 @@ static const char *waker_of(const Build *build, const StackKey *key) {
 
     if (key->waker != WAKER_COMMAND)
         return names[key->waker];
+    for (size_t i = 0; i < ARRAY_SIZE(names) && !build->query->viewer.anonymous; i++)
+        if (names[i] && strcmp(key->waker_comm, names[i]) == 0) {
+            char name[2 * COMM_SIZE];
+            snprintf(name, sizeof(name), "command %s", names[i]);
+            return report_keep(build->report, name);
+        }
     return build->query->viewer.anonymous ? "(a process)" : report_keep(build->report, key->waker_comm);
 }
 
@@ -131,6 +137,11 @@ int build_stacks(Build *build, Error *error) {
             add_stack(build, root,
                       &(StackKey){.n_frames = root != &roots[ROOTS - 1], .frames = {REPORT_OTHER}},
                       (StackAmount){fmax(root->rest.weight, 0), root->rest.samples});
+    if (build->filters &&
+        sampling->table.callers_dropped > (build->range.since ? build->range.since->stacks.clock : 0))
+        report_add_text(report, &report->warnings,
+                        "The samples of some callers were dropped to make room, so these stacks may lack "
+                        "some. Set a mark and ask since that, or use 'pmusys stat -g'.");
     if (!report->out_of_memory)
         stacks_normalize(report);
     return 0;

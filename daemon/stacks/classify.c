@@ -132,7 +132,8 @@ static AccountPart part_of(const StackRecord *record, const Path *path, size_t f
     return has(path, first, ROLE_BIT(ROLE_FAULT)) ? ACCOUNT_FAULTS : ACCOUNT_SYSCALLS;
 }
 
-void stack_classify(const StackRecord *record, const Frame *frames, bool is_restricted, StackKey *ret) {
+void stack_classify(const StackRecord *record, const Frame *frames, size_t depth_max, bool is_restricted,
+                    StackKey *ret) {
     Path path = path_of(frames, record->n_frames);
 
     memset(ret, 0, offsetof(StackKey, frames));
@@ -149,7 +150,7 @@ void stack_classify(const StackRecord *record, const Frame *frames, bool is_rest
     }
 
     /* A stack that is cut short has lost its root, and only the registers tell. */
-    if (path.count < STACK_FRAMES_MAX && !has(&path, 0, ROLE_BIT(ROLE_DISPATCH)))
+    if (path.count < depth_max && !has(&path, 0, ROLE_BIT(ROLE_DISPATCH)))
         ret->site = NO_SITE;
     if (record->flags & STACK_OF_SLEEP) {
         path.count = find(&path, 0, ROLE_BIT(ROLE_TRACEPOINT) | ROLE_BIT(ROLE_BPF_RUNNER) | ROLES_OF_PROGRAM);

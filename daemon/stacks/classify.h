@@ -26,6 +26,7 @@ typedef struct Frame {
 
 FrameRole frame_role(const char *name);
 
-/* `frames` are those of the record, by name. `is_restricted` leaves out what interrupts did, which may be for
- * another user. */
-void stack_classify(const StackRecord *record, const Frame *frames, bool is_restricted, StackKey *ret);
+/* `frames` are those of the record, by name. The kernel cuts a stack at `depth_max`. `is_restricted` leaves
+ * out what interrupts did, which may be for another user. */
+void stack_classify(const StackRecord *record, const Frame *frames, size_t depth_max, bool is_restricted,
+                    StackKey *ret);

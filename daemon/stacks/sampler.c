@@ -3,6 +3,7 @@
 #include "daemon/counters/hardware.h"
 #include "daemon/stacks/symbols.h"
 #include "daemon/stacks/timers.h"
+#include "lib/events/machine.h"
 
 struct Sampler {
     Probe *probe;
@@ -10,6 +11,7 @@ struct Sampler {
     StackRing *ring;
     Symbols *symbols;
     Timers *timers;
+    size_t depth_max;
     Sampling *samplings[PROFILE_BITS];
 };
 
@@ -26,7 +28,7 @@ static void on_record(void *userdata, const StackRecord *record) {
     /* A return address may be past the end of a function that ends in a call. */
     for (size_t i = 0; i < (size_t)record->n_frames + record->n_waker_frames; i++)
         frames[i] = symbols_find(sampler->symbols, record->frames[i] - (i > 0));
-    stack_classify(record, frames, sampling->is_restricted, &key);
+    stack_classify(record, frames, sampler->depth_max, sampling->is_restricted, &key);
     if (key.caller.cgroup != 0)
         key.caller.cgroup = cgroups_identity(sampler->cgroups, key.caller.cgroup);
     stack_table_add(&sampling->table, &key, (StackAmount){(double)record->weight, 1});
@@ -36,7 +38,13 @@ int sampler_new(Probe *probe, Cgroups *cgroups, Sampler **ret, Error *error) {
     CLEANUP(sampler_freep) Sampler *sampler = malloc(sizeof(Sampler));
     if (!sampler)
         return error_no_memory(error);
-    *sampler = (Sampler){.probe = probe, .cgroups = cgroups, .symbols = symbols_new(probe)};
+    /* It cannot change while the probe is loaded. */
+    long depth = STACK_FRAMES_MAX;
+    machine_read_number("/proc/sys/kernel/perf_event_max_stack", &depth);
+    *sampler = (Sampler){.probe = probe,
+                         .cgroups = cgroups,
+                         .symbols = symbols_new(probe),
+                         .depth_max = (size_t)MIN(depth, STACK_FRAMES_MAX)};
 
     int r = sampler->symbols ? timers_new(probe, &sampler->timers, error) : error_no_memory(error);
     if (r == 0)

@@ -23,7 +23,7 @@ static int compare_weight(const void *a, const void *b) {
 /* Keeps the latest quarter, so that new work always finds room, and the heaviest half beside those. */
 static bool make_room(StackEntry **entries) {
     const size_t count = HASH_COUNT(*entries);
-    AUTO_FREE StackEntry **all = calloc(count, sizeof(StackEntry *));
+    AUTO_FREE StackEntry **all = calloc(count + 1, sizeof(StackEntry *));
     if (!all)
         return false;
 
@@ -48,7 +48,10 @@ static void add_entry(StackTable *table, const StackKey *key, StackAmount amount
 
     HASH_FIND(hh, *entries, key, size, entry);
     if (!entry) {
-        if (key->detail != 0 && HASH_COUNT(*entries) >= limit && !make_room(entries))
+        const bool is_full = key->detail != 0 && HASH_COUNT(*entries) >= limit;
+        if (is_full && key->detail == DETAIL_CALLER)
+            table->callers_dropped = table->clock;
+        if (is_full && !make_room(entries))
             return;
         entry = calloc(1, offsetof(StackEntry, key) + size);
         if (!entry)
@@ -98,7 +101,7 @@ int stack_snapshot_take(const StackTable *table, bool is_whole, StackSnapshot *r
 
     for (unsigned detail = 0; detail < details; detail++)
         count += HASH_COUNT(table->entries[detail]);
-    *ret = (StackSnapshot){.items = calloc(count, sizeof(StackMemory))};
+    *ret = (StackSnapshot){.items = calloc(count, sizeof(StackMemory)), .clock = table->clock};
     if (!ret->items)
         return -ENOMEM;
     for (unsigned detail = 0; detail < details; detail++)

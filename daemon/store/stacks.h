@@ -60,6 +60,7 @@ typedef struct StackTable {
     bool has_callers;
     StackEntry *entries[DETAILS];
     uint64_t clock;
+    uint64_t callers_dropped; /* `clock` when an entry with a caller and no stack last made room */
 } StackTable;
 
 #define FOR_EACH_STACK(entry, table, detail) \
@@ -74,6 +75,7 @@ void stack_table_add_lost(StackTable *table, StackSource source, StackAmount amo
 typedef struct StackSnapshot {
     struct StackMemory *items;
     size_t count;
+    uint64_t clock;
 } StackSnapshot;
 
 /* Without `is_whole`, only of the entries that have no detail. */

@@ -84,7 +84,9 @@ KeyMask keys_recorded(KeyMask keys) {
 }
 
 RowKey keys_bits(KeyMask keys) {
-    RowKey bits = {0};
+    RowKey bits;
+
+    memset(&bits, 0, sizeof(bits));
     FOR_EACH_KEY(key, keys)
         for (size_t i = 0; i < sizeof(bits); i++)
             ((uint8_t *)&bits)[i] |= ((const uint8_t *)&key_table[key].bits)[i];

@@ -2,9 +2,9 @@
 
 #include "lib/report/report.h"
 
-/* Sorts the rows and the regions by `order`, as in --sort (NULL: on-CPU cost), and the threads' totals by
+/* Sorts the rows and the regions by `text`, as in --sort (NULL: on-CPU cost), and the threads' totals by
  * on-CPU cost. Fails with "bad-parameter". */
-int report_sort(Report *report, const char *order, Error *error);
+int report_sort(Report *report, const char *text, Error *error);
 /* Keeps the first `limit` rows; 0 is all. */
 void report_limit(Report *report, size_t limit);
 

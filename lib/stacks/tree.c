@@ -103,7 +103,7 @@ int stack_tree_flatten(const StackNode *root, StackNode *ret) {
     if (root->n_children == 0)
         return 0;
     collect(root, NULL, &all);
-    if (all.failed)
+    if (all.failed || !all.data)
         return -ENOMEM;
 
     const size_t count = all.length / sizeof(StackNode);

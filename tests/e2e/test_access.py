@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+import signal
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -156,6 +158,26 @@ def test_a_thread_leaves_a_members_profile_when_it_gains_privilege(root, member,
             assert sum(json.loads(line).get("syscall") == "getppid" for line in trace) == seen, program
 
         member.request("POST", "/v1/profiles", {"pids": [work.pid]}).check(201 if seen else 403)
+
+
+def test_a_members_thread_stays_in_its_profile_on_overlayfs(root, member, held, scratch):
+    """Inside a call, overlayfs lends a thread the credentials of whoever mounted it. Timer samples land there."""
+    if "overlay" not in Path("/proc/filesystems").read_text():
+        pytest.skip("this kernel has no overlayfs")
+    reads = 20000
+    script = f"""cd {scratch} && mkdir lower other merged && truncate -s 1M lower/file &&
+        mount -t overlay -o lowerdir=lower:other overlay merged &&
+        exec setpriv --reuid {MEMBER.uid} --regid {MEMBER.uid} --clear-groups /usr/bin/python3 -c "$0" """
+    program = f"""import os
+file = os.open("merged/file", os.O_RDONLY)
+os.kill(os.getpid(), {signal.SIGSTOP:d})
+for _ in range({reads}):
+    os.pread(file, 1 << 16, 0)"""
+    work = held("unshare", "--mount", "sh", "-c", script, program)
+    work.go()
+    mine = member.create_profile(pids=[work.pid], measure="all", frequency=1000)
+    work.go()
+    assert row(member.report(mine), "pread64")["calls"] == reads
 
 
 def test_tcp_is_read_only_and_names_no_process(calls, daemon):

@@ -25,7 +25,8 @@ def stat(shared_daemon, scratch):
         for each in report["rows"]:
             values = each["values"]
             if values["wall-time"]:
-                assert sum(values[name]["total"] for name in PARTS) == pytest.approx(values["wall-time"]["total"], abs=2)
+                parts = sum(values[name]["total"] for name in PARTS)
+                assert parts == pytest.approx(values["wall-time"]["total"], abs=2)
         return report, list(map(int, result.stdout.split()))
 
     return run

@@ -53,7 +53,7 @@ static void test_classes(void **state UNUSED) {
         for (size_t j = 0; j < names.count; j++)
             frames[names.count - 1 - j] = (Frame){names.items[j], frame_role(names.items[j])};
         stack_classify(&(StackRecord){.site = 7, .flags = cases[i].flags, .n_frames = names.count}, frames,
-                       false, &key);
+                       STACK_FRAMES_MAX, false, &key);
         for (size_t j = 0; j < key.n_frames; j++)
             buffer_printf(&shown, "%s ", key.frames[j]);
         assert_string_equal(buffer_text(&shown), cases[i].shown);
