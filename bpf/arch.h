@@ -40,6 +40,9 @@ static __always_inline void read_arguments(const struct task_struct *task, __u64
     }
 }
 
+#define SECOND_ARGUMENT(registers) ((registers)->si)
+#define THIRD_ARGUMENT(registers) ((registers)->dx)
+
 /* struct bpf_perf_event_data, whose header would clash with kernel.h. */
 typedef struct SampleContext {
     __u64 before_cx[11], cx, before_ip[4], ip, cs, flags, sp, ss;
@@ -88,13 +91,16 @@ static __always_inline __u32 call_number(const struct task_struct *task) {
 static __always_inline void read_arguments(const struct task_struct *task, __u64 *ret) {
     const struct pt_regs *regs = USER_REGS(task);
     const __u64 width = in_compat_call(task) ? 0xffffffffULL : ~0ULL;
-    ret[0] = regs->regs[0] & width;
+    ret[0] = regs->orig_x0 & width;
     ret[1] = regs->regs[1] & width;
     ret[2] = regs->regs[2] & width;
     ret[3] = regs->regs[3] & width;
     ret[4] = regs->regs[4] & width;
     ret[5] = regs->regs[5] & width;
 }
+
+#define SECOND_ARGUMENT(registers) ((registers)->regs[1])
+#define THIRD_ARGUMENT(registers) ((registers)->regs[2])
 
 typedef struct SampleContext {
     __u64 regs[31], sp, pc, pstate;

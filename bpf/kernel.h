@@ -41,7 +41,7 @@ struct thread_info {
 #elif defined(__TARGET_ARCH_arm64)
 struct pt_regs {
     __u64 regs[31];
-    __u64 sp, pc;
+    __u64 sp, pc, orig_x0;
     __s32 syscallno;
 };
 

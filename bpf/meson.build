@@ -27,13 +27,13 @@ bpf_link = [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@']
 probe_parts = []
 foreach name : [
   'syscall', # first: see KFUNC in kernel.h
-  'cgroup', 'control', 'descriptor', 'record', 'region', 'row', 'sched', 'scope', 'site', 'sleep',
-  'stacks', 'thread', 'timeslice', 'trace', 'window',
+  'cgroup', 'control', 'descriptor', 'record', 'region', 'row', 'sched', 'scope', 'site', 'thread', 'timeslice',
+  'trace', 'window', 'sampler/sleep', 'sampler/stacks', 'sampler/tail',
 ]
   probe_parts += custom_target(
     input: name + '.bpf.c',
-    output: name + '.bpf.o',
-    depfile: name + '.bpf.d',
+    output: fs.name(name) + '.bpf.o',
+    depfile: fs.name(name) + '.bpf.d',
     command: bpf_compile,
   )
 endforeach

@@ -8,6 +8,19 @@
 
 #include "bpf/site.h"
 
+/* A tp_btf program is given the registers, and a classic one the values. The other is NULL. */
+typedef struct EntryArguments {
+    const struct pt_regs *registers;
+    const __u64 *values;
+} EntryArguments;
+
+/* The third argument of a native call, or else the second. */
+static __always_inline __u64 entry_argument(EntryArguments arguments, bool is_third) {
+    if (arguments.values)
+        return is_third ? READ_ONCE(arguments.values[2]) : READ_ONCE(arguments.values[1]);
+    return is_third ? THIRD_ARGUMENT(arguments.registers) : SECOND_ARGUMENT(arguments.registers);
+}
+
 typedef enum PrimaryEntry {
     PRIMARY_COUNTED,
     PRIMARY_DRAWN,   /* counted, and primary_begin() is next */
@@ -15,7 +28,8 @@ typedef enum PrimaryEntry {
 } PrimaryEntry;
 
 /* The CPU's copy is current, and has CALL_PRIMARY. */
-static __always_inline PrimaryEntry primary_enter(Cpu *cpu, const struct task_struct *task, __u64 number) {
+static __always_inline PrimaryEntry primary_enter(Cpu *cpu, const struct task_struct *task, __u64 number,
+                                                  EntryArguments arguments) {
     if (unlikely(in_compat_call(task)) || unlikely(number >= PRIMARY_SITES))
         return PRIMARY_UNUSUAL;
     PrimarySite *site = &cpu->tail.primary[number];
@@ -28,6 +42,8 @@ static __always_inline PrimaryEntry primary_enter(Cpu *cpu, const struct task_st
         return PRIMARY_COUNTED;
     }
 
+    if ((call & TRAIT_SIZE) && unlikely(entry_argument(arguments, call & TRAIT_SIZE_THIRD) >= LARGE_BYTES))
+        return PRIMARY_UNUSUAL;
     /* The first goes the long way, which tells the daemon that the site is in use. */
     if (unlikely(site->calls++ == 0))
         return PRIMARY_UNUSUAL;
@@ -50,10 +66,16 @@ static __always_inline bool primary_begin(Cpu *cpu) {
     if (OUT_OF_RANGE(number, PRIMARY_SITES) || OUT_OF_RANGE(profile, PROFILE_BITS))
         return false;
 
+    __u32 period = call >> CALL_PERIOD_SHIFT;
+    if (unlikely(cpu->budget.is_throttled) && (config.budgeted & config.primary))
+        period = budget_weight(cpu, number, period);
+    if (period == 0)
+        return false;
+
     cpu->tail.primary[number].started++;
     measurement->site = number;
     measurement->serial = cpu->serial;
-    measurement->choice.weights[profile] = call >> CALL_PERIOD_SHIFT;
+    measurement->choice.weights[profile] = period;
     measurement->choice.profiles = CALL_COUNTED(call);
     return true;
 }

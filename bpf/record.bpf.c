@@ -4,7 +4,7 @@
  * through few functions, and what is rare has its own. */
 
 #include "bpf/row.h"
-#include "bpf/site.h"
+#include "bpf/sampler/tail.h"
 #include "bpf/trace.h"
 
 #define SINGLE_MISSING (~0ULL)
@@ -28,14 +28,15 @@ static __always_inline __u64 at_least_0(__s64 value) {
 /* Fills in the sample's part for one group of columns. */
 static __always_inline void sample_set_columns(Sample *sample, const __u8 sources[GROUP_COLUMNS]) {
     const BiasTable *biases = sample_biases(sample);
-    const __u64 weight = sample->weight;
+    const __u64 drawn = sample->drawn;
+    const __u64 weight = unlikely(sample->is_offered) ? 1 : drawn;
     Sums *sums = &sample->row.sums;
 
     *sums = (Sums){.measured = 1,
-                   .weight = weight,
-                   .switches = weight * sample->switches,
-                   .bytes = weight * sample->bytes};
-    sample->row.runnable = sample->key.group == 0 ? weight * sample->runnable : 0;
+                   .weight = sample->weight,
+                   .switches = drawn * sample->switches,
+                   .bytes = (sample->is_offered && sample->has_exact_bytes ? 1 : drawn) * sample->bytes};
+    sample->row.runnable = sample->key.group == 0 ? drawn * sample->runnable : 0;
     sample->key.missing = 0;
     FOR_EACH_PLACE(place, sample) {
         __u64 source = sources[place];
@@ -51,6 +52,8 @@ static __always_inline void sample_set_columns(Sample *sample, const __u8 source
         sums->raw[place] = raw * weight;
         sums->bias[place] = bias * weight;
     }
+    if (unlikely(sample->is_offered))
+        tail_scale(sample);
 }
 
 static __always_inline void raise_to(__u64 *place, __u64 value) {
@@ -69,19 +72,39 @@ GLOBAL int record_extreme(Moments *moments, __u64 value) {
     return 0;
 }
 
-static __always_inline void add_square(Moments *moments, __u64 value, __u64 weight) {
-    if (likely(value >> 16 == 0))
-        __sync_fetch_and_add(&moments->squares[0], weight * value * value);
-    else if (value >> 32 == 0)
-        __sync_fetch_and_add(&moments->squares[1], weight * (value * value >> SQUARE_SHIFT));
+/* `a` is the larger. */
+static __always_inline void add_product(Moments *moments, __u64 a, __u64 b) {
+    if (likely(a >> 20 == 0))
+        __sync_fetch_and_add(&moments->squares[0], a * b);
+    else if (a >> 32 == 0)
+        __sync_fetch_and_add(&moments->squares[1], a * b >> SQUARE_SHIFT);
     else
-        __sync_fetch_and_add(&moments->squares[2],
-                             weight * (value >> SQUARE_SHIFT) * (value >> SQUARE_SHIFT));
+        __sync_fetch_and_add(&moments->squares[2], (a >> SQUARE_SHIFT) * (b >> SQUARE_SHIFT));
 }
 
-GLOBAL int record_square(Moments *moments, __u64 value, __u64 weight) {
-    if (moments)
-        add_square(moments, value, weight);
+/* What the sampling error comes from: the cost that a drawn call stands for beyond its own, or for a call
+ * that the timer caught, that of one tick. */
+GLOBAL int record_spread(const Sample *sample, Moments *moments, __u64 place) {
+    if (!sample || !moments || OUT_OF_RANGE(place, GROUP_COLUMNS))
+        return 0;
+    const __u64 sum = sample->row.sums.raw[place];
+    if (likely(sample->drawn > 0)) {
+        const __u64 others = sum - sample->column_raw[place];
+        __sync_fetch_and_add(&moments->excess, others * sample->drawn);
+        add_product(moments, others + others / (sample->drawn - 1), others);
+    } else if (sample->tail_ticks > 0)
+        add_product(moments, sum / sample->tail_ticks, sum / sample->tail_ticks);
+    return 0;
+}
+
+GLOBAL int record_excess(const Sample *sample, SiteInfo *info) {
+    if (!sample || !info)
+        return 0;
+    const __u64 excess = (__u64)sample->drawn * (sample->drawn - 1);
+    __sync_fetch_and_add(&info->excess_weight, excess);
+    __sync_fetch_and_add(&info->excess_timer, excess * (tail_period(sample->timer_period_ns) / 1000));
+    if (sample->row.sums.bytes > sample->bytes)
+        __sync_fetch_and_add(&info->excess_bytes, excess * sample->bytes);
     return 0;
 }
 
@@ -100,12 +123,15 @@ GLOBAL int record_prefetch(const Sample *sample, const SiteStats *stats, const H
 }
 
 static __always_inline void record_distribution(const Sample *sample, SiteStats *stats,
-                                                Histograms *histograms, const ProfileConfig *own) {
-    if (own->is_sampled) {
+                                                Histograms *histograms) {
+    if (sample->drawn != 1) {
         record_prefetch(sample, stats, histograms);
         FOR_EACH_PLACE(place, sample)
-            if (sample->singles[place] != SINGLE_MISSING && sample->column_raw[place] != 0)
-                record_square(&stats->moments[place], sample->column_raw[place], sample->weight);
+            if (sample->row.sums.raw[place] != 0)
+                record_spread(sample, &stats->moments[place], place);
+        /* Its window is only the end of the call. */
+        if (sample->drawn == 0)
+            return;
     }
     FOR_EACH_PLACE(place, sample) {
         const __u64 value = sample->singles[place];
@@ -117,7 +143,7 @@ static __always_inline void record_distribution(const Sample *sample, SiteStats 
         }
         __u64 bucket = histogram_bucket(sample->singles[place]);
         if (!OUT_OF_RANGE(bucket, HISTOGRAM_BUCKETS))
-            __sync_fetch_and_add(&histograms->buckets[place][bucket], sample->weight);
+            __sync_fetch_and_add(&histograms->buckets[place][bucket], sample->drawn);
     }
 }
 
@@ -135,11 +161,8 @@ GLOBAL int record_gap(const Sample *sample, SiteStats *stats, __u64 profile, __u
     __u64 column = (__u64)sample->key.group * GROUP_COLUMNS + place;
     if (OUT_OF_RANGE(column, SOURCES_MAX) || ((sample->valid >> own->partners[column]) & 1))
         return 0;
-    __u64 source = own->sources[column];
-    if (OUT_OF_RANGE(source, SOURCES_MAX))
-        return 0;
-    const __s64 net = net_count(sample->raw[source], sample_bias(sample, sample_biases(sample), source));
-    __sync_fetch_and_add(&moments->lone, net * (__s64)sample->weight);
+    __sync_fetch_and_add(&moments->lone,
+                         net_count(sample->row.sums.raw[place], sample->row.sums.bias[place]));
     return 0;
 }
 
@@ -187,13 +210,13 @@ GLOBAL int record_group(Sample *sample, Thread *thread, __u64 profile, __u64 gro
 
     Histograms *histograms = STATS_AT(map, Histograms, STATS_HISTOGRAMS(sample->histogram));
     if (histograms && sample->kind != SITE_TIMESLICE)
-        record_distribution(sample, stats, histograms, own);
+        record_distribution(sample, stats, histograms);
     if (unlikely(sample->key.missing))
         FOR_EACH_PLACE(place, sample)
             record_gap(sample, stats, profile, place);
     if (READ_ONCE(sample->key.group) == 0) {
-        if (sample->weight > 1)
-            __sync_fetch_and_add(&stats->info.excess_weight, (__u64)sample->weight * (sample->weight - 1));
+        if (sample->drawn > 1)
+            record_excess(sample, &stats->info);
         if (sample->row.runnable != 0)
             __sync_fetch_and_add(&stats->info.runnable, sample->row.runnable);
         if (unlikely(sample->facts.result & RESULT_FAILED))
@@ -230,7 +253,9 @@ GLOBAL int record_sample(Sample *sample, Thread *thread, __u64 profile) {
         return 0;
     const ProfileConfig *own = &config.profiles[profile];
 
-    sample->weight = sample->choice.weights[profile];
+    sample->drawn = sample->weight = sample->choice.weights[profile];
+    if (unlikely(sample->is_offered) && !tail_weigh(sample, profile))
+        return 0;
     if (sample->switches != 0) {
         const __s64 off_cpu = sample_off_cpu(sample);
         sample->runnable = sample->runnable < off_cpu ? sample->runnable : off_cpu;
@@ -243,7 +268,7 @@ GLOBAL int record_sample(Sample *sample, Thread *thread, __u64 profile) {
         sample->key.group = group;
         record_group(sample, thread, profile, group);
     }
-    if (unlikely((own->traced_kinds >> sample->kind) & 1))
+    if (unlikely((own->traced_kinds >> sample->kind) & 1) && sample->drawn > 0)
         trace_sample(sample, thread, profile);
     return 0;
 }

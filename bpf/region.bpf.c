@@ -76,7 +76,7 @@ GLOBAL int region_begin(__u64 region, __u64 stack, __u64 address) {
     }
 
     Window *window = &pass->measurement.window;
-    site_begin(cpu, &pass->measurement, FIRST_REGION_SITE + region, profile, false);
+    site_begin(cpu, &pass->measurement, FIRST_REGION_SITE + region, profile, 0);
     pass->stack = stack;
     pass->address = address;
     pass->depth = 1;

@@ -41,8 +41,9 @@ static __always_inline bool switch_out(Cpu *cpu, bool is_measured, Ending ending
 
     /* exit and exit_group never return: they end here. */
     if (is_measured) {
+        const __u32 counted = CALL_COUNTED(cpu->call);
         cpu->call = 0;
-        call_record(cpu, 0, 0, ENDED_EXITED);
+        call_record(cpu, 0, 0, ENDED_EXITED, counted);
     } else if (thread->call & CALL_MEASURED)
         site_lose(cpu, &thread->measured.measurement, LOSS_UNSEEN_SWITCH);
     thread_delete(thread);
@@ -55,6 +56,7 @@ static __always_inline void switch_in(Cpu *cpu, const struct task_struct *next, 
     Thread *thread = next->pid != 0 ? thread_ensure(next) : NULL;
     if (!thread) {
         copy_discard(cpu);
+        cpu->head.idles++;
         /* The idle task makes no calls, so it may as well look current. */
         cpu->task = next->pid == 0 ? (__u64)next : 0;
         cpu->generation = config.generation;

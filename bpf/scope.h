@@ -42,8 +42,9 @@ static __always_inline __u32 profiles_as_of(__u32 serial) {
     return (config.active & ~newer) | CALIBRATION_BIT;
 }
 
+/* Those that count calls and timeslices here. */
 static __always_inline __u32 scope_on_cpu(const Cpu *cpu, __u32 scope) {
-    return scope & config.cpu_profiles[cpu->id % CPUS_MAX];
+    return scope & config.cpu_profiles[cpu->id % CPUS_MAX] & ~config.timer_only;
 }
 
 /* The kernel pads a name with NULs. */

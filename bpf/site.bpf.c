@@ -31,7 +31,7 @@ static __always_inline void count_up(__u64 *count, const Site *site) {
         ++*count;
 }
 
-GLOBAL int site_begin_for(const Cpu *cpu, Measurement *measurement, __u64 profile, __u64 lot, __u32 always) {
+GLOBAL int site_begin_for(Cpu *cpu, Measurement *measurement, __u64 profile, __u64 lot, __u32 size) {
     if (!cpu || !measurement || OUT_OF_RANGE(profile, CALIBRATION + 1))
         return 0;
     __u64 number = measurement->site;
@@ -47,8 +47,17 @@ GLOBAL int site_begin_for(const Cpu *cpu, Measurement *measurement, __u64 profil
         count_up(&counts->calls, site);
     }
 
-    const __u16 period = always ? 1 : site->periods[profile];
-    if (likely(!is_drawn(lot, period)))
+    const bool is_budgeted = ((config.budgeted >> profile) & 1) && site->kind != SITE_REGION;
+    __u32 period = site->periods[profile];
+    if (unlikely(size >= LARGE_BYTES) &&
+        (size == SIZE_ALWAYS ||
+         (is_budgeted && (period > 1 || cpu->budget.is_throttled) && budget_takes_large(cpu, size))))
+        period = 1;
+    else if (likely(!is_drawn(lot, period)))
+        return 0;
+    else if (unlikely(cpu->budget.is_throttled) && is_budgeted)
+        period = budget_weight(cpu, number, period);
+    if (period == 0)
         return 0;
     if (counts)
         count_up(&counts->started, site);
@@ -56,7 +65,7 @@ GLOBAL int site_begin_for(const Cpu *cpu, Measurement *measurement, __u64 profil
     return 1 << profile;
 }
 
-GLOBAL int site_begin(Cpu *cpu, Measurement *measurement, __u32 site, __u32 profiles, __u32 always) {
+GLOBAL int site_begin(Cpu *cpu, Measurement *measurement, __u32 site, __u32 profiles, __u32 size) {
     if (!cpu || !measurement)
         return 0;
     const __u64 lot = draw(cpu);
@@ -65,7 +74,7 @@ GLOBAL int site_begin(Cpu *cpu, Measurement *measurement, __u32 site, __u32 prof
     measurement->site = site;
     measurement->serial = config.serial;
     FOR_EACH_BIT(profile, profiles, CALIBRATION + 1)
-        chosen |= site_begin_for(cpu, measurement, profile, lot, always);
+        chosen |= site_begin_for(cpu, measurement, profile, lot, size);
     measurement->choice.profiles = chosen;
     return (int)chosen;
 }
@@ -84,6 +93,8 @@ GLOBAL int site_end(const Cpu *cpu, const Measurement *measurement, const Readin
     ret->epoch = cpu->epoch;
     ret->returned = 0;
     ret->bytes = 0;
+    ret->timer_period_ns = cpu->head.timer_period_ns;
+    ret->is_offered = false;
     ret->facts = (RowKey){.site = number, .cpu = cpu->id};
     return window_close(&measurement->window, now, ret);
 }

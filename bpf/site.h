@@ -7,11 +7,15 @@
  *   site_end()      turns the window into a sample, or gives the cause to hand to site_lose()
  *   site_record()   adds the sample and the site's bias to each profile's sums */
 
+#include "bpf/budget.h"
 #include "bpf/scope.h"
 #include "bpf/window.h"
 
-/* Returns the profiles that chose it. With `always` all do, with a weight of 1. */
-int site_begin(Cpu *cpu, Measurement *measurement, __u32 site, __u32 profiles, __u32 always);
+/* As a size: every profile measures it, with a weight of 1. */
+#define SIZE_ALWAYS 0xffffffffU
+
+/* Returns the profiles that chose it. `size` is in bytes, or 0 if it has none. */
+int site_begin(Cpu *cpu, Measurement *measurement, __u32 site, __u32 profiles, __u32 size);
 /* Returns a LossCause. */
 int site_end(const Cpu *cpu, const Measurement *measurement, const Reading *now, Sample *ret);
 int site_lose(const Cpu *cpu, Measurement *measurement, __u32 cause);
@@ -25,19 +29,17 @@ static __always_inline void site_record(Cpu *cpu, Sample *sample, Thread *thread
     thread_note_comm(thread);
     FOR_EACH_BIT(profile, profiles, PROFILE_BITS)
         record_sample(sample, thread, profile);
-    if (!(profiles & config.budgeted))
-        return;
+    if (profiles & config.budgeted)
+        budget_spend(cpu, 1 + sample->switches);
+}
 
-    if (cpu->policy_round != config.policy_round) {
-        cpu->policy_round = config.policy_round;
-        cpu->spent = 0;
-    }
-    const __u32 burst = config.burst;
-    if (cpu->spent < burst) {
-        cpu->spent += 1 + sample->switches;
-        if (cpu->spent >= burst)
-            notify(NOTIFY_BURST);
-    }
+static __always_inline void measured_call_reset(MeasuredCall *call) {
+    read_arguments(bpf_get_current_task_btf(), call->arguments);
+    call->fdtype = FDTYPE_NONE;
+    call->has_path = false;
+    call->has_file = false;
+    call->ticks = (Ticks){0};
+    window_reset(&call->measurement.window);
 }
 
 /* A member of Counts, or a loss with its cause added. */
@@ -59,19 +61,6 @@ static __always_inline Counts *counts_of(const Cpu *cpu, __u32 profile, __u32 si
     const __u32 index = COUNTS_INDEX(cpu->id, site);
     struct CountTable *table = bpf_map_lookup_elem(&count_tables, &profile);
     return table ? bpf_map_lookup_elem(table, &index) : NULL;
-}
-
-/* One draw serves all profiles, so that they tend to pick the same calls. */
-static __always_inline __u64 draw(Cpu *cpu) {
-    const __u64 random = cpu->random;
-    cpu->random = random * 6364136223846793005ULL + 1;
-    return random >> 32;
-}
-
-static __always_inline bool is_drawn(__u64 lot, __u64 period) {
-    __u64 high = (lot * period) >> 32;
-    barrier_var(high); /* or the compiler loads a constant to compare with */
-    return high == 0;
 }
 
 int spare_site(__u64 owner);

@@ -77,6 +77,14 @@ typedef struct Measurement {
     Window window;
 } Measurement;
 
+/* The ticks of the sampler's timer inside a call; see tail.h. */
+typedef struct Ticks {
+    __u64 sum_ns;  /* of their periods */
+    __u64 last_ns; /* the window's CPU time at the last */
+    __u32 period_ns;
+    __u32 count;
+} Ticks;
+
 /* A measurement that has ended, on its way into the sums. */
 typedef struct Sample {
     __u64 raw[SOURCES_MAX];
@@ -91,8 +99,16 @@ typedef struct Sample {
     __u8 bias;
     __u8 epoch;
     __u8 ending;
-    __u32 weight;
+    __u32 timer_period_ns;
+    __u8 is_offered; /* see tail.h. Only then are the next two set */
+    __u8 has_exact_bytes;
+    Ticks ticks;
     RowKey facts; /* all that a profile could record of it, but for who made it */
+    /* For one profile. */
+    __u32 drawn;  /* the period at which it was drawn, or 0 */
+    __u32 weight; /* the calls that it stands for */
+    __u64 share;  /* if it was offered: how many times its cost it stands for */
+    __u32 tail_ticks;
     /* For one group of one profile's columns. */
     __u32 histogram;
     __u32 places;
@@ -111,6 +127,7 @@ typedef struct MeasuredCall {
     __u8 fdtype; /* of a descriptor that the call closes */
     __u8 has_path;
     __u8 has_file; /* with either, it has an entry in `paths` */
+    Ticks ticks;
     Measurement measurement;
 } MeasuredCall;
 
@@ -147,6 +164,14 @@ typedef struct Timeslice {
     Measurement measurement;
 } Timeslice;
 
+typedef struct CpuBudget {
+    __u32 round;
+    __u32 windows; /* not yet in the shared count */
+    __u32 large;
+    __u8 is_throttled;
+    __u8 has_notified;
+} CpuBudget;
+
 typedef struct Cpu {
     CpuHead head;
     __u64 task;
@@ -162,9 +187,9 @@ typedef struct Cpu {
     __u8 epoch;
     __u8 busy;
     __u32 serial;
-    __u32 policy_round;
-    __u32 spent;
-    __u32 recorded;
+    __u16 recorded;
+    __u8 is_entering; /* so the timer leaves `measured` alone */
+    CpuBudget budget;
     __u64 switch_began_ns; /* of one that is being timed */
     Timeslice timeslice;
     MeasuredCall measured;
@@ -174,6 +199,7 @@ typedef struct Cpu {
     CpuTail tail __attribute__((aligned(CPU_TAIL_OFFSET)));
     Sample ended;
     TraceRecord records[SITE_KINDS];
+    __u8 throttled[512] __attribute__((aligned(8))); /* windows past the limit, by site */
 } Cpu;
 
 /* The offsetof() of some versions of libbpf is no constant. */

@@ -9,6 +9,7 @@
 #include "bpf/syscall.h"
 #include "bpf/descriptor.h"
 #include "bpf/primary.h"
+#include "bpf/sampler/tail.h"
 #include "bpf/thread.h"
 #include "bpf/trace.h"
 
@@ -52,7 +53,13 @@ static __always_inline bool call_begin(Cpu *cpu, __u32 number) {
 
     const __u32 counted = unlikely(cpu->checked) ? call_check_scope(cpu, site) : cpu->scope & site->profiles;
     cpu->call = MAKE_CALL(CALL_ENTERED | site->traits, index, (ProfileMask)counted);
-    return site_begin(cpu, &cpu->measured.measurement, index, counted, false) != 0;
+    __u64 size = 0;
+    if ((site->traits & TRAIT_SIZE) && (counted & config.budgeted)) {
+        read_arguments(task, cpu->measured.arguments);
+        size = site->traits & TRAIT_SIZE_THIRD ? cpu->measured.arguments[2] : cpu->measured.arguments[1];
+    }
+    return site_begin(cpu, &cpu->measured.measurement, index, counted,
+                      size < SIZE_ALWAYS ? size : SIZE_ALWAYS - 1) != 0;
 }
 
 static __always_inline FdType call_fdtype(const MeasuredCall *call, const Site *site) {
@@ -83,24 +90,24 @@ OUT_OF_LINE void call_enter(Cpu *cpu, __u32 number, bool is_drawn) {
     MeasuredCall *measured = &cpu->measured;
 
     hold_cpu();
-    if (is_drawn ? primary_begin(cpu) : call_begin(cpu, number)) {
+    WRITE_ONCE(cpu->is_entering, true);
+    asm volatile("" ::: "memory");
+    const bool is_measured = is_drawn ? primary_begin(cpu) : call_begin(cpu, number);
+    if (is_measured) {
         const Call call = READ_ONCE(cpu->call);
-        read_arguments(bpf_get_current_task_btf(), measured->arguments);
-        measured->fdtype = FDTYPE_NONE;
-        measured->has_path = false;
-        measured->has_file = false;
+        measured_call_reset(measured);
         if (unlikely(call & (TRAIT_CLOSES | TRAIT_PATH)))
             call_save_details(measured);
-
-        window_reset(&measured->measurement.window);
         WRITE_ONCE(cpu->call, call | CALL_MEASURED);
-        asm volatile("" ::: "memory"); /* from here on, an IPI leaves the set of counters alone */
-        read_opening(cpu, &measured->measurement.window.at);
     }
+    asm volatile("" ::: "memory"); /* from here on, an IPI leaves the set of counters alone */
+    WRITE_ONCE(cpu->is_entering, false);
+    if (is_measured)
+        read_opening(cpu, &measured->measurement.window.at);
     release_cpu();
 }
 
-static __always_inline void on_enter(const __u64 *number) {
+static __always_inline void on_enter(const __u64 *number, EntryArguments arguments) {
     Cpu *cpu = this_cpu_directly();
     const struct task_struct *task = bpf_get_current_task_btf();
     PrimaryEntry entry = PRIMARY_UNUSUAL;
@@ -108,7 +115,7 @@ static __always_inline void on_enter(const __u64 *number) {
     cpu->head.calls++;
     if (likely(cpu->task == (__u64)task) && likely(cpu->generation == cpu->head.generation)) {
         if (likely(READ_ONCE(cpu->call) & CALL_PRIMARY)) {
-            entry = primary_enter(cpu, task, READ_ONCE(*number));
+            entry = primary_enter(cpu, task, READ_ONCE(*number), arguments);
             if (likely(entry == PRIMARY_COUNTED))
                 return;
         } else if (likely(!READ_ONCE(cpu->scope)))
@@ -187,8 +194,10 @@ GLOBAL int call_check_credentials(const Cpu *cpu, Sample *sample, Thread *thread
 
 /* The sampling policy needs the cost of recording under the real load, with its real cache misses. */
 #define RECORDINGS_TIMED_EVERY 64
+/* More is an interrupt, or a pause of the virtual machine. */
+#define RECORDING_NS_MAX 50000
 
-GLOBAL int call_record(Cpu *cpu, __s64 returned, __u32 result, __u32 ending) {
+GLOBAL int call_record(Cpu *cpu, __s64 returned, __u32 result, __u32 ending, __u32 counted) {
     const struct task_struct *task = bpf_get_current_task_btf();
     Thread *thread = thread_find(task);
     if (!cpu || !thread)
@@ -211,11 +220,19 @@ GLOBAL int call_record(Cpu *cpu, __s64 returned, __u32 result, __u32 ending) {
         call_check_credentials(cpu, sample, thread);
 
     const Site *site = &config.sites[index];
-    const __u32 profiles = sample->choice.profiles;
-    __u64 op = 0;
     sample->returned = returned;
     sample->ending = ending;
     sample->bytes = (site->traits & TRAIT_BYTES) && returned > 0 ? returned : 0;
+    if (unlikely(sample->raw[SOURCE_CPU_TIME] > TAIL_LIMIT_MIN_NS || sample->bytes >= LARGE_BYTES))
+        tail_offer(cpu, scope_permitted(thread,
+                                        counted & config.sampled & profiles_as_of(call->measurement.serial)));
+    const __u32 profiles = sample->choice.profiles;
+    if (!profiles) {
+        budget_spend(cpu, 1);
+        return 0;
+    }
+
+    __u64 op = 0;
     sample->facts.result = result;
     sample->facts.op = argument_at(call, site->op_argument, &op) ? op & site->op_mask : 0;
     if (unlikely(profiles & config.reads_descriptors))
@@ -231,7 +248,8 @@ GLOBAL int call_record(Cpu *cpu, __s64 returned, __u32 result, __u32 ending) {
     if (unlikely(task->seccomp.mode == SECCOMP_MODE_FILTER))
         note_seccomp(profiles);
     if (unlikely(++cpu->recorded % RECORDINGS_TIMED_EVERY == 0)) {
-        __sync_fetch_and_add(&probe_stats.recording_ns, bpf_ktime_get_ns() - cpu->now.clock);
+        const __u64 ns = bpf_ktime_get_ns() - cpu->now.clock;
+        __sync_fetch_and_add(&probe_stats.recording_ns, ns < RECORDING_NS_MAX ? ns : RECORDING_NS_MAX);
         __sync_fetch_and_add(&probe_stats.recordings, 1);
     }
     return 0;
@@ -269,22 +287,28 @@ static __always_inline void call_end(Cpu *cpu, __s64 returned, bool was_read) {
         return;
     }
     WRITE_ONCE(cpu->busy, true);
-    call_record(cpu, returned, result, ENDED_RETURNED);
+    call_record(cpu, returned, result, ENDED_RETURNED, CALL_COUNTED(call));
     WRITE_ONCE(cpu->busy, false);
 }
 
-/* Every exit but that of an unmeasured call that succeeded. */
+/* Every exit but that of an unmeasured call that returned a small number. */
 OUT_OF_LINE void call_exit(Cpu *cpu, __s64 returned) {
     const struct task_struct *task = bpf_get_current_task_btf();
     const Call call = READ_ONCE(cpu->call);
     if (!(call & CALL_HAS_WORK) && likely(copy_is_current(cpu, task)) &&
-        (!CALL_COUNTED(call) ||
+        (!CALL_COUNTED(call) || (returned >= 0 && !returns_large_count(call, returned)) ||
          ((result_of(call, returned) & RESULT_FAILED) && primary_fail(cpu, call, call_number(task))))) {
         cpu->call = cpu->outside;
         return;
     }
 
     hold_cpu();
+    if (unlikely(!(call & CALL_MEASURED) && returns_large_count(call, returned)) &&
+        copy_is_current(cpu, task)) {
+        WRITE_ONCE(cpu->is_entering, true);
+        tail_open(cpu);
+        WRITE_ONCE(cpu->is_entering, false);
+    }
     const bool is_measured = cpu->task == (__u64)task && (READ_ONCE(cpu->call) & CALL_MEASURED);
     if (is_measured)
         read_closing(cpu, &cpu->now);
@@ -298,7 +322,7 @@ static __always_inline void on_exit(const __u64 *returned) {
     Cpu *cpu = this_cpu_directly();
     const Call call = READ_ONCE(cpu->call);
     cpu->head.last_call = call;
-    if (likely(!(call & CALL_HAS_WORK)) && likely(*returned < (__u64)-ERRNO_MAX))
+    if (likely(!(call & CALL_HAS_WORK)) && likely(*returned < LARGE_BYTES))
         cpu->call = cpu->outside;
     else
         call_exit(cpu, (__s64)*returned);
@@ -306,7 +330,7 @@ static __always_inline void on_exit(const __u64 *returned) {
 
 SEC("tp_btf/sys_enter")
 int pmusys_enter(const __u64 *context) {
-    on_enter(&context[1]);
+    on_enter(&context[1], (EntryArguments){.registers = (const struct pt_regs *)context[0]});
     return 0;
 }
 
@@ -320,7 +344,7 @@ int pmusys_exit(const __u64 *context) {
  * Returning 0 would hide the event from perf. */
 SEC("tracepoint/raw_syscalls/sys_enter")
 int pmusys_enter_tp(const __u64 *context) {
-    on_enter(&context[1]);
+    on_enter(&context[1], (EntryArguments){.values = &context[2]});
     return 1;
 }
 

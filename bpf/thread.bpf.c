@@ -32,6 +32,14 @@ GLOBAL int thread_reload(Cpu *cpu, __u32 has_changed) {
     return true;
 }
 
+GLOBAL int thread_refresh(void) {
+    const struct task_struct *task = bpf_get_current_task_btf();
+    Thread *thread = thread_ensure(task);
+    if (thread && thread->generation != config.generation)
+        scope_refresh(task, thread);
+    return 0;
+}
+
 GLOBAL int pass_delete(__u64 task, __u64 region) {
     const PassKey key = {task, region};
     return (int)bpf_map_delete_elem(&passes, &key);
@@ -70,5 +78,12 @@ int pmusys_fork(const __u64 *context) {
     child->call = CALL_OUTSIDE;
     child->call_serial = parent->call_serial;
     child->call_scope = parent->call_scope;
+    return 0;
+}
+
+/* For a task whose last switch went unseen. */
+SEC("tp_btf/sched_process_free")
+int pmusys_free(const __u64 *context) {
+    thread_delete(thread_find((const struct task_struct *)context[0]));
     return 0;
 }

@@ -86,5 +86,7 @@ static __always_inline void thread_load(Cpu *cpu, Thread *thread) {
 /* For a thread that finds the copy missing or out of date as it runs. `has_changed` says that its scope or
  * its numbers have changed by its own doing. False when there is no memory for it. */
 int thread_reload(Cpu *cpu, __u32 has_changed);
+/* Makes the current thread's state if there is none, and brings its scope up to date. */
+int thread_refresh(void);
 /* At its last switch. */
 int thread_delete(const Thread *thread);

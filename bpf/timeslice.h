@@ -29,7 +29,8 @@ static __always_inline void timeslice_begin(Cpu *cpu, const struct task_struct *
         return;
     timeslice->task = (__u64)task;
     timeslice->runtime = task->se.sum_exec_runtime;
-    if (unlikely(site_begin(cpu, &timeslice->measurement, TIMESLICE_SITE, profiles, always)))
+    if (unlikely(
+            site_begin(cpu, &timeslice->measurement, TIMESLICE_SITE, profiles, always ? SIZE_ALWAYS : 0)))
         timeslice_open(cpu, now);
 }
 

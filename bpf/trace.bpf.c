@@ -134,7 +134,7 @@ GLOBAL int trace_sample(const Sample *sample, const Thread *thread, __u64 profil
     record->site = sample->facts.site;
     record->result = sample->facts.result;
     record->cpu = sample->facts.cpu;
-    record->weight = sample->weight;
+    record->weight = sample->drawn;
     record->ending = sample->ending;
     record->tid = thread->tids[profile];
     record->pid = thread->pids[profile];

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <string.h>
 
 #include "daemon/config/load.h"
@@ -51,6 +52,7 @@ static int run(int argc, char **argv, Error *error) {
 int main(int argc, char **argv) {
     Error error = {0};
 
+    mallopt(M_ARENA_MAX, 1); /* no two threads run at once; see lib/util/job.h */
     const int r = standard_fds_reserve(&error);
     if (r == 0 && argc > 1 && strcmp(argv[1], "--inspect") == 0)
         return inspect_main(argv + 2);

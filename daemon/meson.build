@@ -20,6 +20,7 @@ service_sources = files(
   'api/peer.c',
   'api/procfs.c',
   'api/profiles.c',
+  'api/report-stream.c',
   'api/reports.c',
   'api/request.c',
   'api/routes.c',

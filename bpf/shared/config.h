@@ -4,6 +4,7 @@
 
 #include <linux/types.h>
 
+#include "bpf/shared/budget.h"
 #include "bpf/shared/row.h"
 
 #define CPUS_MAX 8192
@@ -88,6 +89,9 @@ enum {
     TRAIT_SIGRETURNS = 1 << 3,
     TRAIT_CLOSES = 1 << 4,
     TRAIT_PATH = 1 << 5,
+    TRAIT_SIZE_SECOND = 1 << 6, /* that argument is a number of bytes */
+    TRAIT_SIZE_THIRD = 1 << 7,
+    TRAIT_SIZE = TRAIT_SIZE_SECOND | TRAIT_SIZE_THIRD,
 };
 
 typedef struct Site {
@@ -125,7 +129,6 @@ typedef struct ProfileConfig {
     __u8 sources[SOURCES_MAX];  /* of each column */
     __u8 partners[SOURCES_MAX]; /* the source that each column makes a ratio with, or its own */
     __u8 has_rows;
-    __u8 is_sampled;
     __u8 traced_kinds;    /* a bit for each SiteKind */
     __u16 row_generation; /* see record_row() */
     RowKey key_mask;      /* the bits of a key that it records */
@@ -162,7 +165,9 @@ typedef struct ProbeConfig {
     ProfileMask by_comm;
     ProfileMask from_exec;
     ProfileMask restricted;
-    ProfileMask budgeted; /* Measure=auto */
+    ProfileMask sampled;    /* Measure=auto or N */
+    ProfileMask budgeted;   /* Measure=auto */
+    ProfileMask timer_only; /* Measure=none */
     ProfileMask reads_descriptors;
     ProfileMask traces_calls;
     ProfileMask takes_timer;
@@ -173,8 +178,7 @@ typedef struct ProbeConfig {
     __u32 calibration_epoch;
     __u32 calibrator; /* the daemon's thread, in `daemon_namespace` */
     __u32 daemon_namespace;
-    __u32 policy_round; /* a CPU that measures `burst` times in one round wakes the daemon */
-    __u32 burst;
+    BudgetLimits limits;
     Epoch epochs[2];                    /* they take turns */
     ProfileMask cpu_profiles[CPUS_MAX]; /* a switch reads these two and the above, which so share a page */
     Site sites[SITES] __attribute__((aligned(64)));

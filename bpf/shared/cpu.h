@@ -64,11 +64,11 @@ typedef struct CpuHead {
     __u32 running; /* the profiles that have a timeslice under way here */
     __u32 adding;  /* the programs that are adding to a row with no thread */
     TimerTicks timer;
-    __u32 timer_period_ns; /* the kernel goes on reporting the first one after a change */
-    __u32 unused;
-    __u64 calls;      /* in scope or not */
-    __u32 generation; /* that of the ProbeConfig, which the usual call so need not read */
-    __u32 last_call;  /* the low half of the Call that the thread last returned from; for the sampler */
+    __u32 timer_period_ns; /* or 0. After a change the kernel goes on reporting the first one */
+    __u32 idles;           /* the times that it has gone idle */
+    __u64 calls;           /* in scope or not */
+    __u32 generation;      /* that of the ProbeConfig, which the usual call so need not read */
+    __u32 last_call;       /* the low half of the Call that the thread last returned from; for the sampler */
 } CpuHead;
 
 typedef struct CpuTail {

@@ -40,7 +40,7 @@ typedef struct TaskEntry {
 } TaskEntry;
 
 typedef enum Notification {
-    NOTIFY_BURST, /* a CPU has measured more than was planned */
+    NOTIFY_BURST, /* more was measured than was planned */
     NOTIFY_SWEEP, /* a row table is filling */
 } Notification;
 

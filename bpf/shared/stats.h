@@ -66,24 +66,27 @@ typedef struct StatsHeader {
 typedef struct SiteInfo {
     __u64 histogram;     /* 0 before its first use; then its number + 1 */
     __u64 excess_weight; /* the sum of w(w - 1), which is 0 while every call is measured */
-    __u64 runnable;      /* net ns; weighted, like all below */
+    __u64 excess_bytes;  /* likewise times the bytes, and times the timer's period in µs */
+    __u64 excess_timer;
+    __u64 runnable; /* net ns; weighted, like all below */
     __u64 rowless_runnable;
     __u64 rowless_errors;
 } SiteInfo;
 
 /* A sum of squares outgrows 64 bits, and a carry could be read half done. So values of three sizes go to
- * three sums: those below 2^16 as they are, those below 2^32 in units of 2^24, the rest in units of 2^48. */
+ * three sums: those below 2^20 as they are, those below 2^32 in units of 2^24, the rest in units of 2^48. */
 #define SQUARE_SUMS 3
 #define SQUARE_SHIFT 24
 
 /* Of one column. */
 typedef struct Moments {
-    __u64 max;             /* + 1, so that 0 is none */
-    __u64 min;             /* inverted, likewise */
-    __u64 missing;         /* the weight of the calls in which the column was not valid */
-    __u64 rowless_missing; /* the part of that which found no row */
-    __s64 lone;            /* its net sum over the calls in which its partner was not valid */
-    __u64 squares[SQUARE_SUMS];
+    __u64 max;                  /* + 1, so that 0 is none */
+    __u64 min;                  /* inverted, likewise */
+    __u64 missing;              /* the weight of the calls in which the column was not valid */
+    __u64 rowless_missing;      /* the part of that which found no row */
+    __s64 lone;                 /* its net sum over the calls in which its partner was not valid */
+    __u64 excess;               /* the sum of w(w - 1) times the raw value */
+    __u64 squares[SQUARE_SUMS]; /* and times its square; see record_spread() */
 } Moments;
 
 /* What all CPUs add to. `info` is that of the first group. */
@@ -121,6 +124,7 @@ typedef struct ProbeStats {
     __u64 cgroups_missed; /* events that did not reach the daemon */
     __u64 recording_ns;   /* over a sample of the measured calls */
     __u64 recordings;
+    __u64 windows; /* of profiles with Measure=auto */
     /* The last window of the hidden profile. */
     __u64 calibration_count;
     __u64 calibration_raw[SOURCES_MAX];

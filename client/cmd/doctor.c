@@ -75,7 +75,12 @@ static bool check_daemon(const Connection *connection, json_object *check) {
                   ? "Join the socket's group ('sudo usermod -aG pmusys $USER'), and log in again."
                   : "See 'journalctl -u pmusysd'.";
     } else {
-        snprintf(detail, sizeof(detail), "pmusysd %s answers at %s", inspect_text(status, "version"), path);
+        const double floor = json_number(json_member(status, "overhead"), "floor");
+        const int length = snprintf(detail, sizeof(detail), "pmusysd %.20s answers at %s",
+                                    inspect_text(status, "version"), path);
+        if (floor > 0)
+            snprintf(detail + length, sizeof(detail) - (size_t)length,
+                     "; its tracepoints take %.3f%% of all CPU time", 100 * floor);
         if (strcmp(inspect_text(status, "version"), PMUSYS_VERSION) != 0)
             fix = "This is pmusys " PMUSYS_VERSION ". After an upgrade, run 'systemctl restart pmusysd'.";
     }

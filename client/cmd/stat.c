@@ -59,8 +59,10 @@ static int look(Stat *stat, Error *error) {
     if (stat->options->repeat > 1)
         snprintf(run, sizeof(run), "run %zu of %zu, ", stat->n_runs + 1, (size_t)stat->options->repeat);
     const bool lingering = stat->options->command && !session->child.running;
-    progress_show("pmusys: %s%s, %s calls. %sCtrl-C stops.", run, format_span(report->seconds).text,
-                  format_count(report->totals.calls).text, lingering ? "Waiting for descendants. " : "");
+    const bool counts = report_counts_calls(report);
+    progress_show("pmusys: %s%s, %s %s. %sCtrl-C stops.", run, format_span(report->seconds).text,
+                  format_count(counts ? report->totals.calls : report->account.samples).text,
+                  counts ? "calls" : "samples", lingering ? "Waiting for descendants. " : "");
     return 0;
 }
 

@@ -47,8 +47,9 @@ static void print_daemon(const json_object *status, Output *output) {
                 format_bytes(json_number(memory, "resident_bytes")).text,
                 format_bytes(json_number(memory, "maps_bytes")).text);
     output_line(output, "%s%sLinux %s (%s)%s%s x %s", text_of(host, "name"), dot, text_of(host, "kernel"),
-                text_of(status, "attachment"), dot, format_count(json_number(host, "cpus")).text,
-                text_of(host, "cpu"));
+                strcmp(text_of(status, "attachment"), "none") == 0 ? "no tracepoints"
+                                                                   : text_of(status, "attachment"),
+                dot, format_count(json_number(host, "cpus")).text, text_of(host, "cpu"));
     if (json_text(status, "listen"))
         output_line(output, "Serving TCP at %s.", json_text(status, "listen"));
     if (json_text(status, "reload_error"))
@@ -138,6 +139,10 @@ static int print_overhead(const json_object *status, Output *output, Error *erro
     const json_object *overhead = json_member(status, "overhead");
     CLEANUP(table_done) Table table = {0};
 
+    if (strcmp(text_of(status, "attachment"), "none") == 0) {
+        output_line(output, "No tracepoint is attached, so calls and context switches cost nothing extra.");
+        return 0;
+    }
     table_add_column(&table, COLUMN_TEXT, COLUMN_KEEP, "OVERHEAD");
     table_add_column(&table, COLUMN_NUMBER, COLUMN_KEEP, "OF-ALL-CPU");
     table_add_column(&table, COLUMN_NUMBER, 1, "PER-CALL");
@@ -157,7 +162,8 @@ static int print_overhead(const json_object *status, Output *output, Error *erro
                     format_overhead(json_number(overhead, "switching")).text,
                     format_count(json_number(overhead, "switches_per_second")).text,
                     format_time(json_number(overhead, "switch_ns")).text);
-    output_line(output, "Measure=auto holds measuring to %g%%.", json_number(overhead, "budget") * 100);
+    output_line(output, "Measure=auto holds measuring to %g%%. Measure=none avoids all three.",
+                json_number(overhead, "budget") * 100);
     return r;
 }
 

@@ -64,7 +64,9 @@ static int read_total(const Report *report, const char *name, Reading *ret, Erro
     for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
         nearest_offer(&nearest, counts[i].name);
         if (strcmp(counts[i].name, name) == 0) {
-            *ret = (Reading){.total = counts[i].total};
+            *ret = report_counts_calls(report)
+                       ? (Reading){.total = counts[i].total}
+                       : (Reading){.total = NAN, .reason = "the profile has Measure=none"};
             return 0;
         }
     }

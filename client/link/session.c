@@ -189,7 +189,7 @@ int session_settle(const Session *session, Report **ret, Error *error) {
         const int r = session_totals(session, &report, error);
         if (r < 0)
             return r;
-        if (!all_ended || report->totals.in_flight == 0 || tries == SETTLE_TRIES) {
+        if (!all_ended || !(report->totals.in_flight > 0) || tries == SETTLE_TRIES) {
             *ret = TAKE_PTR(report);
             return 0;
         }

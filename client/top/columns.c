@@ -31,6 +31,11 @@ void columns_list(const Report *report, const View *view, ColumnList *ret) {
     add(ret, (ColumnId){FIELD_NAME, 0}, 0, view->key == KEY_COMM ? "command" : key_name(view->key), "");
     if (view->key == KEY_PROCESS || view->key == KEY_THREAD)
         add(ret, (ColumnId){FIELD_ID, 0}, 1, view->key == KEY_PROCESS ? "pid" : "tid", "");
+    if (!report_counts_calls(report)) {
+        add(ret, (ColumnId){FIELD_TOTAL, view->event}, 0, report->events[view->event].name, rate);
+        add(ret, (ColumnId){FIELD_SHARE, view->event}, 2, "share", "");
+        return;
+    }
     add(ret, (ColumnId){FIELD_CALLS, 0}, 1, "calls", rate);
     add(ret, (ColumnId){FIELD_ERRORS, 0}, 3, "err%", "");
     add(ret, (ColumnId){FIELD_TOTAL, view->event}, 0, report->events[view->event].name, rate);
@@ -189,7 +194,7 @@ static int compare_rows(const void *a, const void *b, void *context) {
         return isnan(x) ? 1 : -1;
     if (x < y || x > y)
         return x > y ? -sign : sign;
-    if (first->calls != second->calls)
+    if (islessgreater(first->calls, second->calls))
         return first->calls > second->calls ? -1 : 1;
     return by_name != 0 ? by_name : strcmp(first->identity, second->identity);
 }

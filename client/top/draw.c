@@ -45,9 +45,11 @@ static void draw_sums(Page *page, const Data *data, const View *view) {
     const char *dot = output_dot();
     const double lost = report_lost_sum(&report->lost);
 
-    if (sum->totals) {
+    if (sum->totals && report_counts_calls(report)) {
         page_add(page, STYLE_TITLE, "%s", column_text((ColumnId){FIELD_CALLS, 0}, data, view, sum).text);
         page_add(page, STYLE_PLAIN, " calls%s%s", rate, dot);
+    }
+    if (sum->totals) {
         page_add(page, STYLE_TITLE, "%s",
                  column_text((ColumnId){FIELD_TOTAL, view->event}, data, view, sum).text);
         page_add(page, STYLE_PLAIN, " %s%s%s", report->events[view->event].name, rate, dot);

@@ -53,7 +53,10 @@ void heading_print(const Report *report, const Heading *heading, Output *output)
     const double finished = all->calls - all->in_flight;
     if (finished > 0)
         buffer_printf(&line, "%smeasured %s", dot, format_share(MIN(all->measured / finished, 1)).text);
-    buffer_printf(&line, "%slost %s", dot, format_count(report_lost_sum(&report->lost)).text);
+    if (report_counts_calls(report))
+        buffer_printf(&line, "%slost %s", dot, format_count(report_lost_sum(&report->lost)).text);
+    else
+        buffer_printf(&line, "%s%s stack samples", dot, format_count(report->account.samples).text);
     output_line(output, "%s", buffer_text(&line));
 }
 
@@ -113,10 +116,14 @@ void legend_print(const Report *report, Output *output) {
         output_line(output, "~ marks a cost that is within the error of subtracting the probe's overhead.");
     if (report_runs(report) > 1)
         output_line(output, "NOISE is the standard deviation of the cost of a call between runs.");
-    if (estimated && key_list_mask(&report->by) != KEY_BIT(KEY_SYSCALL))
+    if (estimated && report_counts_calls(report) && key_list_mask(&report->by) != KEY_BIT(KEY_SYSCALL))
         output_line(output, "Rows are estimated from the calls that were measured.");
     /* The daemon warns of the other losses. */
     losses_print(&report->lost, "Lost", output);
+}
+
+const char *no_rows_text(const Report *report) {
+    return report_counts_calls(report) ? "No calls." : "No sample fell into a syscall.";
 }
 
 void losses_print(const ReportLost *lost, const char *prefix, Output *output) {

@@ -21,3 +21,4 @@ void caveats_print(const Report *report, StringList *said, Output *output);
 void legend_print(const Report *report, Output *output);
 /* A line for each cause of a lost measurement, which starts with `prefix`. */
 void losses_print(const ReportLost *lost, const char *prefix, Output *output);
+const char *no_rows_text(const Report *report);

@@ -58,6 +58,10 @@ static Figure total(const FieldInput *input) {
     return cell_amount(input->row, input->event, input->value, input->value->total);
 }
 
+static Figure total_error(const FieldInput *input) {
+    return format_amount(input->value->total_error, input->event->is_time);
+}
+
 static Figure share(const FieldInput *input) {
     return format_share(input->value->total / input->whole);
 }
@@ -171,8 +175,12 @@ static void add_statistic(Plan *plan, size_t event, Statistic statistic, unsigne
 
 static void add_cost(Plan *plan, size_t cost) {
     add_statistic(plan, cost, STATISTIC_TOTAL, COLUMN_KEEP);
+    if (!report_counts_calls(plan->report))
+        add_field(plan, RANK_MAIN, "+/-", (RowField){.figure = total_error, .event = cost});
     if (!plan->of_regions)
         add_field(plan, RANK_MAIN, "SHARE", (RowField){.figure = share, .event = cost});
+    if (!report_counts_calls(plan->report))
+        return;
     add_statistic(plan, cost, STATISTIC_MEAN, COLUMN_KEEP);
     add_field(plan, RANK_MAIN, "NOISE", (RowField){.figure = noise, .event = cost});
     add_statistic(plan, cost, STATISTIC_P50, RANK_SPARE);
@@ -222,6 +230,10 @@ static void plan_figures(Plan *plan) {
     const KeyMask keys = key_list_mask(&report->by);
     const int cost = rows_cost_event(report);
 
+    if (!report_counts_calls(report) && cost >= 0) {
+        add_cost(plan, (size_t)cost);
+        return;
+    }
     add_count(plan, COLUMN_KEEP, plan->of_regions ? "PASSES" : "CALLS", "calls", calls);
     if (plan->of_regions)
         add_count(plan, RANK_MAIN, "LOST", "lost", lost);

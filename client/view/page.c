@@ -48,6 +48,12 @@ static void print_summary(const Report *report, const ReportRow *row, Output *ou
     };
 
     row_label(report, row, &line);
+    if (!report_counts_calls(report)) {
+        const ReportValue *value = &row->values[MAX(report_cost_event(report), 0)];
+        output_line(output, "%s: CPU time %s +/- %s", buffer_text(&line), format_time(value->total).text,
+                    format_time(value->total_error).text);
+        return;
+    }
     buffer_printf(&line, ": %.0f call%s", row->calls, row->calls == 1 ? "" : "s");
     if (row->calls > 0 && report->seconds > 0)
         buffer_printf(&line, " (%s/s), %.0f failed", format_count(row->calls / report->seconds).text,
@@ -190,7 +196,7 @@ int page_show(const Connection *connection, const Buffer *path, const Options *o
     heading_print(report, &(Heading){0}, output);
     caveats_print(report, &said, output);
     if (report->rows.count == 0)
-        output_line(output, "No calls.");
+        output_line(output, "%s", no_rows_text(report));
 
     for (size_t i = 0; r == 0 && i < report->rows.count; i++) {
         const ReportRow *row = &report->rows.items[i];
@@ -198,17 +204,17 @@ int page_show(const Connection *connection, const Buffer *path, const Options *o
         print_summary(report, row, output);
         if (row_has_samples(row))
             r = print_events(&page, report, row, error);
-        if (row->calls > 0)
+        if (row->calls != 0)
             print_account(report, row, output);
         if (histograms_print(report, row, options, output) == 0 && option_given(options, OPTION_HIST) &&
             row->measured > 0)
             output_line(output, NO_HISTOGRAMS);
     }
-    if (r == 0 && report->totals.measured > 0) {
+    if (r == 0 && report->totals.measured != 0) {
         r = report->stacks.present ? 0 : print_breakdowns(&page, report, error);
         fputc('\n', output->file);
         legend_print(report, output);
-        if (report->rows.count > 0 && report->rows.items[0].estimated)
+        if (report->rows.count > 0 && report->rows.items[0].estimated && report_counts_calls(report))
             output_line(output,
                         "The total calls and failures are exact. The rest is estimated from the calls "
                         "that were measured.");

@@ -61,6 +61,8 @@ static void add_header(Table *table, const Report *report, const KeyList *keys) 
             table_add_column(table, COLUMN_NUMBER, 0, "%s.%s", event, figures[j].name);
         table_add_column(table, COLUMN_NUMBER, 0, "%s.near_bias", event);
     }
+    for (size_t i = 0; !report_counts_calls(report) && i < report->n_events; i++)
+        table_add_column(table, COLUMN_NUMBER, 0, "%s.total_error", report->events[i].name);
 }
 
 static void add_row(Table *table, const Report *report, const KeyList *keys, const ReportRow *row) {
@@ -81,6 +83,8 @@ static void add_row(Table *table, const Report *report, const KeyList *keys, con
         add_members(table, value, figures, ARRAY_SIZE(figures));
         table_add(table, format_exact(value->present ? (double)value->near_bias : NAN).text);
     }
+    for (size_t i = 0; !report_counts_calls(report) && i < report->n_events; i++)
+        table_add(table, format_exact(row->values[i].total_error).text);
 }
 
 int report_print_csv(const Report *report, bool with_window, Output *output, Error *error) {

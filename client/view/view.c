@@ -73,7 +73,7 @@ static int print_text(View *view, const Report *report, Error *error) {
 
     int r = rows_print(report, ROWS_SYSCALLS, options, output, error);
     if (report->rows.count == 0)
-        output_line(output, "No calls.");
+        output_line(output, "%s", no_rows_text(report));
     print_omitted(report->rows_omitted, output);
     print_account(report, output);
     print_share(view, report);

@@ -125,12 +125,12 @@ static int reading_take(Reading *reading, Profile *profile, Error *error) {
 }
 
 static void write_calls(const char *name, const Reading *reading, Buffer *buffer) {
-    for (size_t i = 0; i < reading->n_series; i++)
+    for (size_t i = 0; i < reading->n_series && report_counts_calls(reading->report); i++)
         buffer_printf(buffer, "%s%s} %.0f\n", name, reading->series[i].labels, reading->series[i].row->calls);
 }
 
 static void write_errors(const char *name, const Reading *reading, Buffer *buffer) {
-    for (size_t i = 0; i < reading->n_series; i++)
+    for (size_t i = 0; i < reading->n_series && report_counts_calls(reading->report); i++)
         buffer_printf(buffer, "%s%s} %.0f\n", name, reading->series[i].labels,
                       reading->series[i].row->errors);
 }
@@ -190,6 +190,8 @@ static void begin_event_sample(const char *name, const Reading *reading, size_t 
 
 static void write_event_up(const char *name, const Reading *reading, Buffer *buffer) {
     for (size_t event = 0; event < reading->report->n_events; event++) {
+        if (!report_counts_calls(reading->report) && !reading->report->events[event].counted)
+            continue;
         begin_event_sample(name, reading, event, buffer);
         buffer_printf(buffer, "} %d\n", !reading->report->events[event].reason);
     }

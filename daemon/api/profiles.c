@@ -102,5 +102,5 @@ int handle_mark_delete(Request *request, Error *error) {
     if (r < 0)
         return r;
     request->status = 204;
-    return marks_delete(&profile->marks, request->peer->uid, request->captures[1], error);
+    return profile_delete_mark(profile, request->peer->uid, request->captures[1], error);
 }

@@ -117,7 +117,8 @@ uint64_t probe_now_ns(const Probe *probe) {
 
 ProbeWork probe_work(const Probe *probe) {
     const ProbeStats *stats = &probe->bpf->bss->probe_stats;
-    ProbeWork work = {.recordings = stats->recordings, .recording_ns = stats->recording_ns};
+    ProbeWork work = {
+        .recordings = stats->recordings, .recording_ns = stats->recording_ns, .windows = stats->windows};
 
     for (unsigned cpu = 0; cpu < probe->cpu_limit; cpu++) {
         const CpuHead *head = probe_cpu(probe, cpu);

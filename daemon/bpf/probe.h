@@ -32,6 +32,7 @@ typedef struct ProbeWork {
     Switches switches;
     uint64_t recordings; /* a sample of the measured calls, timed from the end of the window */
     uint64_t recording_ns;
+    uint64_t windows; /* that count against the budget */
 } ProbeWork;
 
 ProbeWork probe_work(const Probe *probe);

@@ -2,6 +2,7 @@
 
 #include "daemon/bpf/skeleton.h"
 #include "lib/util/clock.h"
+#include "lib/util/job.h"
 
 /* Adding to a row takes well under a microsecond, unless the program is preempted. */
 #define ADDING_NS_MAX NS_PER_MS
@@ -77,6 +78,7 @@ int row_table_visit(const RowTable *table, EntryVisitor visit, void *userdata) {
     int r = 0;
 
     while (r == 0 && next == 0) {
+        job_yield(); /* here, where `entries` is not in use */
         next = next_keys(table, &cursor);
         if (next < 0 && next != -ENOENT)
             return next;

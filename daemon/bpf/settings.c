@@ -83,16 +83,19 @@ void settings_start(Probe *probe, unsigned profile, const Recording *recording) 
 
     own->has_rows = recording->has_rows;
     own->key_mask = recorded_bits(recording->keys);
-    own->is_sampled = recording->measure != MEASURE_ALL;
+    profile_mask_set(&config->sampled, profile, recording->measure != MEASURE_ALL);
+    profile_mask_set(&config->timer_only, profile, recording->measure == MEASURE_NONE);
     profile_mask_set(&config->budgeted, profile, recording->measure == MEASURE_AUTO);
     profile_mask_set(&config->reads_descriptors, profile, recording->keys & keys_with(KEY_IS_DESCRIPTOR));
-    sites_enrol(probe, profile, recording->syscalls, (uint16_t)MAX(recording->measure, 1));
+    if (recording->measure != MEASURE_NONE)
+        sites_enrol(probe, profile, recording->syscalls, (uint16_t)MAX(recording->measure, 1));
 
     /* In this order, a thread that looks in between will look again. */
     profile_mask_set(&config->active, profile, true);
     __atomic_store_n(&config->serial, own->serial, __ATOMIC_RELEASE);
     skeleton_publish(probe);
-    probe_flush(probe, profile, true);
+    if (recording->measure != MEASURE_NONE)
+        probe_flush(probe, profile, true);
 }
 
 void settings_stop(Probe *probe, unsigned profile) {
@@ -111,7 +114,8 @@ void settings_set_trace(Probe *probe, unsigned profile, SiteKind kind, uint32_t 
     __atomic_store_n(&own->traced_kinds, kind < SITE_KINDS ? 1U << kind : 0, __ATOMIC_RELEASE);
 }
 
-void settings_set_burst(Probe *probe, uint32_t windows) {
-    probe->config->burst = windows;
-    probe->config->policy_round++;
+void settings_set_limits(Probe *probe, BudgetLimits limits) {
+    limits.round = probe->config->limits.round;
+    probe->config->limits = limits;
+    __atomic_store_n(&probe->config->limits.round, limits.round + 1, __ATOMIC_RELEASE);
 }

@@ -34,7 +34,7 @@ void settings_set_sources(Probe *probe, unsigned profile, const uint8_t sources[
 
 typedef struct Recording {
     const SyscallSet *syscalls;
-    uint32_t measure; /* MEASURE_AUTO, MEASURE_ALL or N */
+    uint32_t measure; /* N, or one of the MEASURE_ values */
     bool has_rows;
     KeyMask keys;
 } Recording;
@@ -45,5 +45,5 @@ void settings_stop(Probe *probe, unsigned profile);
 /* Traces one kind of site, or with SITE_KINDS none. With `over_columns`, only what passes `over` in one. */
 void settings_set_trace(Probe *probe, unsigned profile, SiteKind kind, uint32_t over_columns,
                         const int64_t over[COLUMNS_MAX]);
-/* Starts a round of the sampling policy, in which a CPU that measures so many windows sends NOTIFY_BURST. */
-void settings_set_burst(Probe *probe, uint32_t windows);
+/* Starts a round of the sampling policy. */
+void settings_set_limits(Probe *probe, BudgetLimits limits);

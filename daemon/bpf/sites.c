@@ -23,6 +23,10 @@ SiteKind site_kind(unsigned site) {
     return kind;
 }
 
+unsigned site_of_timeslices(void) {
+    return TIMESLICE_SITE;
+}
+
 bool site_is_sampled(unsigned site) {
     return kinds[site_kind(site)].is_sampled;
 }
@@ -75,7 +79,9 @@ void sites_init(Probe *probe) {
             .watch = traits.execs ? (ProfileMask)~0U : 0,
             .traits = (traits.returns_bytes ? TRAIT_BYTES : 0) | (traits.forks ? TRAIT_FORKS : 0) |
                       (traits.execs ? TRAIT_EXECS : 0) | (traits.sigreturns ? TRAIT_SIGRETURNS : 0) |
-                      (traits.closes ? TRAIT_CLOSES : 0) | (traits.path_argument >= 0 ? TRAIT_PATH : 0),
+                      (traits.closes ? TRAIT_CLOSES : 0) | (traits.path_argument >= 0 ? TRAIT_PATH : 0) |
+                      (traits.size_argument == 1 ? TRAIT_SIZE_SECOND : 0) |
+                      (traits.size_argument == 2 ? TRAIT_SIZE_THIRD : 0),
             .fd_argument = traits.fd_argument,
             .op_argument = traits.op_argument,
             .path_argument = traits.path_argument,

@@ -19,6 +19,7 @@ typedef struct SiteDescriptor {
 
 SiteDescriptor site_describe(const Probe *probe, unsigned site);
 SiteKind site_kind(unsigned site);
+unsigned site_of_timeslices(void);
 /* Whether Measure= applies to it. Otherwise every one is measured. */
 bool site_is_sampled(unsigned site);
 bool site_is_in(const SiteDescriptor *site, const SyscallSet *set);

@@ -91,6 +91,10 @@ TimerTicks probe_timer_ticks(const Probe *probe, unsigned cpu) {
     return probe_cpu(probe, cpu)->timer;
 }
 
+CpuActivity probe_cpu_activity(const Probe *probe, unsigned cpu) {
+    return (CpuActivity){probe_cpu(probe, cpu)->calls, probe_cpu(probe, cpu)->idles};
+}
+
 bool probe_has_function(const Probe *probe, const char *name) {
     return btf__find_by_name_kind(bpf_object__btf(probe->bpf->obj), name, BTF_KIND_FUNC) > 0;
 }

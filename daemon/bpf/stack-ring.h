@@ -30,6 +30,13 @@ void sampled_event_free(SampledEvent *event);
 /* The weight of that CPU's samples from now on. */
 void probe_set_timer_period(const Probe *probe, unsigned cpu, uint32_t ns);
 TimerTicks probe_timer_ticks(const Probe *probe, unsigned cpu);
+
+typedef struct CpuActivity {
+    uint64_t calls;
+    uint32_t idles;
+} CpuActivity;
+
+CpuActivity probe_cpu_activity(const Probe *probe, unsigned cpu);
 bool probe_has_function(const Probe *probe, const char *name);
 /* As the kernel prints it: "name", "name [module]", or the address if it knows none. It holds until the next
  * call. */

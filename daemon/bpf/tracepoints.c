@@ -52,35 +52,59 @@ static int attach_classic(HotProgram *hot, const char *id_path, Error *error) {
     return 0;
 }
 
-int tracepoints_attach(Probe *probe, Error *error) {
+static int attach(const struct bpf_program *program, struct bpf_link **ret, Error *error) {
+    *ret = bpf_program__attach(program);
+    return *ret ? 0 : probe_error(error, errno, "attach the probe");
+}
+
+int tracepoints_attach_rare(Probe *probe, Error *error) {
     struct probe_bpf *bpf = probe->bpf;
-    HotProgram *hot = probe->hot;
     /* Whatever a program relies on comes before it. */
     const struct {
         const struct bpf_program *program;
         struct bpf_link **link;
     } order[] = {
+        {bpf->progs.pmusys_free, &bpf->links.pmusys_free},
         {bpf->progs.pmusys_seed, &bpf->links.pmusys_seed},
         {bpf->progs.pmusys_list, &bpf->links.pmusys_list},
         {bpf->progs.pmusys_cg_move, &bpf->links.pmusys_cg_move},
         {bpf->progs.pmusys_cg_gone, &bpf->links.pmusys_cg_gone},
         {bpf->progs.pmusys_cg_new, &bpf->links.pmusys_cg_new},
-        {hot[HOT_SWITCH].program, &hot[HOT_SWITCH].link},
         {bpf->progs.pmusys_fork, &bpf->links.pmusys_fork},
-        {hot[HOT_EXIT].program, &hot[HOT_EXIT].link},
-        {hot[HOT_ENTER].program, &hot[HOT_ENTER].link},
     };
-    const bool is_classic = probe->features.preempts_syscall_programs;
+    int r = 0;
 
-    for (size_t i = 0; i < ARRAY_SIZE(order) - (is_classic ? 2 : 0); i++) {
-        *order[i].link = bpf_program__attach(order[i].program);
-        if (!*order[i].link)
-            return probe_error(error, errno, "attach the probe");
+    for (size_t i = 0; r == 0 && i < ARRAY_SIZE(order); i++)
+        r = attach(order[i].program, order[i].link, error);
+    return r;
+}
+
+int tracepoints_attach(Probe *probe, Error *error) {
+    static const char *const ids[] = {
+        [HOT_ENTER] = "events/raw_syscalls/sys_enter/id", [HOT_EXIT] = "events/raw_syscalls/sys_exit/id"};
+    int r = 0;
+
+    for (int hot = HOT_SWITCH; r == 0 && hot >= 0; hot--)
+        r = hot != HOT_SWITCH && tracepoints_are_classic(probe)
+                ? attach_classic(&probe->hot[hot], ids[hot], error)
+                : attach(probe->hot[hot].program, &probe->hot[hot].link, error);
+    if (r < 0)
+        tracepoints_detach(probe);
+    return r;
+}
+
+void tracepoints_detach(Probe *probe) {
+    for (HotProgram *hot = probe->hot; hot < probe->hot + HOT_COUNT; hot++) {
+        bpf_link__destroy(TAKE_PTR(hot->link));
+        hot->event = -1;
     }
-    if (!is_classic)
-        return 0;
-    const int r = attach_classic(&hot[HOT_EXIT], "events/raw_syscalls/sys_exit/id", error);
-    return r < 0 ? r : attach_classic(&hot[HOT_ENTER], "events/raw_syscalls/sys_enter/id", error);
+    for (unsigned cpu = 0; cpu < probe->cpu_limit; cpu++)
+        probe_cpu(probe, cpu)->last_call = 0;
+    skeleton_publish(probe);
+}
+
+bool tracepoints_are_attached(const Probe *probe) {
+    return probe->hot[HOT_ENTER].link != NULL;
 }
 
 bool tracepoints_are_classic(const Probe *probe) {
@@ -88,13 +112,15 @@ bool tracepoints_are_classic(const Probe *probe) {
 }
 
 const char *tracepoints_attachment(const Probe *probe) {
-    return tracepoints_are_classic(probe) ? "tracepoint" : "tp_btf";
+    return !tracepoints_are_attached(probe) ? "none"
+           : tracepoints_are_classic(probe) ? "tracepoint"
+                                            : "tp_btf";
 }
 
 unsigned tracepoints_other_users(const Probe *probe) {
     int most = 1;
 
-    for (const HotProgram *hot = probe->hot; hot < probe->hot + HOT_COUNT; hot++) {
+    for (const HotProgram *hot = probe->hot; hot < probe->hot + HOT_COUNT && hot->link; hot++) {
         const uint64_t arguments[] = {(uint64_t)(hot->event >= 0 ? hot->event : bpf_link__fd(hot->link)),
                                       hot->event >= 0};
         const int users = skeleton_run(probe->bpf->progs.pmusys_tracers, arguments, ARRAY_SIZE(arguments));

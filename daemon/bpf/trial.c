@@ -102,15 +102,17 @@ static double time_counting(Probe *probe) {
     return MAX(median(gaps, TIMING_BATCHES), 0);
 }
 
-int trial_attach(Probe *probe, BaseCost *ret, Error *error) {
-    ProbeConfig *config = probe->config;
-
-    config->daemon_namespace = pid_namespace_own();
-    if (config->daemon_namespace != 0 && !probe->features.can_read_kernel)
+int trial_init(Probe *probe, Error *error) {
+    probe->config->daemon_namespace = pid_namespace_own();
+    if (probe->config->daemon_namespace != 0 && !probe->features.can_read_kernel)
         return error_set(error, EPERM, "not-permitted",
                          "under kernel lockdown pmusysd cannot run inside a PID namespace. Run it outside.");
-    config->calibrator = NO_CALIBRATOR;
+    probe->config->calibrator = NO_CALIBRATOR;
+    return 0;
+}
 
+int trial_attach(Probe *probe, BaseCost *ret, Error *error) {
+    set_calibrator(probe, NO_CALIBRATOR);
     const double untraced = time_calls(SYS_getppid);
     const int r = tracepoints_attach(probe, error);
     if (r < 0)

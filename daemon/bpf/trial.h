@@ -38,7 +38,10 @@ typedef struct BaseCost {
     double empty;    /* the whole of a call that does nothing, out of scope */
 } BaseCost;
 
-/* Attaches the probe, timing calls before and after, and makes this thread the one that runs trials. */
+/* Before any program is attached. */
+int trial_init(Probe *probe, Error *error);
+/* Attaches the hot tracepoints, timing calls before and after, and makes this thread the one that runs
+ * trials. */
 int trial_attach(Probe *probe, BaseCost *ret, Error *error);
 
 /* It reorders the values. */

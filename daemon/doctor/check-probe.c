@@ -23,6 +23,8 @@
 #define N_THREADS 16U
 #define N_CROWD_CALLS 10000U /* by each */
 
+#define LISTENING_US 200000
+
 #define NAME "self-test"
 #define FIX_REPORT "If no check above explains this, it is a fault in pmusys: report it with this output."
 
@@ -38,6 +40,11 @@ typedef struct Counted {
     double crowd_calls;
     double crowd_lost;
     const char *attachment;
+    /* Of the tracepoints. */
+    double floor_ns;
+    double calls_a_second;
+    double share;
+    bool are_shared;
 } Counted;
 
 static void *crowd_call(void *barrier) {
@@ -140,6 +147,18 @@ static int read_counts(Profile *profile, Counted *ret, Error *error) {
     return 0;
 }
 
+static void time_tracepoints(const Engine *engine, Counted *ret) {
+    const uint64_t before = probe_work(engine->probe).calls;
+    const uint64_t start = monotonic_ns();
+
+    usleep(LISTENING_US);
+    ret->calls_a_second =
+        (double)(probe_work(engine->probe).calls - before) / ns_to_seconds(monotonic_ns() - start);
+    ret->floor_ns = engine->calibration.cost.floor;
+    ret->share = ret->calls_a_second * ret->floor_ns / (double)NS_PER_SECOND / engine->host.cpus;
+    ret->are_shared = engine->other_tracers > 0;
+}
+
 static int measure_child(Counted *ret, Error *error) {
     CLEANUP(child_finish) Child child = {.release = -1};
     CLEANUP(sd_event_unrefp) sd_event *loop = NULL;
@@ -158,6 +177,7 @@ static int measure_child(Counted *ret, Error *error) {
     if (r < 0)
         return r;
 
+    time_tracepoints(&set->engine, ret);
     if (!child_finish(&child))
         return error_set(error, EIO, "no-resources",
                          "the test's process could not read /dev/zero or start its threads");
@@ -193,4 +213,10 @@ void check_probe(Checkup *checkup) {
             counted.calls, N_CALLS, counted.errors, N_ERRORS, counted.faults, N_PAGES,
             N_THREADS * N_CROWD_CALLS, N_THREADS, counted.crowd_calls, counted.crowd_lost,
             counted.attachment);
+    if (counted.attachment)
+        checkup_report(checkup, "tracepoints", FINDING_OK, NULL,
+                       "they add %.0f ns to each of the machine's %.0f calls a second, or %.3f%% of its CPU "
+                       "time%s. Measure=none avoids that",
+                       counted.floor_ns, counted.calls_a_second, 100 * counted.share,
+                       counted.are_shared ? ", beyond what the tracer that is attached already costs" : "");
 }

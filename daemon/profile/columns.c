@@ -7,11 +7,14 @@
 
 #include "daemon/bpf/settings.h"
 #include "lib/util/nearest.h"
+#include "lib/util/parse.h"
 #include "lib/util/times.h"
 
 int columns_init(Columns *columns, Engine *engine, const ProfileSpec *spec, Error *error) {
     *columns = (Columns){.engine = engine, .spec = spec};
-    const int r = event_list_parse(spec->events ? spec->events : "auto", &columns->events, error);
+    const int r = spec->measure == MEASURE_NONE
+                      ? 0
+                      : event_list_parse(spec->events ? spec->events : "auto", &columns->events, error);
     if (r == 0 && columns_event_count(columns) > PROFILE_EVENTS_MAX)
         return error_set(error, E2BIG, "limit", "%zu events are more than the limit of %d for a profile",
                          columns->events.count, PROFILE_EVENTS_MAX - TIME_COUNT);
@@ -71,10 +74,11 @@ static int lay_out(Columns *columns, Error *error) {
 
     for (uint8_t column = 0; column < SOURCES_MAX; column++)
         columns->partners[column] = column;
-    const bool splits_waits = probe_can_split_waits(columns->engine->probe);
+    const bool has_windows = columns->spec->measure != MEASURE_NONE;
+    const bool splits_waits = has_windows && probe_can_split_waits(columns->engine->probe);
     EventState *times = &columns->states[n_events];
     times[TIME_CPU].column = COLUMN_CPU_TIME;
-    times[TIME_WALL].column = COLUMN_WALL_TIME;
+    times[TIME_WALL].column = has_windows ? COLUMN_WALL_TIME : COLUMN_NONE;
     times[TIME_BLOCKED].column = splits_waits ? COLUMN_BLOCKED_TIME : COLUMN_NONE;
     times[TIME_RUNNABLE].column = splits_waits ? COLUMN_RUNNABLE_TIME : COLUMN_NONE;
     columns->count = COLUMN_WALL_TIME + 1;
@@ -168,7 +172,9 @@ CounterStatus columns_status(const Columns *columns, size_t event, const char **
     Counter *counter = columns->states[event].counter;
 
     if (event >= columns->events.count) {
-        *ret_reason = "this kernel was built without CONFIG_SCHED_INFO";
+        *ret_reason = columns->spec->measure == MEASURE_NONE
+                          ? "Measure=none samples only CPU time, so calls and means are unknown too"
+                          : "this kernel was built without CONFIG_SCHED_INFO";
         return columns->states[event].column == COLUMN_NONE ? COUNTER_NOT_SUPPORTED : COUNTER_COUNTING;
     }
     if (!counter) {
@@ -213,7 +219,8 @@ void columns_describe(const Columns *columns, Report *report) {
 
     for (size_t index = 0; index < columns_event_count(columns); index++) {
         const Event *event = index < columns->events.count ? &columns->events.items[index] : NULL;
-        const unsigned source = columns_source(columns, index);
+        const unsigned source =
+            columns->spec->measure == MEASURE_NONE ? SOURCE_NONE : columns_source(columns, index);
         const char *reason = NULL;
         const CounterStatus status = columns_status(columns, index, &reason);
 

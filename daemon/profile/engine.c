@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "daemon/bpf/sites.h"
+#include "daemon/bpf/tracepoints.h"
 
 int engine_init(Engine *engine, NoticeHandler notice, Error *error) {
     engine->notice = notice;
@@ -14,7 +15,9 @@ int engine_init(Engine *engine, NoticeHandler notice, Error *error) {
     sites_init(engine->probe);
     if (cgroups_new(engine->probe, &engine->cgroups) < 0)
         return error_no_memory(error);
-    r = trial_attach(engine->probe, &engine->calibration.cost, error);
+    r = trial_init(engine->probe, error);
+    if (r == 0)
+        r = tracepoints_attach_rare(engine->probe, error);
     if (r == 0)
         r = counter_pool_new(probe_sink(engine->probe), &engine->pool, error);
     if (r == 0)
@@ -31,6 +34,18 @@ void engine_done(Engine *engine) {
     probe_freep(&engine->probe);
     if (engine->cgroups)
         cgroups_free(engine->cgroups);
+}
+
+int engine_attach(Engine *engine, Error *error) {
+    return tracepoints_are_attached(engine->probe)
+               ? 0
+               : trial_attach(engine->probe, &engine->calibration.cost, error);
+}
+
+void engine_detach(Engine *engine) {
+    tracepoints_detach(engine->probe);
+    engine->calibration = (Calibration){.probe = engine->probe, .pool = engine->pool};
+    engine->other_tracers = 0;
 }
 
 void engine_notice(const Engine *engine, int priority, const char *format, ...) {

@@ -23,6 +23,9 @@ typedef struct Engine {
 /* After a failure the engine still needs engine_done(). */
 int engine_init(Engine *engine, NoticeHandler notice, Error *error);
 void engine_done(Engine *engine);
+/* The hot tracepoints are attached only while a profile counts calls. */
+int engine_attach(Engine *engine, Error *error);
+void engine_detach(Engine *engine);
 
 PRINTF_LIKE(3, 4) void engine_notice(const Engine *engine, int priority, const char *format, ...);
 /* Adds what a reader of any profile should know. */

@@ -1,4 +1,5 @@
 profile_sources = files(
+  'budget.c',
   'columns.c',
   'demand.c',
   'engine.c',

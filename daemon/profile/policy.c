@@ -6,10 +6,6 @@
 #include "daemon/bpf/settings.h"
 #include "daemon/bpf/sites.h"
 
-/* A CPU notifies the daemon once it has measured its part of what was planned for this long, but not for a
- * handful. */
-#define BURST_SECONDS 0.2
-#define BURST_WINDOWS_MIN 500
 #define TIMING_SAMPLES 8
 
 /* Reading under real load costs what it does in the daemon's tight loop, and the cache misses on top. Those
@@ -60,6 +56,7 @@ static bool write_periods(const Profile *profile) {
 
 bool policy_control(Policy *policy, Profile *const *profiles, size_t count, bool burst) {
     static Demand *demands[PROFILE_BITS * SITES];
+    const uint64_t cpu_start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     const uint64_t now = monotonic_ns();
     const double seconds = ns_to_seconds(now - policy->interval_ns);
     size_t n_demands = 0;
@@ -82,18 +79,29 @@ bool policy_control(Policy *policy, Profile *const *profiles, size_t count, bool
     const ProbeWork work = probe_work(policy->engine->probe);
     timing_update(&policy->recording, work.recording_ns, work.recordings);
     const double cost_ns = MAX(window_ns(policy), 1);
-    const double budget = policy->budget * all_cpu_ns(policy) / cost_ns;
-    const double planned = demands_plan(demands, n_demands, budget);
+    policy->budget.ns_a_second = policy->share * all_cpu_ns(policy);
+    budget_charge(&policy->budget, ns_to_seconds(now - policy->charged_ns),
+                  (double)(work.windows - policy->charged_windows) * cost_ns);
+    policy->charged_ns = now;
+    policy->charged_windows = work.windows;
+
+    const Allowance allowance = budget_allow(&policy->budget, cost_ns);
+    demands_plan(demands, n_demands, allowance.windows_a_second);
     for (size_t i = 0; i < count; i++)
         if (profiles[i]->demands)
             is_sampled |= write_periods(profiles[i]);
+    settings_set_limits(policy->engine->probe,
+                        budget_limits(allowance, work.windows, policy->engine->host.cpus));
 
-    const double allowance = MAX(budget, planned) * BURST_SECONDS / policy->engine->host.cpus;
-    settings_set_burst(policy->engine->probe, (uint32_t)MIN(MAX(allowance, BURST_WINDOWS_MIN), INT32_MAX));
+    const uint64_t run_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_start;
+    budget_charge(&policy->budget, 0, (double)run_ns);
+    policy->rested_ns = now + budget_rest_ns(&policy->budget, run_ns);
     return is_sampled;
 }
 
 static void add_activity(Activity *sums, const Profile *profile) {
+    if (!profile_counts_calls(profile))
+        return;
     FOR_EACH_ROW(row, &profile->totals.rows) {
         if (!is_sampled_site(row))
             continue;
@@ -163,7 +171,7 @@ void policy_write(const Policy *policy, JsonWriter *writer) {
     const double measuring = estimate + floor + counting > 1 ? fmax(1 - floor - counting, 0) : estimate;
 
     jw_object_begin(writer, "overhead");
-    jw_double(writer, "budget", policy->budget);
+    jw_double(writer, "budget", policy->share);
     jw_double(writer, "total", floor + counting + measuring);
     jw_double(writer, "floor", floor);
     jw_double(writer, "counting", counting);

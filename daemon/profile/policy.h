@@ -3,6 +3,7 @@
 /* The sampling policy: holds what measuring costs within the budget, and knows what the probe is costing now.
  */
 
+#include "daemon/profile/budget.h"
 #include "daemon/profile/profile.h"
 #include "lib/util/json-writer.h"
 
@@ -31,7 +32,11 @@ typedef struct Timing {
 
 typedef struct Policy {
     Engine *engine;
-    double budget;        /* a share of all CPU time */
+    double share; /* of all CPU time */
+    Budget budget;
+    uint64_t charged_ns; /* when it was last charged, and for how many windows so far */
+    uint64_t charged_windows;
+    uint64_t rested_ns;   /* it does not run again before this */
     uint64_t interval_ns; /* when the demands' present interval began */
 
     Timing recording; /* of a measured call */

@@ -18,7 +18,7 @@ int profile_set_new(sd_event *loop, NoticeHandler notice, ProfileSet **ret, Erro
     CLEANUP(profile_set_freep) ProfileSet *set = calloc(1, sizeof(ProfileSet));
     if (!set)
         return error_no_memory(error);
-    set->policy = (Policy){.engine = &set->engine, .budget = BUDGET_DEFAULT};
+    set->policy = (Policy){.engine = &set->engine, .share = BUDGET_DEFAULT};
 
     int r = engine_init(&set->engine, notice, error);
     if (r == 0)
@@ -64,18 +64,27 @@ static void discard_all(ProfileSet *set, Batch *batch) {
         discard(set, batch->items[--batch->count]);
 }
 
+/* The one that suits to be the primary; NULL if none counts calls. */
+static Profile *first_counting(Profile *const *profiles, size_t count) {
+    Profile *first = NULL;
+
+    for (size_t i = 0; i < count; i++)
+        if (profile_counts_calls(profiles[i]) && (!first || strcmp(profiles[i]->spec.name, "default") == 0))
+            first = profiles[i];
+    return first;
+}
+
 /* Counters that were closed are no longer read, which changes the bias of the others. */
 static void settle(ProfileSet *set, bool counters_were_replaced) {
+    const Profile *primary = first_counting(set->profiles, set->count);
     Error error;
 
-    if (set->count == 0)
-        set->engine.calibration.known = 0;
+    if (!primary)
+        engine_detach(&set->engine);
     else if (upkeep_calibrate(set, counters_were_replaced, &error) < 0)
         engine_notice(&set->engine, LOG_WARNING, "the bias stays as it was: %s", error.message);
-    if (set->count > 0) {
-        const Profile *usual = profile_set_find(set, "default");
-        stats_map_offer_primary((usual ? usual : set->profiles[0])->stats);
-    }
+    if (primary)
+        stats_map_offer_primary(primary->stats);
     upkeep_restart(set);
     malloc_trim(0);
 }
@@ -118,6 +127,8 @@ static int exchange(ProfileSet *set, Batch *incoming, Batch *outgoing, Error *er
     if (displaces)
         r = acquire_all(incoming, error);
 
+    if (r == 0 && first_counting(incoming->items, incoming->count))
+        r = engine_attach(&set->engine, error);
     if (r == 0 && incoming->count > 0)
         r = upkeep_calibrate(set, displaces, error);
     for (size_t i = 0; r == 0 && i < incoming->count; i++) {
@@ -191,8 +202,10 @@ int profile_set_configure(ProfileSet *set, const ProfileSpec *specs, size_t n_sp
     }
 
     r = exchange(set, &incoming, &outgoing, error);
-    if (r == 0)
-        set->policy.budget = overhead_budget;
+    if (r == 0) {
+        set->policy.share = overhead_budget;
+        upkeep_restart(set);
+    }
     return r;
 }
 

@@ -7,7 +7,7 @@
 #include "daemon/bpf/settings.h"
 #include "daemon/bpf/tasks.h"
 #include "daemon/store/sweep.h"
-#include "lib/util/parse.h"
+#include "daemon/store/timer-rows.h"
 
 /* However many poll a configured profile, its CPUs are interrupted no more often than this. */
 #define FLUSH_NS (100 * NS_PER_MS)
@@ -38,6 +38,7 @@ int profile_new(Engine *engine, const ProfileSpec *spec, Profile **ret, Error *e
     if (!profile || profile_spec_copy(spec, &profile->spec) < 0)
         return error_no_memory(error);
     profile->engine = engine;
+    profile->keys = profile_counts_calls(profile) ? keys_recorded(spec->keys) : timer_rows_keys(spec->keys);
 
     int r = profile_spec_check(spec, error);
     if (r >= 0)
@@ -46,11 +47,11 @@ int profile_new(Engine *engine, const ProfileSpec *spec, Profile **ret, Error *e
         r = scope_init(&profile->scope, engine, &profile->spec, error);
     if (r >= 0)
         r = resolve_regions(profile, error);
-    if (r >= 0)
+    if (r >= 0 && profile_counts_calls(profile))
         r = stack_event_parse(spec->stack_event, &profile->sampling.event, error);
     if (r < 0)
         return r;
-    FOR_EACH_KEY(key, spec->keys & keys_with(KEY_IS_DESCRIPTOR))
+    FOR_EACH_KEY(key, profile->keys & keys_with(KEY_IS_DESCRIPTOR))
         if (!probe_can_read_kernel(engine->probe))
             return error_set(error, EPERM, "not-permitted",
                              "under kernel lockdown the probe cannot record %s", key_name(key));
@@ -73,7 +74,7 @@ static int make_storage(Profile *profile, Error *error) {
     if (r < 0)
         return r;
 
-    const KeyMask keys = keys_recorded(spec->keys);
+    const KeyMask keys = profile->keys;
     Breakdown *breakdown = &profile->breakdown;
     *breakdown = (Breakdown){
         .cgroups = profile->engine->cgroups,
@@ -90,6 +91,8 @@ static int make_storage(Profile *profile, Error *error) {
     if (keys & KEY_BIT(KEY_CGROUP))
         cgroups_start(profile->engine->cgroups);
     sweep_start(breakdown);
+    if (!profile_counts_calls(profile))
+        return 0;
     return row_table_new(profile->engine->probe, profile->bit, breakdown_capacity(breakdown),
                          &breakdown->table, error);
 }
@@ -104,7 +107,10 @@ static int start_sampling(Profile *profile, Error *error) {
     sampling->frequency = spec->frequency;
     sampling->is_restricted = spec->restricted;
     sampling->table.limit = spec->configured || spec->restricted ? STACKS_MAX : STACKS_MAX_FOR_ROOT;
-    sampling->table.has_callers = spec->keys & keys_with(KEY_IS_CALLER);
+    sampling->table.has_callers = profile->keys & keys_with(KEY_IS_CALLER);
+    if (!profile_counts_calls(profile))
+        sampling->rows =
+            (TimerRows){&profile->totals.rows, sampling->table.has_callers ? &profile->breakdown.rows : NULL};
     return sampling_start(sampling, profile->engine->sampler, error);
 }
 
@@ -132,8 +138,9 @@ int profile_start(Profile *profile, Error *error) {
     profile->start = moment_now();
     profile->misses_at_start = probe_misses(probe);
     profile->work_at_start = probe_work(probe);
-    settings_start(probe, profile->bit,
-                   &(Recording){spec->syscalls, spec->measure, profile->breakdown.table != NULL, spec->keys});
+    settings_start(
+        probe, profile->bit,
+        &(Recording){spec->syscalls, spec->measure, profile->breakdown.table != NULL, profile->keys});
     columns_watch(&profile->columns, spec->configured);
     return 0;
 }
@@ -147,7 +154,13 @@ static void stop(Profile *profile) {
     stats_map_free(profile->stats);
 }
 
+static void finish_reading(Profile *profile) {
+    if (profile->reader)
+        job_finish(profile->reader);
+}
+
 void profile_free(Profile *profile) {
+    finish_reading(profile);
     sampling_done(&profile->sampling);
     if (profile->stats)
         stop(profile);
@@ -172,7 +185,8 @@ int profile_read(Profile *profile, TotalsPart part) {
 int profile_update(Profile *profile) {
     const uint64_t now = monotonic_ns();
 
-    if (!profile->spec.configured || now - profile->flushed_ns >= FLUSH_NS) {
+    if (profile_counts_calls(profile) &&
+        (!profile->spec.configured || now - profile->flushed_ns >= FLUSH_NS)) {
         probe_flush(profile->engine->probe, profile->bit, false);
         profile->flushed_ns = now;
     }
@@ -181,7 +195,7 @@ int profile_update(Profile *profile) {
 }
 
 void profile_sweep_if_needed(Profile *profile) {
-    const int r = sweep_if_needed(&profile->breakdown, &profile->marks);
+    const int r = profile->reader ? 0 : sweep_if_needed(&profile->breakdown, &profile->marks);
     if (r < 0)
         engine_notice(profile->engine, LOG_WARNING, "profile %s: cannot make room for new rows: %s",
                       profile->spec.name, strerror(-r));
@@ -215,7 +229,9 @@ void profile_tick(Profile *profile) {
 Losses profile_losses(const Profile *profile) {
     const ProfileStats stats = stats_map_profile(profile->stats);
     Losses losses = {.table_full = stats.table_full,
-                     .probe_misses = probe_misses(profile->engine->probe) - profile->misses_at_start};
+                     .probe_misses = profile_counts_calls(profile)
+                                         ? probe_misses(profile->engine->probe) - profile->misses_at_start
+                                         : 0};
 
     memcpy(losses.unpaired, stats.lost, sizeof(losses.unpaired));
     return losses;
@@ -234,6 +250,9 @@ static void add_warnings(const Profile *profile, Report *report) {
         report_add_text(report, &report->warnings,
                         "A region is a C++ or Rust function. An exception or a panic that leaves it aborts "
                         "the program, in any process that runs the file. A pair of lines is safe.");
+    if (!profile_counts_calls(profile) && sampling_skips_cpus(&profile->sampling))
+        report_add_text(report, &report->warnings,
+                        "The time on nohz_full CPUs is left out: only root's 'pmusys stat' samples those.");
     scope_add_warnings(&profile->scope, report);
 }
 
@@ -249,9 +268,10 @@ void profile_describe(const Profile *profile, bool shows_who, Report *report) {
     report->instance = report_keep(report, profile->instance);
     report->scope = report_keep(report, buffer_text(&scope));
     report->syscalls = spec->syscalls ? report_keep(report, syscall_set_text(spec->syscalls)) : NULL;
-    report->measure = spec->measure == MEASURE_AUTO  ? "auto"
-                      : spec->measure == MEASURE_ALL ? "all"
-                                                     : report_keep(report, period);
+    report->measure = spec->measure == MEASURE_AUTO   ? "auto"
+                      : spec->measure == MEASURE_ALL  ? "all"
+                      : spec->measure == MEASURE_NONE ? "none"
+                                                      : report_keep(report, period);
     columns_describe(&profile->columns, report);
     add_warnings(profile, report);
 }
@@ -271,6 +291,7 @@ int profile_set_mark(Profile *profile, uid_t user, const char *name, Error *erro
     int r = marks_check(&profile->marks, user, name, error);
     if (r < 0)
         return r;
+    finish_reading(profile);
     r = take_snapshot(profile, true, &snapshot);
     if (r == 0)
         r = breakdown_visit(&profile->breakdown, copy_row, &snapshot->rows);
@@ -278,4 +299,9 @@ int profile_set_mark(Profile *profile, uid_t user, const char *name, Error *erro
         return error_set(error, -r, "no-memory", "cannot copy the profile's sums: %s", strerror(-r));
     marks_set(&profile->marks, user, name, TAKE_PTR(snapshot));
     return 0;
+}
+
+int profile_delete_mark(Profile *profile, uid_t user, const char *name, Error *error) {
+    finish_reading(profile);
+    return marks_delete(&profile->marks, user, name, error);
 }

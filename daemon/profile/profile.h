@@ -12,12 +12,15 @@
 #include "daemon/store/history.h"
 #include "daemon/store/marks.h"
 #include "daemon/store/totals.h"
+#include "lib/util/job.h"
+#include "lib/util/parse.h"
 
 #define INSTANCE_SIZE 17
 
 typedef struct Profile {
     Engine *engine;
     ProfileSpec spec;
+    KeyMask keys; /* that it records */
     Scope scope;
     Columns columns;
     Region *regions;
@@ -39,6 +42,7 @@ typedef struct Profile {
     Marks marks;
     HighWater high_water;
     struct Trace *trace;
+    Job *reader; /* of a large report. While it is paused, rows by key and marks must stay where they are */
 } Profile;
 
 /* Who reads a report or a trace. */
@@ -54,6 +58,11 @@ int profile_new(Engine *engine, const ProfileSpec *spec, Profile **ret, Error *e
 int profile_start(Profile *profile, Error *error);
 void profile_free(Profile *profile);
 DEFINE_CLEANUP(Profile, profile_free)
+
+/* False for Measure=none, which has only the sampler's timer. */
+static inline bool profile_counts_calls(const Profile *profile) {
+    return profile->spec.measure != MEASURE_NONE;
+}
 
 /* Brings the totals up to date. */
 int profile_read(Profile *profile, TotalsPart part);
@@ -72,3 +81,4 @@ bool profile_shares_pids(const Profile *profile, const Viewer *viewer);
 
 /* Marks belong to a user. Setting one again moves it. A report finds its reader's marks, then root's. */
 int profile_set_mark(Profile *profile, uid_t user, const char *name, Error *error);
+int profile_delete_mark(Profile *profile, uid_t user, const char *name, Error *error);

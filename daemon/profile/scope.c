@@ -7,6 +7,7 @@
 #include "daemon/bpf/settings.h"
 #include "daemon/bpf/tasks.h"
 #include "lib/events/cpus.h"
+#include "lib/util/parse.h"
 
 #define LISTED_MAX 4
 
@@ -91,7 +92,7 @@ int scope_install(const Scope *scope, unsigned profile, Error *error) {
         .comms = &spec->comms,
         .by_lineage = spec->pids.count + spec->tids.count > 0,
         .by_cgroup = scope->cgroups.count > 0,
-        .from_exec = spec->from_exec,
+        .from_exec = spec->from_exec && spec->measure != MEASURE_NONE, /* which sees no execve */
         .restricted = spec->restricted,
         .uid = spec->owner,
         .gid = spec->owner_group,

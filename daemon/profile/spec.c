@@ -6,12 +6,13 @@
 #include "daemon/stacks/sampler.h"
 #include "lib/util/parse.h"
 
+#define KEYS_DEFAULT (KEY_BIT(KEY_THREAD) | KEY_BIT(KEY_RESULT) | KEY_BIT(KEY_OP))
 #define COMM_LENGTH_MAX 15
 #define EVENTS_MAX (PROFILE_EVENTS_MAX - TIME_COUNT)
 
 void profile_spec_init(ProfileSpec *spec, const char *name) {
     *spec = (ProfileSpec){
-        .keys = KEY_BIT(KEY_THREAD) | KEY_BIT(KEY_RESULT) | KEY_BIT(KEY_OP),
+        .keys = KEYS_DEFAULT,
         .measure = MEASURE_AUTO,
         .max_rows = PROFILE_ROWS_DEFAULT,
         .frequency = FREQUENCY_PACED,
@@ -172,6 +173,27 @@ static int check_stacks(const ProfileSpec *spec, Error *error) {
     return 0;
 }
 
+/* The default keys are narrowed to those that samples have. */
+static int check_timer_only(const ProfileSpec *spec, Error *error) {
+    const KeyMask lacking =
+        spec->keys & ~KEY_BIT(KEY_SYSCALL) & (~keys_with(KEY_IS_CALLER) | keys_with(KEY_IS_TASK_ID));
+    const bool has_stack_event = spec->stack_event && strcmp(spec->stack_event, "auto") != 0 &&
+                                 !stack_event_is_timer(spec->stack_event);
+    const char *problem = spec->frequency == 0                   ? "the stack sampler is off"
+                          : strcmp(events_of(spec), "auto") != 0 ? "it counts no events"
+                          : spec->regions.count > 0              ? "it measures no regions"
+                          : has_stack_event                      ? "it weighs stacks by nothing else"
+                                                                 : NULL;
+
+    if (problem)
+        return error_set(error, EINVAL, "bad-value", "Measure=none has only the sampler's timer, and %s",
+                         problem);
+    FOR_EACH_KEY(key, spec->keys != KEYS_DEFAULT ? lacking : 0)
+        return error_set(error, EINVAL, "bad-value",
+                         "Measure=none cannot record %s, only syscall, comm, cgroup and cpu", key_name(key));
+    return 0;
+}
+
 int profile_spec_check(const ProfileSpec *spec, Error *error) {
     if (spec->restricted && spec->regions.count > 0)
         return error_set(error, EACCES, "not-permitted", "only root may measure regions");
@@ -187,5 +209,7 @@ int profile_spec_check(const ProfileSpec *spec, Error *error) {
         r = check_comms(&spec->comms, error);
     if (r >= 0)
         r = check_stacks(spec, error);
+    if (r >= 0 && spec->measure == MEASURE_NONE)
+        r = check_timer_only(spec, error);
     return r < 0 ? r : check_events(spec, error);
 }

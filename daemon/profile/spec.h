@@ -28,7 +28,7 @@ typedef struct ProfileSpec {
     char *events;         /* NULL is "auto" */
     SyscallSet *syscalls; /* NULL is all */
     KeyMask keys;
-    uint32_t measure; /* MEASURE_AUTO, MEASURE_ALL or N */
+    uint32_t measure; /* N, or one of the MEASURE_ values */
     uint32_t max_rows;
     uint32_t frequency; /* of stack samples: 0, FREQUENCY_PACED or Hz */
     char *stack_event;  /* NULL is only the timer */

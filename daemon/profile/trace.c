@@ -143,6 +143,9 @@ static int describe(Trace *trace, const Profile *profile) {
 int trace_open(Profile *profile, const TraceQuery *query, Trace **ret, Error *error) {
     Probe *probe = profile->engine->probe;
 
+    if (!profile_counts_calls(profile))
+        return error_set(error, EINVAL, "bad-parameter",
+                         "profile '%s' has Measure=none, so it sees no calls to trace", profile->spec.name);
     if (profile->trace)
         return error_set(
             error, EBUSY, "trace-busy",

@@ -9,8 +9,6 @@
 #define TICK_NS NS_PER_SECOND
 #define TICK_SLACK_NS (20 * NS_PER_MS)
 #define CONTROL_NS ((uint64_t)(CONTROL_SECONDS * NS_PER_SECOND))
-/* The policy takes no more than one part in so many of a CPU, however many bursts there are. */
-#define CONTROL_REST 20
 #define WARM_TICKS 10
 #define COLD_TICKS 300
 #define CLEANING_TICKS 10
@@ -21,15 +19,12 @@ static void arm(sd_event_source *timer, uint64_t when_ns) {
 }
 
 static void control(ProfileSet *set) {
-    const uint64_t start = monotonic_ns();
-    const uint64_t cpu_start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     const bool is_sampled = policy_control(&set->policy, set->profiles, set->count, set->has_burst);
 
     set->has_burst = false;
-    set->rested_ns = start + MIN((clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_start) * CONTROL_REST, CONTROL_NS);
     /* While every call is measured, a burst is the only reason to look again. */
     if (is_sampled)
-        arm(set->control, set->policy.interval_ns + CONTROL_NS + NS_PER_US);
+        arm(set->control, MAX(set->policy.interval_ns + CONTROL_NS + NS_PER_US, set->policy.rested_ns));
     else
         sd_event_source_set_enabled(set->control, SD_EVENT_OFF);
 }
@@ -38,6 +33,7 @@ static int on_control(sd_event_source *source UNUSED, uint64_t usec UNUSED, void
     ProfileSet *set = userdata;
 
     control(set);
+    sampler_follow_calls(set->engine.sampler);
     for (size_t i = 0; i < set->count; i++)
         profile_sweep_if_needed(set->profiles[i]);
     return 0;
@@ -49,7 +45,7 @@ static int on_notification(sd_event_source *source UNUSED, int fd UNUSED, uint32
 
     if (probe_take_notifications(set->engine.probe) & 1U << NOTIFY_BURST) {
         set->has_burst = true;
-        arm(set->control, set->rested_ns);
+        arm(set->control, set->policy.rested_ns);
     }
     for (size_t i = 0; i < set->count; i++)
         profile_sweep_if_needed(set->profiles[i]);
@@ -73,8 +69,10 @@ static int on_stacks(sd_event_source *source UNUSED, int fd UNUSED, uint32_t eve
 
 int upkeep_calibrate(ProfileSet *set, bool always, Error *error) {
     Engine *engine = &set->engine;
-    const unsigned others = tracepoints_other_users(engine->probe);
+    if (!tracepoints_are_attached(engine->probe))
+        return 0;
 
+    const unsigned others = tracepoints_other_users(engine->probe);
     if (others != engine->other_tracers && (others == 0 || engine->other_tracers == 0))
         engine_notice(engine, LOG_INFO, "%s",
                       others > 0 ? "another tracer is attached to the probe's tracepoints; reports say so"
@@ -97,7 +95,7 @@ static void keep_calibrated(ProfileSet *set) {
     if (!changed && !renews && tracepoints_other_users(engine->probe) == engine->other_tracers)
         return;
     int r = upkeep_calibrate(set, changed, &error);
-    if (r == 0 && renews)
+    if (r == 0 && renews && tracepoints_are_attached(engine->probe))
         r = calibration_renew(&engine->calibration, set->ticks % COLD_TICKS == 0, &error);
     if (r < 0 && !set->calibration_failed)
         engine_notice(engine, LOG_WARNING, "the bias stays as it was: %s", error.message);

@@ -18,7 +18,6 @@ typedef struct ProfileSet {
     sd_event_source *tick;
     sd_event_source *control;
     uint64_t ticks;
-    uint64_t rested_ns; /* the policy does not run again before this */
     bool has_burst;
     bool calibration_failed;
 } ProfileSet;

@@ -34,7 +34,7 @@ static AccountPart part_in_scope(const StackKey *key) {
 
 /* The kernel drops a sample that falls into a classic tracepoint's program. */
 static bool sees_probe(const Profile *profile) {
-    return !tracepoints_are_classic(profile->engine->probe);
+    return !profile_counts_calls(profile) || !tracepoints_are_classic(profile->engine->probe);
 }
 
 void account_sampled(const Profile *profile, double ret[ACCOUNT_PARTS]) {

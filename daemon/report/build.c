@@ -5,6 +5,7 @@
 #include "daemon/bpf/sites.h"
 #include "daemon/report/estimate.h"
 #include "daemon/report/steps.h"
+#include "daemon/store/timer-rows.h"
 #include "lib/report/sort.h"
 #include "lib/util/text.h"
 
@@ -22,7 +23,11 @@ static int check_keys(const Build *build, Error *error) {
                             (build->query->thread_totals ? KEY_BIT(KEY_THREAD) : 0)) &
                            ~KEY_BIT(KEY_SYSCALL);
 
-    FOR_EACH_KEY(key, needed & ~keys_recorded(spec->keys))
+    FOR_EACH_KEY(key, profile_counts_calls(build->profile) ? 0 : needed & ~timer_rows_keys(needed))
+        return error_set(error, EINVAL, "key-not-recorded",
+                         "profile '%s' has Measure=none, which does not record %s. Use 'pmusys stat --by %s'",
+                         spec->name, key_name(key), key_name(key));
+    FOR_EACH_KEY(key, needed & ~build->profile->keys)
         return error_set(error, EINVAL, "key-not-recorded",
                          "profile '%s' does not record %s. Add it to %s, or use 'pmusys stat --by %s'",
                          spec->name, key_name(key),
@@ -97,6 +102,10 @@ static void plan_sites(Build *build) {
             continue;
         const SiteDescriptor site = site_describe(build->profile->engine->probe, row->key.site);
         const KeyMask keys = build->tables[site.kind].keys;
+        Factors *factors = row_is_sampled(row) ? report_allocate(build->report, 1, sizeof(Factors)) : NULL;
+        if (factors)
+            *factors = row_factors(row, row_set_find(&build->profile->totals.rows, &row->key),
+                                   build->range.sites.columns);
         build->plans[row->key.site] = (SitePlan){
             .wanted = site.kind != SITE_SYSCALL || (site_is_in(&site, build->profile->spec.syscalls) &&
                                                     site_is_in(&site, build->query->syscalls)),
@@ -105,7 +114,7 @@ static void plan_sites(Build *build) {
             .returns_bytes = site.returns_bytes,
             .has_op = site.has_op,
             .kind = site.kind,
-            .factor = row_factor(row),
+            .factors = factors,
         };
     }
 }
@@ -161,34 +170,54 @@ static int name_regions(Build *build) {
     return 0;
 }
 
-static int fill_tables(Build *build, Error *error) {
+/* All that can refuse a query. */
+static int begin(Build *build, Profile *profile, const ReportQuery *query, Report *report, Error *error) {
+    *build = (Build){.profile = profile, .query = query, .report = report, .filters = filter_keys(query)};
+
+    int r = report ? time_range_init(&build->range, profile, query, error) : error_no_memory(error);
+    if (r == 0)
+        r = check_keys(build, error);
+    if (r == 0)
+        r = choose_events(&profile->columns, query->events, build->chosen, error);
+    if (r == 0)
+        r = filter_init(&build->filter, profile, query, error);
+    if (r == 0 && query->stacks)
+        r = build_choose_stacks(build, error);
+    if (r < 0)
+        return r;
+
+    describe(build, report);
     plan_tables(build);
     plan_sites(build);
-    int r = build_by_site(build) < 0 ? error_no_memory(error) : build_by_key(build, error);
-    if (r == 0)
-        r = name_calls(build, error);
-    return r == 0 && name_regions(build) < 0 ? error_no_memory(error) : r;
+    r = report->out_of_memory ? error_no_memory(error) : name_calls(build, error);
+    return r < 0 ? r : report_sort(report, query->sort, error);
+}
+
+int report_check(Profile *profile, const ReportQuery *query, Error *error) {
+    CLEANUP(report_freep) Report *report = report_new();
+    CLEANUP(build_done) Build build;
+
+    return begin(&build, profile, query, report, error);
+}
+
+size_t report_rows_to_add(const Profile *profile, const ReportQuery *query) {
+    const Breakdown *breakdown = &profile->breakdown;
+
+    if (!((key_list_mask(&query->by) & ~KEY_BIT(KEY_SYSCALL)) | filter_keys(query)) && !query->thread_totals)
+        return 0;
+    return breakdown_table_rows(breakdown) + row_set_count(&breakdown->rows);
 }
 
 int report_build(Profile *profile, const ReportQuery *query, Report **ret, Error *error) {
     CLEANUP(report_freep) Report *report = report_new();
-    CLEANUP(build_done)
-    Build build = {.profile = profile, .query = query, .report = report, .filters = filter_keys(query)};
-    bool chosen[REPORT_EVENTS_MAX] = {0};
+    CLEANUP(build_done) Build build;
 
-    int r = report ? time_range_init(&build.range, profile, query, error) : error_no_memory(error);
+    int r = begin(&build, profile, query, report, error);
     if (r == 0)
-        r = check_keys(&build, error);
-    if (r == 0)
-        r = choose_events(&profile->columns, query->events, chosen, error);
-    if (r == 0)
-        r = filter_init(&build.filter, profile, query, error);
+        r = build_by_site(&build) < 0 ? error_no_memory(error) : build_by_key(&build, error);
     if (r < 0)
         return r;
-    describe(&build, report);
-    r = report->out_of_memory ? error_no_memory(error) : fill_tables(&build, error);
-    if (r < 0)
-        return r;
+    report->out_of_memory |= name_regions(&build) < 0;
 
     build_figures(&build);
     r = report->out_of_memory ? error_no_memory(error) : build_net(&build, error);
@@ -196,13 +225,15 @@ int report_build(Profile *profile, const ReportQuery *query, Report **ret, Error
         build_account(&build);
     if (r == 0 && query->stacks)
         r = build_stacks(&build, error);
+    job_yield();
     if (r == 0)
         r = report_sort(report, query->sort, error);
     if (r < 0)
         return r;
-    build_remarks(&build, chosen);
+    job_yield();
+    build_remarks(&build);
     report_limit(report, query->limit);
-    report_keep_events(report, chosen);
+    report_keep_events(report, build.chosen);
     if (report->out_of_memory)
         return error_no_memory(error);
     *ret = TAKE_PTR(report);

@@ -4,3 +4,7 @@
 
 /* The report is a copy: it may outlive its profile. */
 int report_build(Profile *profile, const ReportQuery *query, Report **ret, Error *error);
+/* Fails as that would for a bad query, and costs little. */
+int report_check(Profile *profile, const ReportQuery *query, Error *error);
+/* How many rows by key it would have to add up. */
+size_t report_rows_to_add(const Profile *profile, const ReportQuery *query);

@@ -62,9 +62,11 @@ static int add_to_table(const Projection *projection, Table *table, const RowKey
     }
 
     const bool is_other = key.flags & ROW_OTHER || (from->key.flags & ROW_OTHER && from->count.errors > 0);
-    row->lacks_errnos |= is_other || !(build->profile->spec.keys & KEY_BIT(KEY_RESULT));
+    row->lacks_errnos |= is_other || !(build->profile->keys & KEY_BIT(KEY_RESULT));
     return !row->lacks_errnos && from->count.errors > 0
-               ? table_row_add_errno(row, from->key.result & RESULT_ERRNO, from->count.errors * scale.count)
+               ? table_row_add_errno(row, from->key.result & RESULT_ERRNO,
+                                     from->count.errors * scale.sign *
+                                         (scale.factors ? scale.factors->calls : 1))
                : 0;
 }
 
@@ -87,8 +89,9 @@ static int add_scaled(const Projection *projection, const Row *row, Scale scale)
 }
 
 static int add_row(const Projection *projection, const Row *row) {
-    const double factor = projection->sign * projection->build->plans[row->key.site].factor;
-    return add_scaled(projection, row, (Scale){projection->sign, factor, factor});
+    return add_scaled(
+        projection, row,
+        (Scale){.sign = projection->sign, .factors = projection->build->plans[row->key.site].factors});
 }
 
 static int add_present_row(void *userdata, const Row *row) {
@@ -105,9 +108,11 @@ static int add_present_row(void *userdata, const Row *row) {
 }
 
 static int add_rows(const Projection *projection, const RowSet *rows) {
-    FOR_EACH_ROW(row, rows)
+    FOR_EACH_ROW(row, rows) {
+        job_yield();
         if (add_row(projection, row) < 0)
             return -ENOMEM;
+    }
     return 0;
 }
 

@@ -37,7 +37,7 @@ int build_by_site(Build *build) {
         if (!row)
             return -ENOMEM;
         row_add(row->sums, site, build->range.sites.columns,
-                (Scale){.measured = 1, .count = 1, .sum = plan->factor});
+                (Scale){1, plan->factors, .has_exact_counts = true});
         row->is_whole_site = true;
         row->estimated = plan->is_sampled;
         row->has_bytes = plan->returns_bytes;

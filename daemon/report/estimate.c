@@ -8,8 +8,8 @@
 /* Scaled weights that should cancel leave a trace behind. */
 #define WEIGHT_DUST 1e-3
 #define NORMAL_95 1.959964
-/* A long interrupt in a virtual machine. */
-#define UNSEEN_NS 100e3
+/* Long calls that the timer missed come to under 2.8 of its periods, 94 times in 100. */
+#define UNSEEN_TICKS 2
 #define EXACT_BUCKETS 16
 #define BUCKETS_PER_OCTAVE 8
 
@@ -21,12 +21,37 @@ bool row_is_sampled(const Row *row) {
     return row->sum.excess_weight > 0 || row->count.unchosen > 0;
 }
 
-double row_factor(const Row *row) {
-    if (!row_is_sampled(row) || row->sum.weight <= 0)
-        return 1;
-    if (site_kind(row->key.site) == SITE_TIMESLICE)
-        return row->sum.bytes > 0 ? row->count.runtime / row->sum.bytes : 1;
-    return row_finished(row) / row->sum.weight;
+static double coverage_of(const Row *row, unsigned column) {
+    return fmin(row->columns[column].weight / row->sum.weight, 1);
+}
+
+static double drawn_mean(const Row *row, unsigned column) {
+    return row->columns[column].excess / (row->sum.excess_weight * coverage_of(row, column));
+}
+
+static double factor_for(double sum, double missing) {
+    return sum > 0 && isfinite(missing) ? fmax(1 + missing / sum, 0) : 1;
+}
+
+Factors row_factors(const Row *row, const Row *lifetime, unsigned columns) {
+    const bool is_timeslice = site_kind(row->key.site) == SITE_TIMESLICE;
+    const Row *drawn = row->sum.excess_weight > 0 ? row : lifetime;
+    Factors factors = {.calls = 1};
+
+    if (row_is_sampled(row) && row->sum.weight > 0 && (!is_timeslice || row->sum.bytes > 0))
+        factors.calls =
+            is_timeslice ? row->count.runtime / row->sum.bytes : row_finished(row) / row->sum.weight;
+    const double missing = factors.calls - 1;
+    factors.bytes = is_timeslice
+                        ? factors.calls
+                        : factor_for(row->sum.bytes, missing * row->sum.weight * drawn->sum.excess_bytes /
+                                                         drawn->sum.excess_weight);
+    for (unsigned i = 0; i < columns; i++)
+        factors.columns[i] =
+            is_timeslice
+                ? factors.calls
+                : factor_for(row->columns[i].raw, missing * row->columns[i].weight * drawn_mean(drawn, i));
+    return factors;
 }
 
 static Value read_value(const Row *row, unsigned column) {
@@ -80,26 +105,34 @@ double row_ratio(const Row *row, unsigned numerator, unsigned denominator) {
     return overlap && above >= 0 && below > 0 ? above / below : NAN;
 }
 
-double row_sampling_error(const Row *row, unsigned column) {
+double row_sampling_error(const Row *row, unsigned column, double scope_ns) {
     const Column *own = &row->columns[column];
+    const Column *time = &row->columns[COLUMN_CPU_TIME];
     const double weight = row->sum.weight;
-    if (row->sum.excess_weight <= 0 || own->weight <= 0)
+    const double excess = row->sum.excess_weight;
+    if (excess <= 0 || own->weight <= 0)
         return NAN;
 
     /* Kish's effective size: a few samples of great weight are few, however many light ones go with them. */
-    const double coverage = MIN(own->weight / weight, 1);
-    if (coverage * weight * weight / (row->sum.excess_weight + weight) < SAMPLES_FOR_INTERVAL)
+    const double coverage = coverage_of(row, column);
+    const double tick_ns = row->sum.excess_timer / excess;
+    if (coverage * weight * weight / (excess + weight) <
+        (tick_ns > 0 ? SAMPLES_FOR_INTERVAL : SAMPLES_FOR_INTERVAL_UNTIMED))
         return NAN;
 
-    const double mean = own->raw / own->weight;
-    const double variance = MAX(own->squares / own->weight - mean * mean, 0);
-    const double one_sample = row->sum.excess_weight / coverage / (weight * weight);
+    /* Samples that caught no long call look steadier than the calls are. So there is room for more ticks, at
+     * the row's usual rate a ns, in the share of the calls that went unmeasured, and within the scope's time.
+     */
+    const double variance = fmax(own->squares - own->excess * drawn_mean(row, column), 0);
+    const double most_ns = fmax(scope_ns - time->raw, 0) / (NORMAL_95 * sqrt(UNSEEN_TICKS));
+    const double tick = time->raw > 0 ? fmin(tick_ns, most_ns) * own->raw / time->raw : 0;
+    const double unmeasured = fmax(1 - row->measured / weight, 0);
+    return NORMAL_95 * sqrt(variance + UNSEEN_TICKS * unmeasured * tick * tick) / own->weight;
+}
 
-    /* Interrupts hit few calls, and can be several percent of a cheap call's total. Samples that caught none
-     * look steadier than the calls are, so there is room for one more, at the row's usual rate a ns. */
-    const Column *time = &row->columns[COLUMN_CPU_TIME];
-    const double unseen = time->raw > 0 ? UNSEEN_NS * mean * time->weight / time->raw : 0;
-    return NORMAL_95 * sqrt(variance * one_sample) + unseen * one_sample;
+double timer_error(const Column *time, double period_ns) {
+    const double tick = time->raw > 0 ? time->squares / time->raw : period_ns;
+    return NORMAL_95 * sqrt(fmax(time->squares, 0) + UNSEEN_TICKS * tick * tick);
 }
 
 double bucket_low(unsigned bucket) {

@@ -112,8 +112,9 @@ static void set_distribution(const Build *build, unsigned site, unsigned column,
     if (!build->query->histograms)
         return;
 
+    const Factors *factors = build->plans[site].factors;
     for (unsigned i = 0; i < HISTOGRAM_BUCKETS; i++) {
-        weights[i] = round(weights[i] * build->plans[site].factor);
+        weights[i] = round(weights[i] * (factors ? factors->calls : 1));
         used += weights[i] > 0;
     }
     value->buckets = report_allocate(build->report, used, sizeof(ReportBucket));
@@ -138,6 +139,11 @@ static void set_value(const Build *build, SiteKind kind, const TableRow *from, s
     ret->present = true;
     ret->total = round(value.total);
     ret->raw_total = round(value.raw_total);
+    if (!profile_counts_calls(build->profile)) {
+        ret->total_error =
+            round(timer_error(&from->sums->columns[column], sampling_period_ns(&build->profile->sampling)));
+        return;
+    }
     ret->mean = value.mean;
     ret->coverage = value.coverage;
     ret->near_bias = kind == SITE_SYSCALL && column_is_read(column) &&
@@ -146,8 +152,11 @@ static void set_value(const Build *build, SiteKind kind, const TableRow *from, s
     if (!from->is_whole_site || kind == SITE_TIMESLICE || !column_is_read(column) ||
         from->sums->columns[column].weight <= 0)
         return;
+    const Row *timeslices = row_set_find(&build->range.sites, &(RowKey){.site = site_of_timeslices()});
     ret->sampling_error =
-        row_sampling_error(row_set_find(&build->range.sites, &from->sums->key), (unsigned)column);
+        row_sampling_error(row_set_find(&build->range.sites, &from->sums->key), (unsigned)column,
+                           timeslices ? timeslices->count.runtime : INFINITY);
+    ret->total_error = round(ret->sampling_error * row_finished(from->sums));
     set_distribution(build, from->sums->key.site, (unsigned)column, ret);
 }
 
@@ -156,6 +165,8 @@ static bool make_row(const Build *build, SiteKind kind, const TableRow *from, Re
         return false;
     set_counts(build, from, row);
     set_errnos(build->report, from, row);
+    if (!profile_counts_calls(build->profile))
+        row_forget_counts(row);
     for (size_t event = 0; event < build->report->n_events; event++)
         set_value(build, kind, from, event, &row->values[event]);
     return true;
@@ -196,6 +207,7 @@ static RowList make_rows(Build *build, SiteKind kind, const Table *table, bool p
 
     for (const TableRow *from = table->rows; list.items && from < table->rows + table->count; from++) {
         ReportRow *row = &list.items[list.count];
+        job_yield();
         if (!is_shown(from) || !make_row(build, kind, from, row))
             continue;
         set_keys(build, table, from, row);
@@ -264,7 +276,7 @@ void build_figures(Build *build) {
         high_water_prune(&build->profile->high_water, ROW_SERIES, build->range.to.monotonic_ns);
 
     report->has_totals = report->has_scope_totals = true;
-    report->scope_totals_estimated = scope.estimated;
+    report->scope_totals_estimated = scope.estimated || !profile_counts_calls(build->profile);
     if (make_row(build, SITE_TIMESLICE, &scope, &scope_row))
         for (size_t event = 0; event < report->n_events; event++)
             report->events[event].scope_total = scope_row.values[event].total;

@@ -17,7 +17,7 @@ static int sum_work(const Build *build, Row work[SITE_KINDS], Error *error) {
         FOR_EACH_ROW(row, &build->range.sites) {
             const SitePlan *plan = &build->plans[row->key.site];
             if (row->key.flags == 0)
-                row_add(&work[plan->kind], row, columns, (Scale){1, 1, plan->factor});
+                row_add(&work[plan->kind], row, columns, (Scale){1, plan->factors, .has_exact_counts = true});
         }
         return 0;
     }
@@ -64,6 +64,10 @@ static ReportNet net_of(Build *build, const Row work[SITE_KINDS], size_t event, 
 
     const Row *calls = &work[SITE_SYSCALL];
     const Row *timeslices = &work[SITE_TIMESLICE];
+    if (!profile_counts_calls(profile))
+        return (ReportNet){.total = whole,
+                           .error = round(timer_error(&timeslices->columns[COLUMN_CPU_TIME],
+                                                      sampling_period_ns(&profile->sampling)))};
     const UnitCosts unit = unit_costs(calibration, source, &profile->work_at_start);
     const double switches = calls->measured * calls->sum.switches / fmax(calls->sum.weight, 1);
     /* A switch passes one tracepoint where a call passes two, and its program does as much more. */

@@ -39,7 +39,7 @@ static void remark_on_event(const Build *build, size_t index) {
         event->reason = report_keep(report, reason);
         event->counted = true;
     }
-    if (!event->counted)
+    if (!event->counted && profile_counts_calls(build->profile))
         report_add_text(report, &report->warnings, "cannot count %s: %s", event->name, event->reason);
     if (!isnan(event->scope_total) && isnan(event->net.total))
         report_add_text(report, &report->notes,
@@ -74,13 +74,13 @@ static void remark_on_losses(const Build *build, Report *report) {
             "Rows of threads that exited some time ago have lost keys, and the filter may leave them out.");
 }
 
-void build_remarks(Build *build, const bool chosen[REPORT_EVENTS_MAX]) {
+void build_remarks(Build *build) {
     const TimeRange *range = &build->range;
     const double wanted = ns_to_seconds(range->wanted_ns);
     Report *report = build->report;
 
     for (size_t event = 0; event < report->n_events; event++)
-        if (chosen[event])
+        if (build->chosen[event])
             remark_on_event(build, event);
     report->lost = losses_between(range->since ? &range->since->lost : NULL, &range->lost);
     remark_on_losses(build, report);
@@ -88,6 +88,12 @@ void build_remarks(Build *build, const bool chosen[REPORT_EVENTS_MAX]) {
         report_add_text(report, &report->warnings,
                         "History goes back a day, so this report covers %.0f s, not %.0f s.", report->seconds,
                         wanted);
+    if (!profile_counts_calls(build->profile)) {
+        report_add_text(report, &report->notes,
+                        "With Measure=none no call is seen, so counts and means are null. CPU time comes "
+                        "from stack samples. A syscall's leaves out the kernel's entry and exit code.");
+        return;
+    }
     report_add_text(
         report, &report->notes,
         "A syscall is measured from sys_enter to sys_exit. That includes interrupts, and leaves out "

@@ -17,7 +17,7 @@ typedef struct Root {
     StackAmount rest; /* that no stack has */
 } Root;
 
-static int choose_source(const Build *build, StackSource *ret, Error *error) {
+int build_choose_stacks(Build *build, Error *error) {
     const ProfileSpec *spec = &build->profile->spec;
     const char *own = stack_event_name(&build->profile->sampling.event);
     const char *asked = build->query->stack_event;
@@ -35,7 +35,7 @@ static int choose_source(const Build *build, StackSource *ret, Error *error) {
                          "%s%s, not by '%.100s'. Set StackEvent= in its "
                          "configuration, or use 'pmusys stat --stack-event'",
                          spec->name, own ? " and " : "", own ? own : "", asked);
-    *ret =
+    build->stack_source =
         own && (asked ? !stack_event_is_timer(asked) : !spec->configured) ? SOURCE_STACK_EVENT : SOURCE_TIMER;
     return 0;
 }
@@ -112,11 +112,8 @@ int build_stacks(Build *build, Error *error) {
     const Sampling *sampling = &build->profile->sampling;
     const unsigned detail = build->filters ? DETAIL_CALLER : 0;
     Report *report = build->report;
-    StackSource source;
+    const StackSource source = build->stack_source;
 
-    const int r = choose_source(build, &source, error);
-    if (r < 0)
-        return r;
     const size_t room = HASH_COUNT(sampling->table.entries[detail | DETAIL_STACK]) +
                         HASH_COUNT(sampling->table.entries[detail]);
     AUTO_FREE Root *roots = calloc(ROOTS, sizeof(Root));

@@ -1,5 +1,7 @@
 #include "daemon/report/status.h"
 
+#include <math.h>
+
 #include "daemon/bpf/sites.h"
 #include "daemon/bpf/tracepoints.h"
 #include "daemon/report/losses.h"
@@ -63,8 +65,8 @@ void status_write_set(ProfileSet *set, bool show_holders, JsonWriter *writer) {
 static void write_progress(const Profile *profile, JsonWriter *writer) {
     const Losses losses = profile_losses(profile);
     const ReportLost lost = losses_between(NULL, &losses);
-    double calls = 0;
-    double measured = 0;
+    double calls = profile_counts_calls(profile) ? 0 : NAN;
+    double measured = calls;
 
     FOR_EACH_ROW(row, &profile->totals.rows)
         if (row->key.flags == 0 && site_kind(row->key.site) == SITE_SYSCALL) {
@@ -88,7 +90,7 @@ void status_write_profile(Profile *profile, bool shows_who, JsonWriter *writer) 
     if (!report)
         return;
     profile_describe(profile, shows_who, report);
-    FOR_EACH_KEY(key, keys_recorded(spec->keys))
+    FOR_EACH_KEY(key, profile->keys)
         key_list_add(&report->by, key);
 
     jw_string(writer, "name", spec->name);

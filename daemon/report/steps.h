@@ -14,8 +14,8 @@ typedef struct SitePlan {
     bool returns_bytes;
     bool has_op;
     SiteKind kind;
-    double factor; /* see row_factor() */
-    uint32_t row;  /* 1 + its index among the rows of a report by syscall alone, before sorting; or 0 */
+    const Factors *factors; /* NULL unless it is sampled */
+    uint32_t row; /* 1 + its index among the rows of a report by syscall alone, before sorting; or 0 */
 } SitePlan;
 
 typedef struct Build {
@@ -25,6 +25,8 @@ typedef struct Build {
     TimeRange range;
     KeyMask filters;
     Filter filter;
+    bool chosen[REPORT_EVENTS_MAX];
+    StackSource stack_source;
     SitePlan plans[SITES];
     Table tables[SITE_KINDS]; /* that of the timeslices has one row: the whole scope */
     Table threads;            /* timeslices again, if the query asks for thread totals */
@@ -44,7 +46,8 @@ int build_net(Build *build, Error *error);
 
 /* account.c divides the scope's CPU time, and each syscall's. stacks.c adds the stacks. */
 void build_account(Build *build);
+int build_choose_stacks(Build *build, Error *error);
 int build_stacks(Build *build, Error *error);
 
 /* remarks.c gives each event its status over the time range, and adds the losses, warnings and notes. */
-void build_remarks(Build *build, const bool chosen[REPORT_EVENTS_MAX]);
+void build_remarks(Build *build);

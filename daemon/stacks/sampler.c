@@ -4,6 +4,7 @@
 #include "daemon/stacks/symbols.h"
 #include "daemon/stacks/timers.h"
 #include "lib/events/machine.h"
+#include "lib/util/clock.h"
 
 struct Sampler {
     Probe *probe;
@@ -31,7 +32,9 @@ static void on_record(void *userdata, const StackRecord *record) {
     stack_classify(record, frames, sampler->depth_max, sampling->is_restricted, &key);
     if (key.caller.cgroup != 0)
         key.caller.cgroup = cgroups_identity(sampler->cgroups, key.caller.cgroup);
-    stack_table_add(&sampling->table, &key, (StackAmount){(double)record->weight, 1});
+    const StackAmount amount = {(double)record->weight, 1};
+    timer_rows_add(&sampling->rows, &key, amount);
+    stack_table_add(&sampling->table, &key, amount);
 }
 
 int sampler_new(Probe *probe, Cgroups *cgroups, Sampler **ret, Error *error) {
@@ -74,10 +77,12 @@ static void take_losses(Sampling *sampling) {
     for (StackSource source = 0; source < STACK_SOURCES; source++) {
         const StacksLost now = stats.stacks_lost[source];
         StacksLost *last = &sampling->lost[source];
-        if (now.samples != last->samples)
-            stack_table_add_lost(
-                &sampling->table, source,
-                (StackAmount){(double)(now.weight - last->weight), (double)(now.samples - last->samples)});
+        const StackAmount amount = {(double)(now.weight - last->weight),
+                                    (double)(now.samples - last->samples)};
+        if (amount.samples > 0) {
+            stack_table_add_lost(&sampling->table, source, amount);
+            timer_rows_add(&sampling->rows, &(StackKey){.site = NO_SITE}, amount);
+        }
         *last = now;
     }
 }
@@ -101,6 +106,10 @@ static TimerDemand demand_of(const Sampling *sampling) {
 
 static bool skips(const Sampling *sampling, unsigned cpu) {
     return timers_is_nohz_full(sampling->sampler->timers, cpu) && !demand_of(sampling).on_nohz_full;
+}
+
+double sampling_period_ns(const Sampling *sampling) {
+    return (double)NS_PER_SECOND / (demand_of(sampling).hz ?: TIMER_HZ_IDLE);
 }
 
 bool sampling_skips_cpus(const Sampling *sampling) {
@@ -156,6 +165,11 @@ void sampler_tick(Sampler *sampler) {
     follow_timers(sampler);
     set_timers(sampler);
     follow_timers(sampler);
+}
+
+void sampler_follow_calls(Sampler *sampler) {
+    if (timers_follow_calls(sampler->timers))
+        set_timers(sampler);
 }
 
 static void close_events(Sampling *sampling) {

@@ -6,7 +6,7 @@
 #include "daemon/bpf/stats-map.h"
 #include "daemon/stacks/stack-event.h"
 #include "daemon/store/cgroups.h"
-#include "daemon/store/stacks.h"
+#include "daemon/store/timer-rows.h"
 
 /* As a frequency: one that follows each CPU's load. */
 #define FREQUENCY_PACED UINT32_MAX
@@ -20,6 +20,7 @@ typedef struct Sampling {
     const IdList *cpus; /* empty is all */
     uint32_t frequency; /* 0 is off */
     bool is_restricted;
+    TimerRows rows;
     StackEvent event;
     StackTable table;
 
@@ -36,9 +37,13 @@ int sampler_fd(const Sampler *sampler);
 void sampler_read(Sampler *sampler);
 /* Once a second: follows the load and the CPUs that come and go. */
 void sampler_tick(Sampler *sampler);
+/* Between those, while calls are being sampled: their estimates need the timer's full rate at once. */
+void sampler_follow_calls(Sampler *sampler);
 
 /* After a failure it still needs sampling_done(). */
 int sampling_start(Sampling *sampling, Sampler *sampler, Error *error);
 void sampling_done(Sampling *sampling);
+/* The timer's longest. */
+double sampling_period_ns(const Sampling *sampling);
 /* Whether it leaves out a CPU of its profile for being nohz_full. */
 bool sampling_skips_cpus(const Sampling *sampling);

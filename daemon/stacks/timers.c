@@ -9,8 +9,6 @@
 #include "lib/util/clock.h"
 #include "lib/util/parse.h"
 
-/* The health check of the counters wakes a CPU too. */
-#define IDLE_WAKEUPS 7U
 #define SILENT_CHECKS_MAX 2
 
 typedef struct Timer {
@@ -18,7 +16,9 @@ typedef struct Timer {
     int fd; /* which `event` owns */
     uint32_t hz;
     uint32_t paced_hz;
-    TimerTicks ticks; /* at the last check */
+    TimerTicks ticks;     /* at the last check */
+    CpuActivity activity; /* at the last look */
+    bool was_raised;      /* by that look or an earlier one, since the last check */
     unsigned silent_checks;
 } Timer;
 
@@ -48,14 +48,17 @@ int timers_new(const Probe *probe, Timers **ret, Error *error) {
     return 0;
 }
 
-static void timer_close(Timer *timer) {
+static void timer_close(Timers *timers, unsigned cpu) {
+    Timer *timer = &timers->items[cpu];
+
+    probe_set_timer_period(timers->probe, cpu, 0);
     sampled_event_free(timer->event);
     *timer = (Timer){.ticks = timer->ticks};
 }
 
 void timers_free(Timers *timers) {
     for (unsigned cpu = 0; cpu < probe_cpu_limit(timers->probe); cpu++)
-        timer_close(&timers->items[cpu]);
+        timer_close(timers, cpu);
     if (timers->watch)
         cpu_watch_free(timers->watch);
     id_list_done(&timers->nohz_full);
@@ -65,7 +68,7 @@ void timers_free(Timers *timers) {
 uint32_t timer_pace(uint32_t hz, TimerTicks ticks) {
     if (ticks.all == 0)
         return hz;
-    const uint32_t most = MIN(IDLE_WAKEUPS * (2 * ticks.all + 1) / (2 * ticks.idle + 1), TIMER_HZ_BUSY);
+    const uint32_t most = MIN(TIMER_HZ_IDLE * (2 * ticks.all + 1) / (2 * ticks.idle + 1), TIMER_HZ_BUSY);
     /* A change loses the period that is under way, so a small rise is not worth it. */
     return most < hz || most > hz + hz / 2 || most == TIMER_HZ_BUSY ? most : hz;
 }
@@ -79,11 +82,34 @@ void timers_check(Timers *timers) {
         const TimerTicks now = probe_timer_ticks(timers->probe, cpu);
         const TimerTicks since = {now.all - timer->ticks.all, now.idle - timer->ticks.idle};
         timer->ticks = now;
+        timer->was_raised = false;
         timer->paced_hz = timer_pace(timer->paced_hz, since);
         timer->silent_checks = since.all == 0 ? timer->silent_checks + 1 : 0;
         if (timer->silent_checks == SILENT_CHECKS_MAX)
-            timer_close(timer);
+            timer_close(timers, cpu);
     }
+}
+
+bool timers_follow_calls(Timers *timers) {
+    bool has_changed = false;
+
+    for (unsigned cpu = 0; cpu < probe_cpu_limit(timers->probe); cpu++) {
+        Timer *timer = &timers->items[cpu];
+        const CpuActivity activity = probe_cpu_activity(timers->probe, cpu);
+        const TimerTicks now = probe_timer_ticks(timers->probe, cpu);
+        const uint32_t before = timer->paced_hz;
+
+        if (activity.idles == timer->activity.idles && activity.calls != timer->activity.calls) {
+            timer->was_raised |= before != TIMER_HZ_BUSY;
+            timer->paced_hz = TIMER_HZ_BUSY;
+        } else if (timer->was_raised && now.idle - timer->ticks.idle >= TIMER_HZ_IDLE)
+            timer->paced_hz = TIMER_HZ_IDLE;
+        if (timer->paced_hz != before)
+            timer->ticks = now;
+        timer->activity = activity;
+        has_changed |= timer->paced_hz != before;
+    }
+    return has_changed;
 }
 
 int timers_set(Timers *timers, unsigned cpu, TimerDemand demand) {
@@ -94,7 +120,7 @@ int timers_set(Timers *timers, unsigned cpu, TimerDemand demand) {
     const uint32_t hz = MAX(demand.hz, demand.paced ? timer->paced_hz : 0);
     if (hz == 0 || (timers_is_nohz_full(timers, cpu) && !demand.on_nohz_full) ||
         !id_list_contains(cpu_watch_online(timers->watch), cpu)) {
-        timer_close(timer);
+        timer_close(timers, cpu);
         return 0;
     }
 

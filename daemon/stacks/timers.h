@@ -6,6 +6,8 @@
 
 /* A prime, so that it keeps in step with no periodic work. */
 #define TIMER_HZ_BUSY 97U
+/* The health check of the counters wakes a CPU too. */
+#define TIMER_HZ_IDLE 7U
 
 /* What the profiles want of one CPU. */
 typedef struct TimerDemand {
@@ -24,6 +26,9 @@ int timers_set(Timers *timers, unsigned cpu, TimerDemand demand);
 /* Once a second, before timers_set() for each CPU: looks at the load, and closes the timers that a CPU has
  * dropped by going offline. */
 void timers_check(Timers *timers);
+/* Speeds up the timer of a CPU that has made calls and never gone idle since the last look, and slows it
+ * again as soon as it finds the CPU idle. Returns whether timers_set() is due. */
+bool timers_follow_calls(Timers *timers);
 bool timers_run_on(const Timers *timers, unsigned cpu);
 bool timers_is_nohz_full(const Timers *timers, unsigned cpu);
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "lib/util/job.h"
+
 uint32_t breakdown_capacity(const Breakdown *breakdown) {
     return breakdown->max_rows * howmany(breakdown->rows.columns, GROUP_COLUMNS);
 }
@@ -75,9 +77,11 @@ int breakdown_visit(const Breakdown *breakdown, RowVisitor visit, void *userdata
                 ? row_table_visit(breakdown->table, visit_entry, &(Visit){breakdown, visit, userdata})
                 : 0;
 
-    FOR_EACH_ROW(row, &breakdown->rows)
+    FOR_EACH_ROW(row, &breakdown->rows) {
+        job_yield();
         if (r == 0)
             r = visit(userdata, row);
+    }
     return r;
 }
 

@@ -8,7 +8,7 @@
 #include "daemon/store/cgroups.h"
 #include "daemon/store/row.h"
 
-/* The members up to `table` are the owner's to set. With no table, the profile has no rows by key. */
+/* The members up to `table` are the owner's to set. With no table, only the daemon adds rows. */
 typedef struct Breakdown {
     Cgroups *cgroups;
     StatsMap *stats;

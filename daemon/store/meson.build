@@ -11,6 +11,7 @@ store_sources = files(
   'snapshot.c',
   'stacks.c',
   'sweep.c',
+  'timer-rows.c',
   'totals.c',
 )
 

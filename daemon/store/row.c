@@ -8,10 +8,26 @@ static void add_doubles(double *sum, const double *more, size_t bytes, double fa
 }
 
 void row_add(Row *row, const Row *more, unsigned columns, Scale scale) {
-    row->measured += more->measured * scale.measured;
-    add_doubles((double *)&row->count, (const double *)&more->count, sizeof(Calls), scale.count);
-    add_doubles((double *)&row->sum, (const double *)&more->sum, sizeof(Weighted), scale.sum);
-    add_doubles((double *)row->columns, (const double *)more->columns, columns * sizeof(Column), scale.sum);
+    const Factors *factors = scale.factors;
+    const double calls = scale.sign * (factors ? factors->calls : 1);
+
+    row->measured += more->measured * scale.sign;
+    add_doubles((double *)&row->count, (const double *)&more->count, sizeof(Calls),
+                scale.has_exact_counts ? scale.sign : calls);
+    add_doubles((double *)&row->sum, (const double *)&more->sum, sizeof(Weighted), scale.sign);
+    if (factors) {
+        const double waits = scale.sign * (factors->columns[COLUMN_WALL_TIME] - 1);
+        row->sum.weight += more->sum.weight * (calls - scale.sign);
+        row->sum.bytes += more->sum.bytes * scale.sign * (factors->bytes - 1);
+        row->sum.switches += more->sum.switches * waits;
+        row->sum.runnable += more->sum.runnable * waits;
+    }
+    for (unsigned i = 0; i < columns; i++) {
+        const double weight = row->columns[i].weight + more->columns[i].weight * calls;
+        add_doubles((double *)&row->columns[i], (const double *)&more->columns[i], sizeof(Column),
+                    scale.sign * (factors ? factors->columns[i] : 1));
+        row->columns[i].weight = weight;
+    }
 }
 
 void row_set_done(RowSet *set) {

@@ -48,8 +48,11 @@ typedef struct Weighted {
     double weight;
     double switches;
     double bytes;
-    double runnable;      /* net ns */
-    double excess_weight; /* the sum of w(w - 1) */
+    double runnable; /* net ns */
+    double
+        excess_weight; /* the sum of w(w - 1). It is the weight of the other excess sums, and of `squares` */
+    double excess_bytes;
+    double excess_timer; /* ns */
 } Weighted;
 
 /* The same for one column, over the calls in which it was valid. */
@@ -58,6 +61,7 @@ typedef struct Column {
     double raw;
     double bias;
     double lone; /* the net sum over the calls in which its partner was not valid */
+    double excess;
     double squares;
 } Column;
 
@@ -85,15 +89,22 @@ static inline Row *row_next(const Row *row) {
     return row ? row->hh.next : NULL;
 }
 
+/* What makes the sums of a sampled site stand for all of its calls; see row_factors(). */
+typedef struct Factors {
+    double calls; /* and weights */
+    double bytes;
+    double columns[SOURCES_MAX];
+} Factors;
+
 /* How much of one row goes into another. */
 typedef struct Scale {
-    double measured;
-    double count;
-    double sum;
+    double sign;
+    const Factors *factors; /* NULL is 1 for all */
+    bool has_exact_counts;  /* which the factors leave alone */
 } Scale;
 
-#define SCALE_PLUS ((Scale){1, 1, 1})
-#define SCALE_MINUS ((Scale){-1, -1, -1})
+#define SCALE_PLUS ((Scale){.sign = 1})
+#define SCALE_MINUS ((Scale){.sign = -1})
 
 void row_add(Row *row, const Row *more, unsigned columns, Scale scale);
 

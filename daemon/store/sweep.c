@@ -147,11 +147,12 @@ int sweep_if_needed(Breakdown *breakdown, const Marks *marks) {
     const uint64_t rested = sweep.now_ns - breakdown->swept_ns;
     const bool has_overflowed =
         stats.table_full != breakdown->table_full && rested > breakdown->sweep_duration_ns * SWEEP_REST;
-    if (!breakdown->table ||
+    if ((!breakdown->table && !breakdown->rows.first) ||
         (stats.rows_made <= breakdown->sweep_at && rested <= SWEEP_NS && !has_overflowed))
         return 0;
 
-    sweep.generation = breakdown->has_threads ? 0 : row_table_next_generation(breakdown->table);
+    sweep.generation =
+        breakdown->has_threads || !breakdown->table ? 0 : row_table_next_generation(breakdown->table);
     if (sweep.generation < 0) /* it is still due at the next call */
         return 0;
     sweep.is_crowded = breakdown_table_rows(breakdown) > breakdown_capacity(breakdown) / 2;

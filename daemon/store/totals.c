@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/bpf/sites.h"
+#include "lib/util/clock.h"
 
 void totals_done(Totals *totals) {
     row_set_done(&totals->rows);
@@ -38,6 +39,8 @@ static void add_site(const Totals *totals, Row *row, const SiteSums *change) {
 
     add_sums(row, totals->rows.columns, change->sums);
     row->sum.excess_weight += (double)change->info.excess_weight;
+    row->sum.excess_bytes += (double)change->info.excess_bytes;
+    row->sum.excess_timer += (double)change->info.excess_timer * NS_PER_US;
     row->sum.runnable += (double)(int64_t)change->info.runnable;
     row->count.calls += (double)counts->calls;
     row->count.errors += (double)counts->errors;
@@ -56,6 +59,7 @@ static void add_site(const Totals *totals, Row *row, const SiteSums *change) {
         const Moments *moments = &change->moments[column];
         row->columns[column].weight -= (double)moments->missing;
         row->columns[column].lone += (double)moments->lone;
+        row->columns[column].excess += (double)moments->excess;
         for (int size = 0; size < SQUARE_SUMS; size++)
             row->columns[column].squares += ldexp((double)moments->squares[size], size * SQUARE_SHIFT);
     }

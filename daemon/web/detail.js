@@ -101,7 +101,7 @@ export function drawDetail(name, event, report, cgroups) {
   }
   fill(byId("detail"),
     element("div", { className: "heading" }, element("h2", {}, name), element("span", { className: "muted" },
-      `${exact(row.calls)} calls since start (${duration(report.window.seconds)})`)),
+      `${row.calls === null ? "" : `${exact(row.calls)} calls `}since start (${duration(report.window.seconds)})`)),
     element("h3", {}, `Calls by ${event.name}`),
     ...histogram(row, event), ...eventTable(report, row), ...(row.account ? accountBar(row.account, true) : []),
     ...errnoTable(row), ...cgroupTable(cgroups, event));

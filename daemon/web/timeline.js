@@ -7,7 +7,7 @@ const KEEP_MS = 5 * 60 * 1000;
 
 // Null unless both ends of the interval are known. A row with no measured call has cost nothing yet.
 function increase(row, earlier, event) {
-  const totalOf = (one) => (one && one.measured > 0 ? figure(one, event, "total") : 0);
+  const totalOf = (one) => (one && one.measured !== 0 ? figure(one, event, "total") : 0);
   const [before, after] = [totalOf(earlier), totalOf(row)];
   return before === null || after === null ? null : minus(after, before);
 }

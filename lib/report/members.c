@@ -91,6 +91,7 @@ const Member value_members[] = {
     FIELD(ReportValue, raw_total, MEMBER_NUMBER, MEMBER_OF_CALLS),
     FIELD(ReportValue, near_bias, MEMBER_FLAG, MEMBER_OF_CALLS),
     FIELD(ReportValue, sampling_error, MEMBER_REAL, MEMBER_OF_CALLS, MERGE_ERROR),
+    FIELD(ReportValue, total_error, MEMBER_NUMBER, MEMBER_OPTIONAL, MERGE_ERROR),
     FIELD(ReportValue, coverage, MEMBER_REAL, MEMBER_OF_CALLS, MERGE_MEAN_OF_KNOWN),
     FIELD(ReportValue, p50, MEMBER_NUMBER, MEMBER_OF_CALLS, MERGE_MEAN_OF_KNOWN),
     FIELD(ReportValue, p99, MEMBER_NUMBER, MEMBER_OF_CALLS, MERGE_MEAN_OF_KNOWN),

@@ -226,6 +226,8 @@ static void read_row(Reader *reader, const json_object *object, ReportRow *row) 
     row->region = text(reader, object, "region");
     row->has_bytes = has_member(object, "bytes");
     read_members(reader, object, row_members, row);
+    if (!report_counts_calls(report))
+        row_forget_counts(row);
 
     const json_object *ratios = member(reader, object, "ratios", json_type_object);
     const json_object *errnos = member(reader, object, "errnos", json_type_object);
@@ -334,7 +336,7 @@ static void read_report(Reader *reader, const json_object *root) {
     report->notes = read_texts(reader, root, "notes");
 
     require(reader, root, "rows");
-    report->rows = read_rows(reader, root, "rows", "calls");
+    report->rows = read_rows(reader, root, "rows", report_counts_calls(report) ? "calls" : "values");
     report->regions = read_rows(reader, root, "regions", "region");
     report->thread_totals = read_rows(reader, root, "thread_totals", "values");
     read_row(reader, member(reader, root, "totals", json_type_object), &report->totals);

@@ -82,8 +82,19 @@ bool report_init_row(Report *report, ReportRow *row) {
         row->ratios[i] = NAN;
     row->values = report_allocate(report, report->n_events, sizeof(ReportValue));
     for (size_t i = 0; row->values && i < report->n_events; i++)
-        row->values[i] = (ReportValue){.total = NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, {0}, {0}};
+        row->values[i] = (ReportValue){.total = NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, {0}, {0}};
     return row->values != NULL;
+}
+
+bool report_counts_calls(const Report *report) {
+    return !report->measure || strcmp(report->measure, "none") != 0;
+}
+
+void row_forget_counts(ReportRow *row) {
+    row->calls = row->errors = row->denied = row->interrupted = NAN;
+    row->measured = row->in_flight = row->lost = row->switches = row->bytes = NAN;
+    row->has_errnos = false;
+    row->estimated = true;
 }
 
 void report_keep_events(Report *report, const bool kept[REPORT_EVENTS_MAX]) {

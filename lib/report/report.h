@@ -73,7 +73,8 @@ typedef struct ReportValue {
     double total;
     double mean;
     double raw_total;
-    double sampling_error;
+    double sampling_error; /* of the mean */
+    double total_error;
     double coverage;
     double p50;
     double p99;
@@ -130,7 +131,7 @@ typedef struct ReportRow {
     KeyValue keys[KEY_COUNT];
     const char *abi;
     const char *region;
-    double calls; /* these seven are never NAN */
+    double calls; /* these seven are NAN only if the report counts no calls */
     double errors;
     double denied;
     double interrupted;
@@ -260,6 +261,10 @@ int report_cost_event(const Report *report);
 /* Whether a warning only says again why an event is not counted. */
 bool report_repeats_reason(const Report *report, const char *warning);
 double report_lost_sum(const ReportLost *lost);
+
+/* False for Measure=none. */
+bool report_counts_calls(const Report *report);
+void row_forget_counts(ReportRow *row);
 
 static inline size_t report_runs(const Report *report) {
     return report->runs > 1 ? (size_t)MIN(report->runs, 1e6) : 1;

@@ -49,8 +49,8 @@ typedef enum SyscallFlag {
 typedef struct Syscall {
     const char *name;
     int32_t numbers[ABI_COUNT]; /* -1 where an ABI lacks it */
-    /* A letter an argument: 'f' the descriptor, 'p' the path, 'o' the operation, '-' any other. NULL when
-     * unknown. Some ABIs differ: ask syscall_traits(). */
+    /* A letter an argument: 'f' the descriptor, 'p' the path, 'o' the operation, 's' a size, '-' any other.
+     * NULL when unknown. Some ABIs differ: ask syscall_traits(). */
     const char *signature;
     uint32_t flags;
 } Syscall;

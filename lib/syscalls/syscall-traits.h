@@ -12,6 +12,7 @@ typedef struct SyscallTraits {
     int8_t n_arguments;   /* 6 when unknown */
     int8_t fd_argument;   /* the descriptor that it works on; not a dirfd */
     int8_t path_argument; /* its first path */
+    int8_t size_argument; /* the bytes that it works on, if that is the second or third */
     int8_t op_argument;   /* what selects its operation */
     uint32_t op_mask;     /* the bits of that argument that do */
     bool returns_bytes;   /* a result above 0 is a number of bytes moved */

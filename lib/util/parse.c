@@ -163,9 +163,11 @@ int parse_measure(const char *text, uint32_t *ret, Error *error) {
         rate = MEASURE_AUTO;
     else if (strcmp(text, "all") == 0)
         rate = MEASURE_ALL;
+    else if (strcmp(text, "none") == 0)
+        rate = MEASURE_NONE;
     else if (parse_uint(text, 1, MEASURE_MAX, &rate, NULL) < 0)
         return bad_value(error, text,
-                         "is not a measuring rate; use auto, all, or N (1 to %u) for one call in N",
+                         "is not a measuring rate; use auto, all, none, or N (1 to %u) for one call in N",
                          MEASURE_MAX);
     *ret = (uint32_t)rate;
     return 0;

@@ -7,6 +7,7 @@
 
 #define MEASURE_AUTO 0U
 #define MEASURE_ALL 1U
+#define MEASURE_NONE UINT32_MAX
 #define MEASURE_MAX 65535U
 
 int parse_uint(const char *text, uint64_t min, uint64_t max, uint64_t *ret, Error *error);

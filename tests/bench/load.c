@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -20,6 +21,8 @@
 #define SMALL_READ 64
 #define LARGE_READ 65536
 #define LARGE_EVERY 100
+#define PAGE 4096
+#define COLD_PAGES_MAX 4096
 
 typedef void (*Operation)(void);
 
@@ -32,6 +35,7 @@ typedef struct Worker {
 
 static cpu_set_t allowed;
 static pthread_barrier_t barrier;
+static sem_t started;
 static int there[2];
 static int back[2];
 
@@ -166,9 +170,38 @@ static double run_paced(long count, long rate) {
     return (double)(monotonic_ns() - start) / (double)count;
 }
 
+/* So many bursts of getppid, four a second. */
+static double run_bursts(long count, long calls) {
+    for (long burst = 0; burst < count; burst++) {
+        const uint64_t end = monotonic_ns() + NS_PER_SECOND / 4;
+        for (long i = 0; i < calls; i++)
+            call_getppid();
+        usleep((useconds_t)((MAX(end, monotonic_ns() + NS_PER_US) - monotonic_ns()) / NS_PER_US));
+    }
+    return 0;
+}
+
+/* Three cheap calls in turn, with so many pages touched before each. */
+static double run_cold(long count, long pages) {
+    static volatile char memory[COLD_PAGES_MAX][PAGE];
+    static char buffer[PAGE];
+    AUTO_CLOSE const int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+
+    for (long i = 0; i < 3 * count; i++) {
+        for (long page = 0; page < MIN(pages, COLD_PAGES_MAX); page++)
+            memory[page][page * 64 % PAGE]++;
+        const long result = i % 3 == 0   ? lseek(file, 0, SEEK_SET)
+                            : i % 3 == 1 ? syscall(SYS_faccessat, AT_FDCWD, "/usr", F_OK)
+                                         : pread(file, buffer, sizeof(buffer), 0);
+        if (result < 0)
+            err(1, "a cold call");
+    }
+    return 0;
+}
+
 static void *resting_thread(void *argument UNUSED) {
     call_getppid();
-    pthread_barrier_wait(&barrier);
+    sem_post(&started);
     pause();
     return NULL;
 }
@@ -179,14 +212,13 @@ static double run_threads(long count, long unused UNUSED) {
 
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, SMALL_STACK);
-    pthread_barrier_init(&barrier, NULL, (unsigned)count + 1);
+    sem_init(&started, 0, 0);
     for (long i = 0; i < count; i++) {
         pthread_t thread;
         if (pthread_create(&thread, &attributes, resting_thread, NULL) != 0)
             errx(1, "cannot start a thread");
+        sem_wait(&started);
     }
-    pthread_barrier_wait(&barrier);
-    pthread_barrier_destroy(&barrier);
     return 0;
 }
 
@@ -229,8 +261,9 @@ static double run_line(char *line) {
         const char *name;
         double (*run)(long count, long argument);
     } works[] = {
-        {"getppid", run_getppid}, {"pingpong", run_pingpong}, {"spawn", run_spawn}, {"mix", run_mix},
-        {"paced", run_paced},     {"threads", run_threads},   {"churn", run_churn},
+        {"getppid", run_getppid}, {"pingpong", run_pingpong}, {"spawn", run_spawn},
+        {"mix", run_mix},         {"paced", run_paced},       {"threads", run_threads},
+        {"churn", run_churn},     {"bursts", run_bursts},     {"cold", run_cold},
     };
     char *rest = line;
     const char *name = strsep(&rest, " ");

@@ -14,8 +14,8 @@ PROGRAMS = BUILD / "tests/bench"
 
 
 @contextlib.contextmanager
-def running(*command, **options):
-    process = Process(*command, **options)
+def running(*command, kind=Process, **options):
+    process = kind(*command, **options)
     try:
         yield process
     finally:

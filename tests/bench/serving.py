@@ -85,10 +85,10 @@ def peak_bytes(daemon):
     return rig.memory(daemon.pid, "VmHWM") - resident
 
 
-def longest_wait_ms(daemon):
+def longest_wait_ms(daemon, path=BY_THREAD):
     """Of a small request, while another client reads reports by thread."""
     reader = threading.Thread(target=subprocess.run, args=(
-        ["curl", "-sS", "--unix-socket", daemon.socket, *["-o", "/dev/null", f"http://localhost{BY_THREAD}"] * 5],))
+        ["curl", "-sS", "--unix-socket", daemon.socket, *["-o", "/dev/null", f"http://localhost{path}"] * 5],))
     reader.start()
     waits = [request_ms(daemon, "/v1/syscalls/getppid")]
     while reader.is_alive():
@@ -116,3 +116,16 @@ def run_threads(quick):
     results.target(f"`--by thread`: a report of {sizes[1]:,} threads", figures[1][0], 200, " ms")
     results.target("`--by thread`: time for ten times the threads", [many / few for few, many in rounds], 10)
     results.target("`--by thread`: memory for ten times the threads", peaks[1] / max(peaks[0], 4096), 10)
+
+
+def run_stall(quick):
+    """Half of the threads exit, since few machines allow so many at once. Their rows stay."""
+    threads = 3000 if quick else 40000
+    with rig.load() as load, rig.daemon(load) as daemon:
+        name = daemon.create_profile(cgroups=[load.cgroup.path], measure="all", max_rows=1 << 19, by=["thread"])
+        path = f"/v1/profiles/{name}/report?by=thread"
+        load("threads", threads // 2)
+        load("churn", threads // 4, 1)
+        assert len(daemon.get(path)["rows"]) >= threads
+        waits = [longest_wait_ms(daemon, path) for _ in range(1 if quick else 5)]
+    results.target(f"another client's longest wait beside reports of {threads:,} threads", max(waits), 50, " ms")

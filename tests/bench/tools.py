@@ -128,6 +128,7 @@ OTHER_SYSCALL = "pmusys, syscall out of scope"
 ALL_ONE = "pmusys, every call, 1 counter"
 ALL_FOUR = "pmusys, every call, 4 counters"
 COUNTING = "pmusys, no call measured"
+TIMER_ONLY = "pmusys, Measure=none"
 SLEEPS = "pmusys, stacks by blocked time"
 SYSCOUNT = "syscount -L"
 BPFTRACE_TIME = "bpftrace, time only"
@@ -142,6 +143,7 @@ TOOLS = {
     ALL_ONE: every_call_one,
     ALL_FOUR: every_call_four,
     COUNTING: lambda load: rig.daemon(load, Measure=65535),
+    TIMER_ONLY: lambda load: rig.daemon(load, Measure="none"),
     SLEEPS: lambda load: rig.daemon(load, StackEvent="blocked-time"),
     SYSCOUNT: syscount,
     BPFTRACE_TIME: bpftrace,

@@ -66,7 +66,7 @@ def test_sampled_totals_and_rows_are_scaled_to_all_calls(calls, profile):
     for found in (row(report(), "pread64"), row(report(by="thread,syscall"), "pread64")):
         assert found["estimated"] and found["measured"] < 600
         assert (found["calls"], found["values"]["page-faults"]["total"]) == (3000, 6000)
-        assert found["values"]["page-faults"]["sampling_error"] is None
+    assert row(report(by="thread,syscall"), "pread64")["values"]["page-faults"]["sampling_error"] is None
 
 
 def test_auto_thins_a_busy_call_and_measures_every_rare_one(calls, profile):

@@ -17,7 +17,7 @@ EXPECTED: dict[str, tuple[list[str], list[str]]] = {
     "What is it waiting for?": ([], [r"^ +\d+% +\d+% +\[woken by sleep\]$", "BLOCKED/CALL"]),
     "Redis under load": (
         ["redis-server", "redis-benchmark"],
-        [r"^write +tcp +10\.0k", r"^write +file ", "/BYTE", "Each thread's totals"]),
+        [r"^write +tcp +30\.0k", r"^write +file ", "/BYTE", "Each thread's totals"]),
     "Before and after a change": ([], [r"^read .*\*", "^read became more expensive$", "^regression$", r"^\(scope\) "]),
     "The paths behind failed calls": (["make", "cc", "jq"], [r"^ +\d+ /\S+$", r'execve\(".*/cc1", .* = 0$']),
     "Counters between two source lines": (["make", "cc", "uprobes"], [r"^touch +100 .* 80\d +8\b"]),

@@ -12,24 +12,31 @@ static void test_a_plan_keeps_the_budget_and_the_rare_calls(void **state UNUSED)
         Demand demands[DEMANDS];
         Demand *pointers[DEMANDS];
         double wanted = 0;
-        double least = 0;
 
         for (size_t i = 0; i < count; i++) {
-            demands[i] = (Demand){.rate = (double)(random_any_size(&random) >> 41),
-                                  .windows = (double)(1 + random_below(&random, 3))};
+            demands[i] = (Demand){.rate = (double)(random_any_size(&random) >> 44),
+                                  .windows = (double)(1 + random_below(&random, 3)),
+                                  .deviation = (double)(random_any_size(&random) >> 44)};
             pointers[i] = &demands[i];
             wanted += demands[i].rate * demands[i].windows;
-            least += demands[i].rate * demands[i].windows / MAX(floor(demands[i].rate / 1000), 1);
         }
         const double planned = demands_plan(pointers, count, budget);
 
-        assert_true(planned <= MAX(budget, least) * 1.0001);
-        assert_true(planned >= MIN(budget, wanted) / 2);
-        for (size_t i = 0; i < count; i++) {
-            assert_true(demands[i].rate / demands[i].period >= MIN(demands[i].rate, 1000));
-            assert_true(wanted > budget || demands[i].period == 1);
-        }
+        assert_true(planned <= budget * 1.0001);
+        assert_true(planned >= MIN(budget, wanted) / 3);
+        for (size_t i = 0; i < count; i++)
+            if (wanted <= budget || demands[i].rate * demands[i].windows <= budget / 2 / (double)count)
+                assert_int_equal(demands[i].period, 1);
     }
+}
+
+static void test_the_call_that_varies_more_gets_more_of_the_budget(void **state UNUSED) {
+    Demand steady = {.rate = 1e6, .windows = 1, .deviation = 100};
+    Demand varying = {.rate = 1e6, .windows = 1, .deviation = 200};
+
+    demands_plan((Demand *[]){&steady, &varying}, 2, 3000);
+    assert_in_range(steady.period, 999, 1002);
+    assert_in_range(varying.period, 499, 502);
 }
 
 static void test_a_costlier_reading_samples_fewer(void **state UNUSED) {
@@ -38,7 +45,7 @@ static void test_a_costlier_reading_samples_fewer(void **state UNUSED) {
     const double budget_ns = 0.005 * 4e9;
 
     demands_plan(demands, 1, budget_ns / 500);
-    assert_int_equal(busy.period, 25);
+    assert_in_range(busy.period, 25, 26);
     demands_plan(demands, 1, budget_ns / 12000);
     assert_in_range(busy.period, 600, 601);
 }
@@ -64,6 +71,7 @@ static void test_a_burst_is_seen_at_its_own_rate(void **state UNUSED) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_plan_keeps_the_budget_and_the_rare_calls),
+        cmocka_unit_test(test_the_call_that_varies_more_gets_more_of_the_budget),
         cmocka_unit_test(test_a_costlier_reading_samples_fewer),
         cmocka_unit_test(test_a_burst_is_seen_at_its_own_rate),
     };

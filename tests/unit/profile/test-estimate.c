@@ -9,26 +9,39 @@ static void add_call(Row *row, double weight, double raw, double bias) {
     row->columns[0].weight += weight;
     row->columns[0].raw += weight * raw;
     row->columns[0].bias += weight * bias;
-    row->columns[0].squares += weight * raw * raw;
+    row->columns[0].excess += weight * (weight - 1) * raw;
+    row->columns[0].squares += weight * (weight - 1) * raw * raw;
 }
 
 static Row scaled(const Row *row) {
     Row ret = {0};
-    row_add(&ret, row, SOURCES_MAX, (Scale){1, 1, row_factor(row)});
+    const Factors factors = row_factors(row, row, SOURCES_MAX);
+    row_add(&ret, row, SOURCES_MAX, (Scale){1, &factors, .has_exact_counts = true});
     return ret;
 }
 
 static void test_a_total_is_the_mean_times_the_finished_calls(void **state UNUSED) {
     Row row = {.count = {.calls = 103, .in_flight = 2, .lost = 1, .unchosen = 98}};
-    add_call(&row, 10, 500, 100);
-    add_call(&row, 30, 900, 100);
+    add_call(&row, 20, 700, 100);
+    add_call(&row, 20, 900, 100);
 
     const Row whole = scaled(&row);
     const Value value = row_value(&whole, 0);
-    assert_near(value.mean, (10 * 400 + 30 * 800) / 40.0, 1e-9);
+    assert_near(value.mean, 700, 1e-9);
     assert_near(value.total, 700 * 100, 1e-6);
     assert_near(value.raw_total, 800 * 100, 1e-6);
     assert_near(value.coverage, 1, 0);
+}
+
+static void test_a_call_that_was_singled_out_stands_for_no_other(void **state UNUSED) {
+    Row row = {.count = {.calls = 3001, .unchosen = 2999}};
+    add_call(&row, 1, 17e6, 0);
+    const Row alone = scaled(&row);
+    assert_near(row_value(&alone, 0).total, 17e6, 1e-3);
+
+    add_call(&row, 1000, 200, 0);
+    const Row with_one_drawn = scaled(&row);
+    assert_near(row_value(&with_one_drawn, 0).total, 17e6 + 3000 * 200, 1e-3);
 }
 
 static void test_what_was_not_counted_is_absent_and_not_zero(void **state UNUSED) {
@@ -77,7 +90,7 @@ static bool interval_holds(Random *random, Mix mix, unsigned calls, unsigned per
         if (random_below(random, period) == 0)
             add_call(&row, period, cost, 0);
     }
-    *ret_error = row_sampling_error(&row, 0);
+    *ret_error = row_sampling_error(&row, 0, INFINITY);
     return fabs(row_value(&row, 0).mean - truth) <= *ret_error;
 }
 
@@ -97,18 +110,16 @@ static void test_the_interval_holds_the_truth_about_95_times_in_100(void **state
     assert_true(isnan(error));
 }
 
-/* More than a third of these runs sample no interrupt, and so see no variance at all. */
-static void test_the_interval_has_room_for_interrupts_that_no_sample_caught(void **state UNUSED) {
-    const Mix interrupted = {.usual = 400, .large = 40e3, .every = 10000};
-    Random random = {3};
-    unsigned held = 0;
-    double error;
+static void test_the_interval_has_room_for_long_calls_that_the_timer_missed(void **state UNUSED) {
+    const double tick_ns = 10e6;
+    Row row = {0};
 
-    for (unsigned run = 0; run < 100; run++) {
-        held += interval_holds(&random, interrupted, 200000, 20, &error);
-        assert_true(error < 0.1 * interrupted.usual);
-    }
-    assert_in_range(held, 95, 100);
+    for (unsigned i = 0; i < 50; i++)
+        add_call(&row, 1000, 400, 0);
+    assert_true(isnan(row_sampling_error(&row, 0, INFINITY)));
+    row.sum.excess_timer = row.sum.excess_weight * tick_ns;
+    assert_in_range((uint64_t)(row_sampling_error(&row, 0, INFINITY) * row.sum.weight), 2.7 * tick_ns,
+                    3 * tick_ns);
 }
 
 static void test_every_value_lies_in_its_bucket(void **state UNUSED) {
@@ -141,10 +152,11 @@ static void test_quantiles(void **state UNUSED) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_total_is_the_mean_times_the_finished_calls),
+        cmocka_unit_test(test_a_call_that_was_singled_out_stands_for_no_other),
         cmocka_unit_test(test_what_was_not_counted_is_absent_and_not_zero),
         cmocka_unit_test(test_a_ratio_takes_only_calls_with_both),
         cmocka_unit_test(test_the_interval_holds_the_truth_about_95_times_in_100),
-        cmocka_unit_test(test_the_interval_has_room_for_interrupts_that_no_sample_caught),
+        cmocka_unit_test(test_the_interval_has_room_for_long_calls_that_the_timer_missed),
         cmocka_unit_test(test_every_value_lies_in_its_bucket),
         cmocka_unit_test(test_quantiles),
     };

@@ -1,9 +1,11 @@
 /* The sampler: a kernel stack at each overflow of a timer or of another event.
  *
- * It may interrupt any other program of the probe, so it changes nothing of theirs. The kernel never runs it
- * twice at once on a CPU. */
+ * It may interrupt any other program of the probe, so it leaves their state alone while a CPU is `busy`. The
+ * kernel never runs it twice at once on a CPU. */
 
-#include "bpf/stacks.h"
+#include "bpf/sampler/stacks.h"
+#include "bpf/sampler/tail.h"
+#include "bpf/thread.h"
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -28,7 +30,7 @@ GLOBAL int stack_site(void) {
     const Cpu *cpu = this_cpu();
     if (!cpu || is_worker(task))
         return NO_SITE;
-    if (cpu->task == (__u64)task && (cpu->call & CALL_ENTERED) &&
+    if (copy_is_current(cpu, task) && (cpu->call & CALL_ENTERED) &&
         (cpu->call & (TRAIT_EXECS | TRAIT_SIGRETURNS)))
         return CALL_SITE(cpu->call);
     const __u32 number = call_number(task);
@@ -81,25 +83,22 @@ GLOBAL int stack_send(StackRecord *record, const Thread *thread, __u32 profiles)
     return 0;
 }
 
-SEC("perf_event")
-int pmusys_sample(SampleContext *context) {
+static __always_inline void take_sample(SampleContext *context, const Cpu *cpu, __u64 cookie) {
     const struct task_struct *task = bpf_get_current_task_btf();
-    const __u64 cookie = bpf_get_attach_cookie(context);
     const bool is_timer = cookie == TIMER_COOKIE;
     const __u32 only = 0;
     StackRecord *record = bpf_map_lookup_elem(&stack_scratch, &only);
-    Cpu *cpu = this_cpu();
-    if (!cpu || !record)
-        return 0;
+    const __u32 wanted = is_timer ? config.takes_timer : 1U << (cookie % 16);
+    if (!record)
+        return;
 
-    if (is_timer) {
-        cpu->head.timer.all++;
-        cpu->head.timer.idle += task->pid == 0;
-    }
-    Thread *thread = task->pid == 0 ? NULL : thread_find(task);
-    const __u32 profiles = stack_profiles(thread, is_timer ? config.takes_timer : 1U << (cookie % 16));
+    /* With no program on sched_switch, nothing else works out a thread's scope. */
+    if (is_timer && (wanted & config.timer_only) && !cpu->busy)
+        thread_refresh();
+    Thread *thread = thread_find(task);
+    const __u32 profiles = stack_profiles(thread, wanted);
     if (!profiles)
-        return 0;
+        return;
 
     record->weight = is_timer ? cpu->head.timer_period_ns : context->sample_period;
     record->source = is_timer ? SOURCE_TIMER : SOURCE_STACK_EVENT;
@@ -122,6 +121,24 @@ int pmusys_sample(SampleContext *context) {
             frames_in(bpf_get_stack(context, record->frames, STACK_FRAMES_MAX * sizeof(__u64), 0));
     }
     stack_send(record, thread, profiles);
+}
+
+SEC("perf_event")
+int pmusys_sample(SampleContext *context) {
+    const bool is_idle = bpf_get_current_task_btf()->pid == 0;
+    const __u64 cookie = bpf_get_attach_cookie(context);
+    Cpu *cpu = this_cpu();
+    if (!cpu)
+        return 0;
+
+    if (!is_idle)
+        take_sample(context, cpu, cookie);
+    if (cookie != TIMER_COOKIE)
+        return 0;
+    cpu->head.timer.all++;
+    cpu->head.timer.idle += is_idle;
+    if (!sample_is_in_user(context))
+        tail_tick(cpu);
     return 0;
 }
 

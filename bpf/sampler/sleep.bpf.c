@@ -1,7 +1,7 @@
 /* Stacks weighted by blocked time: where a call went to sleep, for how long, and who woke it. These programs
  * are attached only while a profile asks for that. */
 
-#include "bpf/stacks.h"
+#include "bpf/sampler/stacks.h"
 
 SEC("tp_btf/sched_switch")
 int pmusys_sleep(__u64 *context) {

@@ -1,0 +1,46 @@
+"""Measure=auto misses no large call, and holds its budget without the daemon."""
+
+import signal
+
+import pytest
+
+from harness import row, tails
+
+pytestmark = pytest.mark.needs("root", "btf")
+
+
+@pytest.mark.parametrize("kind", tails.SYSCALLS)
+def test_large_reads_among_small_ones(kind, workload, daemon):
+    """The benchmark holds this to its target over 50 runs. One run gets room for a noisy machine."""
+    work = workload("tails", kind)
+    pmusysd = daemon(work)
+    found = tails.run(pmusysd, work, kind, tails.small_costs(pmusysd, workload("tails", "small")))
+
+    assert found.row["calls"] == found.true_calls > 10 * found.row["measured"]
+    assert found.time["total"] == pytest.approx(found.true_ns, rel=0.35)
+    assert found.time["total"] == pytest.approx(found.true_ns, abs=3 * found.time["total_error"])
+    # A kernel that leaves out a switch loses that call's measurement, and the row says so.
+    assert found.row["bytes"] == pytest.approx(found.true_bytes, abs=(found.row["lost"] + 0.01) * tails.LARGE_BYTES)
+    parts = [each["values"]["cpu-time"]["total"] for each in found.by_command.values()]
+    assert sum(parts) == pytest.approx(found.time["total"], abs=len(parts))
+    if kind == "processes":
+        large = found.by_command["large"]
+        assert large["values"]["cpu-time"]["total"] == pytest.approx(found.large_ns, rel=0.15 + found.row["lost"] / 20)
+
+
+def test_the_probe_throttles_itself_while_the_daemon_is_stopped(calls, daemon):
+    work = calls(*["getppid", 200_000, "access", 1] * 10, "hold")
+    pmusysd = daemon(work, OverheadBudget="0.1%")
+    pmusysd.process.send_signal(signal.SIGSTOP)
+    try:
+        work.go()
+    finally:
+        pmusysd.process.send_signal(signal.SIGCONT)
+
+    report = pmusysd.report()
+    busy = row(report, "getppid")
+    # No window costs under 100 ns, and no more than a second's budget can have been saved.
+    assert busy["calls"] == 2_000_000 and busy["measured"] < 0.001 * report["host"]["cpus"] * 1e9 / 100
+    assert busy["estimated"] and busy["values"]["cpu-time"]["sampling_error"] > 0
+    rare = [each for each in report["rows"] if "access" in each["syscall"]]
+    assert [(each["calls"], each["measured"]) for each in rare] == [(10, 10)]
