@@ -1,5 +1,6 @@
 """The default profile's mean CPU time, against perf's samples inside each handler in the same run."""
 
+import statistics
 import subprocess
 
 import budget
@@ -12,7 +13,8 @@ from harness import row, stacks
 HZ = 10000
 
 
-def compare(load, title, work, syscalls, seconds):
+def compare(load, work, syscalls, seconds):
+    """{syscall: (perf's mean, pmusys's)}"""
     data = load.folder / "perf.data"
     with rig.daemon(load) as daemon:
         budget.repeat(work, 0.3)
@@ -24,24 +26,29 @@ def compare(load, title, work, syscalls, seconds):
             report = daemon.report(since="run")
         paths = stacks.perf_weights(subprocess.run(["perf", "script", "-i", data, "-F", "ip,sym"],
                                                    capture_output=True, text=True, check=True).stdout)
-    lines = []
-    for syscall in syscalls:
+
+    def means(syscall):
         found = row(report, syscall)
         samples = stacks.share_under(paths, rf"(ksys|do|__(x64|arm64)_sys)_{syscall}") * sum(paths.values())
-        truth, mean = samples * 1e9 / HZ / found["calls"], found["values"]["cpu-time"]["mean"]
-        lines.append([f"{title}: `{syscall}`", f"{samples:,.0f}", results.figure(truth), results.figure(mean),
-                      f"{mean - truth:+.0f} ns; {100 * (mean / max(truth, 1) - 1):+.1f}%"])
-        results.target(f"{title}: `{syscall}` off perf, over the larger of 5% and 20 ns",
-                       abs(mean - truth) / max(0.05 * truth, 20), 1)
-    return lines
+        return samples * 1e9 / HZ / found["calls"], found["values"]["cpu-time"]["mean"]
+
+    return {syscall: means(syscall) for syscall in syscalls}
 
 
 def run(quick):
-    seconds = 0.5 if quick else 10
-    with rig.load() as load:
-        lines = compare(load, "1,024 pages touched between calls", lambda: load("cold", 5000, 1024),
-                        ["lseek", "faccessat", "pread64"], 2 * seconds)
+    """The calibration drifts with the machine, so each round has a daemon of its own."""
+    rounds, seconds = (1, 0.5) if quick else (5, 3)
+    lines = []
     with rig.load() as load:
         costs.prepare_programs(load)
-        lines += compare(load, "Redis", lambda: costs.redis(load, ""), ["read", "write"], seconds)
-    results.table("Mean CPU time of a call, ns", ["", "perf's samples", "by perf", "by pmusys", "error"], lines)
+        for title, work, syscalls in (
+                ("1,024 pages touched between calls", lambda: load("cold", 5000, 1024), ["lseek", "faccessat", "pread64"]),
+                ("Redis", lambda: costs.redis(load, ""), ["read", "write"])):
+            found = [compare(load, work, syscalls, seconds) for _ in range(rounds)]
+            for syscall in syscalls:
+                pairs = [each[syscall] for each in found]
+                truths, errors = [truth for truth, _ in pairs], [mean - truth for truth, mean in pairs]
+                lines.append([f"{title}: `{syscall}`", results.spread(truths), results.spread(errors)])
+                results.target(f"{title}: `{syscall}` off perf, over the larger of 5% and 20 ns",
+                               abs(statistics.median(errors)) / max(0.05 * statistics.median(truths), 20), 1)
+    results.table("Mean CPU time of a call, ns", ["", "by perf", "pmusys's error"], lines)

@@ -124,8 +124,8 @@ def run_stall(quick):
     with rig.load() as load, rig.daemon(load) as daemon:
         name = daemon.create_profile(cgroups=[load.cgroup.path], measure="all", max_rows=1 << 19, by=["thread"])
         path = f"/v1/profiles/{name}/report?by=thread"
-        load("threads", threads // 2)
         load("churn", threads // 4, 1)
+        load("threads", threads // 2)
         assert len(daemon.get(path)["rows"]) >= threads
         waits = [longest_wait_ms(daemon, path) for _ in range(1 if quick else 5)]
     results.target(f"another client's longest wait beside reports of {threads:,} threads", max(waits), 50, " ms")
