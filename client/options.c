@@ -106,7 +106,7 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_ALL] = {"all-cpus", 'a', NULL, "every process", FLAG},
     [OPTION_PROFILE] = {"profile", 0, "NAME", "use this running profile", INTO(set_text, profile)},
     [OPTION_SINCE] = {"since", 0, "MARK|5m", "only what came after a mark, or in the last while", INTO(set_text, since)},
-    [OPTION_MEASURE] = {"measure", 0, "RATE", "all (the default), auto, or one call in N", INTO(set_measure, measure)},
+    [OPTION_MEASURE] = {"measure", 0, "RATE", "all (the default), auto, one call in N, or none", INTO(set_measure, measure)},
     [OPTION_REPEAT] = {"repeat", 'r', "N", "run N times, and give means and their noise", INTO(set_repeat, repeat)},
     [OPTION_DURATION] = {"duration", 0, "TIME", "stop after this long, such as 10s", INTO(set_duration, duration_ns)},
     [OPTION_REGIONS] = {"region", 0, "SPEC", "also measure NAME=BINARY:FUNCTION; may be repeated", INTO(add_text, regions)},

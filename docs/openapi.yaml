@@ -320,7 +320,11 @@ components:
     Id: {type: [integer, "null"]}
     Text: {type: [string, "null"]}
     Texts: {type: array, items: {type: string}}
-    Measure: {type: string, pattern: "^(all|auto|[0-9]+)$", description: "Every call, by budget, or one in N."}
+    Measure:
+      type: string
+      pattern: "^(all|auto|none|[0-9]+)$"
+      description: Every call, by budget, only stack samples, or one call in N.
+    CallCount: {type: [number, "null"], minimum: 0, description: "A Count, or null where `measure` is none."}
     CounterStatus:
       enum: [counting, partial, not-counted, not-supported]
       description: All but the first come with a `reason`.
@@ -407,6 +411,7 @@ components:
         sampling_error:
           $ref: "#/components/schemas/Figure"
           description: Half the width of the 95% interval that call sampling puts on the mean.
+        total_error: {$ref: "#/components/schemas/Figure", description: The same on the total.}
         coverage: {type: [number, "null"], minimum: 0, maximum: 1, description: Of the measured calls.}
         p50: {$ref: "#/components/schemas/Figure"}
         p99: {$ref: "#/components/schemas/Figure"}
@@ -474,14 +479,14 @@ components:
         exited: {type: boolean, description: Of threads that are gone. In time its tid and pid become null.}
         other: {type: boolean, description: What did not fit in the table of rows.}
         estimated: {type: boolean, description: "Call sampling makes errnos, bytes and rows by other keys estimates."}
-        calls: {$ref: "#/components/schemas/Count", description: Entries.}
-        errors: {$ref: "#/components/schemas/Count"}
-        run_errors: {type: array, items: {$ref: "#/components/schemas/Count"}, description: "From `pmusys stat -r`."}
-        denied: {$ref: "#/components/schemas/Count", description: Refused by seccomp before entry.}
-        interrupted: {$ref: "#/components/schemas/Count"}
-        in_flight: {$ref: "#/components/schemas/Count"}
-        lost: {$ref: "#/components/schemas/Count"}
-        measured: {$ref: "#/components/schemas/Count"}
+        calls: {$ref: "#/components/schemas/CallCount", description: Entries.}
+        errors: {$ref: "#/components/schemas/CallCount"}
+        run_errors: {type: array, items: {$ref: "#/components/schemas/CallCount"}, description: "From `pmusys stat -r`."}
+        denied: {$ref: "#/components/schemas/CallCount", description: Refused by seccomp before entry.}
+        interrupted: {$ref: "#/components/schemas/CallCount"}
+        in_flight: {$ref: "#/components/schemas/CallCount"}
+        lost: {$ref: "#/components/schemas/CallCount"}
+        measured: {$ref: "#/components/schemas/CallCount"}
         switches: {$ref: "#/components/schemas/Figure"}
         bytes: {$ref: "#/components/schemas/Figure", description: For calls that read or write.}
         errnos:
@@ -616,7 +621,9 @@ components:
         reloads: {type: integer}
         reload_error: {$ref: "#/components/schemas/Text", description: Why the last reload failed.}
         host: {$ref: "#/components/schemas/Host"}
-        attachment: {enum: [tp_btf, tracepoint], description: How the programs on sys_enter and sys_exit are attached.}
+        attachment:
+          enum: [tp_btf, tracepoint, none]
+          description: How the programs on sys_enter and sys_exit are attached.
         counters:
           type: array
           items:

@@ -87,8 +87,9 @@ lists the options that a command takes.
 
 *doctor*
 	Checks the kernel, privileges and the PMU, measures a process whose counts
-	are known, and gives the fix for what fails. It needs no daemon. It exits
-	with 0 if *pmusys* can measure, 77 if that takes more privilege, or else 69.
+	are known, says what the syscall tracepoints cost, and gives the fix for what
+	fails. It needs no daemon. It exits with 0 if *pmusys* can measure, 77 if that
+	takes more privilege, or else 69.
 
 # TARGETS
 
@@ -153,10 +154,11 @@ These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
 
 ## Measuring
 
-*--measure* *all*|*auto*|_N_
+*--measure* *all*|*auto*|_N_|*none*
 	Reads the counters for every call (the default), for as many as the
 	daemon's overhead budget allows, or for one call in _N_. Calls and errors
-	are exact either way.
+	are exact either way. *none* takes only stack samples: it gives CPU time with
+	its error, counts nothing, and adds no cost to a call.
 
 *-r*, *--repeat* _N_
 	Runs _N_ times and shows the means. In JSON each value also has

@@ -52,8 +52,9 @@ file and the line.
 	*no*.
 
 *OverheadBudget=*
-	The share of all CPU time that *Measure=auto* may spend on measuring, on top
-	of what the tracepoints cost. The default is *0.5%*.
+	The limit on the share of all CPU time that *Measure=auto* spends on
+	measuring, the daemon's part included. The tracepoints and the counting of
+	calls come on top. The default is *0.5%*.
 
 *ConnectionTimeout=*
 	How long a connection may be idle, from *1s* to *24h*. The default is *60s*.
@@ -73,8 +74,10 @@ dots, hyphens and underscores.
 
 *Measure=*
 	Which calls have their counters read: *all*, _N_ for one in _N_ at random, or
-	*auto*, the default, for as many as *OverheadBudget=* allows. Every call is
-	counted in any case.
+	*auto*, the default, for as many as *OverheadBudget=* allows. These count
+	every call. *none* uses only the stack sampler, which gives CPU time by
+	syscall, command, cgroup and CPU, but no counts, means or events. While every
+	profile has it, no syscall tracepoint is attached.
 
 *By=*
 	A list of the keys to record beside the syscall: *thread*, *process*, *comm*,

@@ -35,7 +35,7 @@ _pmusys_values() {
         ;;
     --exclude) _pmusys_names "$1" syscalls classes ;;
     --by) printf '%s\n' syscall thread process comm cgroup cpu result op fdtype ;;
-    --measure) printf '%s\n' all auto ;;
+    --measure) printf '%s\n' all auto none ;;
     --sort)
         printf '%s\n' calls errors syscall bytes
         _pmusys_names "$1" events

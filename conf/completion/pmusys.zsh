@@ -50,7 +50,7 @@ _pmusys() {
         event '{_pmusys_names events}'
         exclude '{_pmusys_names syscalls classes}'
         by '_values -s , key syscall thread process comm cgroup cpu result op fdtype'
-        measure '(all auto)'
+        measure '(all auto none)'
         sort '{compadd calls errors syscall bytes; _pmusys_names events}'
         pid '_sequence _pids'
         comm _process_names

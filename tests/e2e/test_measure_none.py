@@ -70,7 +70,7 @@ def test_cpu_time_by_syscall_and_command(workload, cgroup, daemon):
 
     metrics = pmusysd.request("GET", "/metrics").check().text
     assert re.search(r'^pmusys_syscall_cpu_seconds_total\{profile="default",syscall="read"', metrics, re.M)
-    assert not re.search(r"^pmusys_syscall_calls_total|nan|^pmusys_event_up.* 0$", metrics, re.M)
+    assert not re.search(r"^pmusys_syscall_calls_total| -?(?i:nan)$|^pmusys_event_up.* 0$", metrics, re.M)
     assert re.search(r"^read: CPU time \S+ \+/- \S+$", pmusysd.pmusys("query", "read").stdout, re.M)
     assert "Measure=none" in pmusysd.request("GET", "/v1/syscalls?by=thread").error(400, "key-not-recorded")
     assert "Measure=none" in pmusysd.request("GET", "/v1/profiles/default/trace").error(400, "bad-parameter")

@@ -105,6 +105,16 @@ def test_replies_fit(calls, daemon):
         validate(small | {"undescribed": 1}, SCHEMAS["Report"])
 
 
+def test_replies_fit_with_only_the_sampler(calls, daemon):
+    work = calls("getppid", 2_000_000, "hold")
+    pmusysd = daemon(work, Measure="none")
+    own = "/v1/profiles/" + pmusysd.create_profile(pids=[work.pid], measure="none", frequency=1000)
+    work.go()
+
+    ask(pmusysd, "GET", "/v1/status")
+    assert ask(pmusysd, "GET", own + "/report", stacks=1).json()["rows"]
+
+
 @pytest.mark.parametrize("quanta, kind", [("false", "call"), ("true", "quantum")])
 def test_trace_lines_fit(calls, daemon, quanta, kind):
     work = calls("open", 4, 2, "sleep", 3, 100)

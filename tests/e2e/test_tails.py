@@ -21,7 +21,7 @@ def test_large_reads_among_small_ones(kind, workload, daemon):
     assert found.time["total"] == pytest.approx(found.true_ns, abs=3 * found.time["total_error"])
     # A kernel that leaves out a switch loses that call's measurement, and the row says so.
     assert found.row["bytes"] == pytest.approx(found.true_bytes, abs=(found.row["lost"] + 0.01) * tails.LARGE_BYTES)
-    parts = [each["values"]["cpu-time"]["total"] for each in found.by_command.values()]
+    parts = [each["values"]["cpu-time"]["total"] for each in found.by_command.values() if each["measured"]]
     assert sum(parts) == pytest.approx(found.time["total"], abs=len(parts))
     if kind == "processes":
         large = found.by_command["large"]
