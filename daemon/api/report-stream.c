@@ -76,9 +76,9 @@ static int build_now(ReportStream *self, Profile *profile, Error *error) {
     Request *request = self->request;
 
     const int r = report_build(profile, &self->parameters.query, &self->report, error);
-    if (r < 0)
-        return r;
     const Report *report = self->cursor.report = self->report;
+    if (!report)
+        return r;
     while (request->reply.length < REPORT_BYTES_AT_ONCE && !request->reply.failed)
         if (!report_write_next(&self->cursor, &request->reply))
             return request_charge_reply(request, error) ?: 1;

@@ -22,7 +22,7 @@ typedef struct btf Btf;
 DEFINE_CLEANUP(Btf, btf__free)
 
 static bool loads(enum bpf_prog_type type, const struct bpf_insn *code, size_t count,
-                  const struct bpf_prog_load_opts *options) {
+                  struct bpf_prog_load_opts *options) {
     AUTO_CLOSE const int fd = bpf_prog_load(type, "pmusys_feature", "GPL", code, count, options);
     return fd >= 0;
 }

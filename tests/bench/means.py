@@ -42,7 +42,8 @@ def run(quick):
     with rig.load() as load:
         costs.prepare_programs(load)
         for title, work, syscalls in (
-                ("1,024 pages touched between calls", lambda: load("cold", 5000, 1024), ["lseek", "faccessat", "pread64"]),
+                ("1,024 pages touched between calls", lambda: load("cold", 5000, 1024),
+                 ["lseek", "faccessat", "pread64"]),
                 ("Redis", lambda: costs.redis(load, ""), ["read", "write"])):
             found = [compare(load, work, syscalls, seconds) for _ in range(rounds)]
             for syscall in syscalls:

@@ -43,6 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const Findings findings = {
         .comparison = &comparison,
         .rules = &(RuleList){0},
+        .functions = &(FunctionChanges){0},
         .n_shown = comparison.n_pairs,
         .n_in_full = comparison.n_events,
     };

@@ -9,6 +9,7 @@ SECCOMP = "--region=filter=kernel:__seccomp_filter"
 
 
 def test_a_loop_of_known_length(guest):
+    guest.use_one_cpu()
     options = [f"--region={spec}" for spec in three_regions("regions", "spin")]
     report = guest.stat("-e", "instructions:u", *options, "--", "regions", "spin", 10, 5000)
     for name in ("function", "lines", "probes"):

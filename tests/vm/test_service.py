@@ -28,15 +28,15 @@ def journal(guest, options=""):
 
 def test_start_then_query_gives_cycles_and_instructions(guest):
     guest.run("systemctl start pmusysd")
-    work = guest.calls("open", 1000, 100, "hold")
-    guest.run("pmusys mark before")
+    work = guest.calls("open", 5000, 1000, "hold")
+    guest.run("pmusys mark before; sleep 1")  # in which the budget saves for the burst
     work.go()
 
     by_client = guest.run(f"pmusys query -j --since before -p {work.pid} openat").json()
     by_curl = guest.get("/v1/syscalls/openat", since="before", pid=work.pid)
     for report in (by_client, by_curl):
         opens = row(report, "openat")
-        assert (opens["calls"], opens["errors"]) == (pytest.approx(1000, rel=0.2), pytest.approx(100, rel=0.5))
+        assert (opens["calls"], opens["errors"]) == (pytest.approx(5000, rel=0.2), pytest.approx(1000, rel=0.5))
         for name in ("cycles", "instructions"):
             assert event(report, name)["status"] == "counting"
             # An open walks a path and makes a file: thousands of instructions, on any kernel.

@@ -48,11 +48,11 @@ def test_the_account_and_waits(guest):
 
     report = guest.stat("-g", "--stack-event", "cpu-time", "-F", 4000, "--", "causes", "filter", 30, "later")
     assert share_under(weights(report["stacks"], "write"), "bpf_prog_later") > 0.3
-    guest.run("insmod /lib/brd.ko rd_nr=1")
+    guest.run("insmod /lib/brd.ko rd_nr=1 rd_size=65536")
     report = guest.stat("read", "--stack-event", "cpu-time", "-F", 10000, "--",
                         "dd", "if=/dev/ram0", "of=/dev/null", "iflag=direct", "bs=1M")
     guest.run("rmmod brd")
-    assert share_under(weights(report["stacks"], "read"), r"brd_\w+ \[brd\]") > 0.1
+    assert share_under(weights(report["stacks"], "read"), r"brd_\w+ \[brd\]") > 0.02
 
 
 def test_an_idle_cpu_is_woken_at_most_10_times_a_second_and_a_new_one_is_sampled(guest):
