@@ -225,12 +225,10 @@ int report_build(Profile *profile, const ReportQuery *query, Report **ret, Error
         build_account(&build);
     if (r == 0 && query->stacks)
         r = build_stacks(&build, error);
-    job_yield();
     if (r == 0)
         r = report_sort(report, query->sort, error);
     if (r < 0)
         return r;
-    job_yield();
     build_remarks(&build);
     report_limit(report, query->limit);
     report_keep_events(report, build.chosen);

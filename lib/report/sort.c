@@ -5,6 +5,9 @@
 #include <string.h>
 
 #include "lib/util/nearest.h"
+#include "lib/util/job.h"
+
+#define COMPARISONS_AT_ONCE 1024
 
 typedef struct Figure {
     const char *name;
@@ -29,6 +32,7 @@ typedef struct Order {
     const Report *report;
     const Figure *figure;
     int event;
+    unsigned comparisons;
 } Order;
 
 static const Figure *find_figure(const char *name) {
@@ -94,7 +98,10 @@ int row_compare_keys(const ReportRow *a, const ReportRow *b) {
 }
 
 static int compare_rows(const void *a, const void *b, void *userdata) {
-    const Order *order = userdata;
+    Order *order = userdata;
+    if (++order->comparisons % COMPARISONS_AT_ONCE == 0)
+        job_yield();
+
     const double ranks[] = {rank_of(a, order), rank_of(b, order)};
 
     int result = ORDER(ranks[1], ranks[0]);
@@ -109,7 +116,7 @@ static void sort_rows(const RowList *rows, Order order) {
 }
 
 int report_sort(Report *report, const char *text, Error *error) {
-    const Order by_cost = {report, &figures[0], report_cost_event(report)};
+    const Order by_cost = {report, &figures[0], report_cost_event(report), 0};
     Order order = by_cost;
 
     const int r = text ? parse_order(text, &order, error) : 0;

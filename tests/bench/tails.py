@@ -19,14 +19,18 @@ def with_workload(load, kind, action):
         return action(work)
 
 
+def run_once(load, daemon, kind):
+    """The machine's speed drifts, so the cost of a small read is taken anew each time."""
+    small_ns = with_workload(load, "small", lambda work: tails.small_costs(daemon, work))
+    return with_workload(load, kind, lambda work: tails.run(daemon, work, kind, small_ns))
+
+
 def run(quick):
     runs = 2 if quick else 50
     lines = []
     with rig.load() as load, rig.daemon(load) as daemon:
-        small_ns = with_workload(load, "small", lambda work: tails.small_costs(daemon, work))
         for kind, title in TITLES.items():
-            outcomes = [with_workload(load, kind, lambda work: tails.run(daemon, work, kind, small_ns))
-                        for _ in range(runs)]
+            outcomes = [run_once(load, daemon, kind) for _ in range(runs)]
             assert all(each.row["calls"] == each.true_calls for each in outcomes)
             errors = [100 * abs(each.time["total"] / each.true_ns - 1) for each in outcomes]
             far = sum(error > 25 for error in errors)
