@@ -9,6 +9,7 @@ char LICENSE[] SEC("license") = "GPL";
 const volatile bool can_disable_preemption = false;
 const volatile bool can_read_kernel = false;
 const volatile bool can_cast = false;
+const volatile bool can_read_times = false;
 const volatile __u32 cpu_limit = 0;
 const volatile __u32 cpu_mask = 0;
 const __u64 blank[BLANK_WORDS] = {0};
@@ -122,7 +123,7 @@ int pmusys_tracers(const __u64 *context) {
     return users;
 }
 
-/* Takes a counter's descriptor, CPU and index. Notes where the counter is, if it can be read in place. The
+/* Takes a counter's descriptor, CPU and index. Notes where the counter is, if the probe can look at it. The
  * first two software events are clocks, which only move when they are read. */
 SEC("raw_tp")
 int pmusys_locate(const __u64 *context) {
@@ -132,9 +133,9 @@ int pmusys_locate(const __u64 *context) {
         return 0;
     const struct file *file = descriptor_file(context[0]);
     const struct perf_event *event = BPF_CORE_READ(file, private_data);
-    if (BPF_CORE_READ(event, attr.type) == PERF_TYPE_SOFTWARE &&
-        BPF_CORE_READ(event, attr.config) > PERF_COUNT_SW_TASK_CLOCK)
-        cpu->tail.events[index] = (__u64)event;
+    const bool is_current = BPF_CORE_READ(event, attr.type) == PERF_TYPE_SOFTWARE &&
+                            BPF_CORE_READ(event, attr.config) > PERF_COUNT_SW_TASK_CLOCK;
+    cpu->tail.events[index] = (__u64)event | (is_current ? EVENT_IS_CURRENT : 0);
     return 0;
 }
 

@@ -258,6 +258,8 @@ struct perf_event_attr {
 struct perf_event {
     enum perf_event_state state;
     local64_t count;
+    __u64 total_time_enabled;
+    __u64 total_time_running;
     struct perf_event_attr attr;
     struct trace_event_call *tp_event;
 };

@@ -9,6 +9,7 @@
 extern const volatile bool can_disable_preemption;
 extern const volatile bool can_read_kernel;
 extern const volatile bool can_cast;
+extern const volatile bool can_read_times;
 extern const volatile __u32 cpu_limit; /* one more than the highest possible CPU number */
 extern const volatile __u32 cpu_mask;  /* `cpus` has room for a power of two */
 

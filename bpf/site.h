@@ -23,9 +23,18 @@ int site_lose(const Cpu *cpu, Measurement *measurement, __u32 cause);
 int record_sample(Sample *sample, Thread *thread, __u64 profile);
 
 /* The sample is the current thread's. */
+static __always_inline const ClassBias *sample_class(const Sample *sample) {
+    return &config.epochs[sample->epoch & 1].classes[sample->cpu_class % CPU_CLASSES];
+}
+
 static __always_inline void site_record(Cpu *cpu, Sample *sample, Thread *thread) {
     const __u32 profiles = sample->choice.profiles;
-    sample->valid &= config.epochs[sample->epoch & 1].calibrated;
+    const ClassBias *calibration = sample_class(sample);
+    if (unlikely((sample->valid & ~TIME_SOURCES) != calibration->counting)) {
+        sample->valid &= ~config.epochs[sample->epoch & 1].dependent;
+        probe_stats.gave_way++;
+    }
+    sample->valid &= calibration->calibrated;
     thread_note_comm(thread);
     FOR_EACH_BIT(profile, profiles, PROFILE_BITS)
         record_sample(sample, thread, profile);
@@ -81,7 +90,7 @@ static __always_inline __u64 site_of_call(const struct task_struct *task, __u32 
 
 static __always_inline const BiasTable *sample_biases(const Sample *sample) {
     __u64 kind = sample->bias;
-    return &config.epochs[sample->epoch & 1].biases[OUT_OF_RANGE(kind, BIAS_KINDS) ? BIAS_NONE : kind];
+    return &sample_class(sample)->tables[OUT_OF_RANGE(kind, BIAS_KINDS) ? BIAS_NONE : kind];
 }
 
 static __always_inline __u64 sample_bias(const Sample *sample, const BiasTable *biases, __u64 source) {

@@ -48,6 +48,9 @@ typedef struct Reading {
     __u64 values[COUNTERS_MAX]; /* a failed read leaves a negative errno */
     __u64 clock;
     __u64 counters; /* those that were read */
+    __u64 waited;   /* the time that they have been off the PMU, summed, and on it */
+    __u64 running;
+    struct bpf_perf_event_value last;
 } Reading;
 
 /* A stretch of one thread's work. `at` is the reading at its start, moved on by what the CPUs counted
@@ -60,7 +63,8 @@ typedef struct Window {
     __u16 valid;
     __u8 away;
     __u8 has_blocked;
-    __u8 loss; /* a LossCause */
+    __u8 gave_way; /* a counter was off the PMU before the last switch */
+    __u8 loss;     /* a LossCause */
 } Window;
 
 /* The profiles that measure something, and its weight in each: the number of calls that it stands for. */
@@ -98,6 +102,7 @@ typedef struct Sample {
     __u8 kind;
     __u8 bias;
     __u8 epoch;
+    __u8 cpu_class;
     __u8 ending;
     __u32 timer_period_ns;
     __u8 is_offered; /* see tail.h. Only then are the next two set */
@@ -188,6 +193,7 @@ typedef struct Cpu {
     __u8 busy;
     __u32 serial;
     __u16 recorded;
+    __u16 misses;
     __u8 is_entering; /* so the timer leaves `measured` alone */
     CpuBudget budget;
     __u64 switch_began_ns; /* of one that is being timed */

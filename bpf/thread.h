@@ -31,7 +31,8 @@ static __always_inline void cpu_set_epoch(Cpu *cpu, __u32 scope) {
         cpu->random = (__u64)bpf_get_prandom_u32() << 32 | 1;
     cpu->id = bpf_get_smp_processor_id();
     cpu->epoch = (scope & CALIBRATION_BIT ? config.calibration_epoch : config.epoch) & 1;
-    cpu->counters = config.epochs[cpu->epoch & 1].counters;
+    cpu->counters = config.epoch_counters[cpu->epoch & 1];
+    cpu->misses = config.epoch_misses[cpu->epoch & 1];
 }
 
 int measured_call_copy(MeasuredCall *ret, const MeasuredCall *call);

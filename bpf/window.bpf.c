@@ -1,18 +1,18 @@
 #include "bpf/window.h"
 
-GLOBAL int read_later_opening(const Cpu *cpu, __u32 mask, Reading *ret) {
+GLOBAL int read_downwards(const Cpu *cpu, __u32 mask, Reading *ret) {
     if (cpu && ret) {
 #pragma unroll
-        for (int i = COUNTERS_MAX - 1; i >= FIRST_COUNTERS; i--)
+        for (int i = COUNTERS_MAX - 1; i >= 0; i--)
             READ_COUNTER(i);
     }
     return 0;
 }
 
-GLOBAL int read_later_closing(const Cpu *cpu, __u32 mask, Reading *ret) {
+GLOBAL int read_upwards(const Cpu *cpu, __u32 mask, Reading *ret) {
     if (cpu && ret) {
 #pragma unroll
-        for (int i = FIRST_COUNTERS; i < COUNTERS_MAX; i++)
+        for (int i = 0; i < COUNTERS_MAX; i++)
             READ_COUNTER(i);
     }
     return 0;
@@ -52,6 +52,7 @@ GLOBAL int window_suspend(Window *window, const Reading *now, __u32 blocks) {
         window->has_blocked = false;
     }
     window->has_blocked |= blocks;
+    window->gave_way |= !ran_between(&window->at, now);
     window->valid &= reading_valid(now);
     if (window->away)
         window->loss = LOSS_UNSEEN_SWITCH;
@@ -71,6 +72,8 @@ GLOBAL int window_resume(Window *window, const Reading *now) {
         window->loss = LOSS_UNSEEN_SWITCH;
     window->away = 0;
     window->at.clock += now->clock;
+    window->at.waited = now->waited;
+    window->at.running = now->running;
     const __u32 mask = window->valid & now->counters;
     __u32 failed = 0;
     FOR_EACH_COUNTER(i, mask) {

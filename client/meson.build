@@ -10,6 +10,7 @@ client_sources = files(
   'cmd/query.c',
   'cmd/stat.c',
   'cmd/status.c',
+  'cmd/verify.c',
   'cmd/watch.c',
   'diff/causes.c',
   'diff/change.c',

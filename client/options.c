@@ -117,6 +117,7 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_CROSSINGS] = {"count", 0, "K", "exit after K lines", INTO(set_count, crossings)},
     [OPTION_FAIL_OVER] = {"fail-over", 0, "RULE", "exit 1 beyond [SYSCALL:|scope:]EVENT[.mean]=5%", INTO(add_text, fail_over)},
     [OPTION_DELETE] = {"delete", 0, NULL, "remove the mark", FLAG},
+    [OPTION_VERIFY] = {"verify", 0, NULL, "compare pmusys with an untraced counter", FLAG},
     [OPTION_BY] = {"by", 0, "KEYS", "rows by syscall (the default), thread, process, comm,\ncgroup, cpu, result, op or fdtype", INTO(add_keys, by)},
     [OPTION_PER_THREAD] = {"per-thread", 0, NULL, "--by thread,syscall, and each thread's totals", INTO(add_thread_keys, by)},
     [OPTION_SORT] = {"sort", 0, "COLUMN", "calls, errors, name, bytes, mean, p99, or\nEVENT[.total|.mean|.p50|.p99|.max]", INTO(set_text, sort)},

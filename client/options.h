@@ -28,6 +28,7 @@ typedef enum OptionId {
     OPTION_CROSSINGS,
     OPTION_FAIL_OVER,
     OPTION_DELETE,
+    OPTION_VERIFY,
     OPTION_BY,
     OPTION_PER_THREAD,
     OPTION_SORT,
@@ -104,6 +105,10 @@ typedef struct Options {
     uint64_t limit;
     uint64_t interval_ms;
     uint64_t interval_count;
+
+    /* These are set by `stat`, for its profile. */
+    bool pins;
+    size_t events_from;
 } Options;
 
 /* Parses argv[first...]. Without `takes_command`, "--" only ends the options. */

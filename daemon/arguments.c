@@ -15,6 +15,7 @@ enum {
     OPTION_CHECK,
     OPTION_PRINT_CONFIG,
     OPTION_PRIVATE,
+    OPTION_RELOAD,
 };
 
 static const struct option options[] = {
@@ -24,6 +25,7 @@ static const struct option options[] = {
     {"check", no_argument, NULL, OPTION_CHECK},
     {"print-config", no_argument, NULL, OPTION_PRINT_CONFIG},
     {"private", required_argument, NULL, OPTION_PRIVATE},
+    {"reload", required_argument, NULL, OPTION_RELOAD},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
     {0},
@@ -39,6 +41,7 @@ const char arguments_help[] =
     "      --set KEY=VALUE  override a key of [Daemon] or [Profile default]\n"
     "      --check          check the configuration, and exit\n"
     "      --print-config   print the configuration as it is understood, and exit\n"
+    "      --reload PID     have that daemon reload, and fail if it cannot\n"
     "      --private FD     serve one user on an inherited socket, with no profile\n"
     "      --inspect TOPIC  answer 'pmusys list' or 'pmusys doctor', and exit\n"
     "  -h, --help           print this help\n"
@@ -67,7 +70,7 @@ static int unknown_option(const char *word, Error *error) {
 }
 
 static int take_option(int option, const char *word, Arguments *arguments, Error *error) {
-    uint64_t fd;
+    uint64_t number;
 
     switch (option) {
     case OPTION_CONFIG:
@@ -85,10 +88,16 @@ static int take_option(int option, const char *word, Arguments *arguments, Error
         arguments->action = MAX(arguments->action, ACTION_PRINT_CONFIG);
         return 0;
     case OPTION_PRIVATE:
-        if (parse_uint(optarg, 0, INT_MAX, &fd, NULL) < 0)
+        if (parse_uint(optarg, 0, INT_MAX, &number, NULL) < 0)
             return error_set(error, EINVAL, "usage", "--private takes a descriptor's number, not '%s'",
                              optarg);
-        arguments->private_fd = (int)fd;
+        arguments->private_fd = (int)number;
+        return 0;
+    case OPTION_RELOAD:
+        if (parse_uint(optarg, 1, INT_MAX, &number, NULL) < 0)
+            return error_set(error, EINVAL, "usage", "--reload takes a daemon's PID, not '%s'", optarg);
+        arguments->action = ACTION_RELOAD;
+        arguments->reloaded = (pid_t)number;
         return 0;
     case 'h':
         arguments->action = ACTION_HELP;

@@ -6,6 +6,7 @@ typedef enum Action {
     ACTION_SERVE,
     ACTION_CHECK,
     ACTION_PRINT_CONFIG,
+    ACTION_RELOAD,
     ACTION_HELP,
     ACTION_VERSION,
 } Action;
@@ -17,6 +18,7 @@ typedef struct Arguments {
     const char *socket_path; /* NULL: systemd's sockets, or else the default */
     StringList overrides;
     int private_fd; /* -1 unless it is a private daemon */
+    pid_t reloaded;
 } Arguments;
 
 extern const char arguments_help[];

@@ -5,6 +5,7 @@
 #include "daemon/doctor/inspect.h"
 #include "daemon/log.h"
 #include "daemon/manager.h"
+#include "daemon/reload.h"
 #include "lib/util/exit-status.h"
 #include "lib/util/standard-fds.h"
 
@@ -37,6 +38,8 @@ static int run(int argc, char **argv, Error *error) {
     case ACTION_PRINT_CONFIG:
         r = check_config(&arguments, error);
         break;
+    case ACTION_RELOAD:
+        return reload_request(arguments.reloaded, error);
     case ACTION_HELP:
         fputs(arguments_help, stdout);
         break;

@@ -9,6 +9,7 @@
 #include "daemon/config/load.h"
 #include "daemon/http/server.h"
 #include "daemon/log.h"
+#include "daemon/reload.h"
 #include "daemon/socket-file.h"
 #include "daemon/timer.h"
 #include "lib/util/exit-status.h"
@@ -91,8 +92,7 @@ static void announce_ready(const Manager *manager, const char *event) {
     sd_notifyf(0, "READY=1\nSTATUS=Measuring: %s", buffer_text(&names));
 }
 
-static int on_reload(UNUSED sd_event_source *source, UNUSED const struct signalfd_siginfo *info,
-                     void *userdata) {
+static int on_reload(UNUSED sd_event_source *source, const struct signalfd_siginfo *info, void *userdata) {
     Manager *manager = userdata;
     Error error;
 
@@ -108,6 +108,7 @@ static int on_reload(UNUSED sd_event_source *source, UNUSED const struct signalf
     } else {
         announce_ready(manager, "reloaded the configuration");
     }
+    reload_answer(info, r >= 0);
     return 0;
 }
 

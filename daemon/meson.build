@@ -43,6 +43,7 @@ service_sources = files(
   'http/server.c',
   'log.c',
   'manager.c',
+  'reload.c',
   'socket-file.c',
 )
 

@@ -381,6 +381,7 @@ components:
         attr: {oneOf: [{$ref: "#/components/schemas/Attr"}, {type: "null"}]}
         status: {$ref: "#/components/schemas/CounterStatus"}
         reason: {type: string}
+        meaning: {type: string, description: What a generic cache event counts on this CPU.}
         bias: {$ref: "#/components/schemas/Figure", description: The probe's overhead; subtracted from each call.}
         bias_cold: {$ref: "#/components/schemas/Figure", description: The same with cold caches.}
         bias_switch: {$ref: "#/components/schemas/Figure", description: Subtracted for each context switch.}
@@ -579,6 +580,8 @@ components:
         stack_event: {type: string, description: "An event, blocked-time, or auto for cycles where a counter is free."}
         from_exec: {type: boolean, description: The `pids` come into scope at their next execve.}
         strict: {type: boolean, description: An event that cannot be counted is an error.}
+        pin: {type: boolean, default: false, description: For root; pin the counters if they get no room otherwise.}
+        events_from: {type: integer, minimum: 1, description: "Events take counters as they fit, from this one."}
         idle_seconds: {type: integer, minimum: 1, description: It ends this long after its last request.}
         owner_exit: {type: boolean, description: It ends with the process that made it.}
         pid_namespace: {type: integer}
@@ -597,8 +600,8 @@ components:
         measure: {$ref: "#/components/schemas/Measure"}
         by: {type: array, items: {$ref: "#/components/schemas/Key"}}
         events: {type: array, items: {$ref: "#/components/schemas/Event"}}
-        calls: {type: integer}
-        measured: {type: integer}
+        calls: {$ref: "#/components/schemas/CallCount"}
+        measured: {$ref: "#/components/schemas/CallCount"}
         rows: {type: integer}
         max_rows: {type: integer}
         marks: {type: integer}

@@ -91,6 +91,9 @@ lists the options that a command takes.
 	fails. It needs no daemon. It exits with 0 if *pmusys* can measure, 77 if that
 	takes more privilege, or else 69.
 
+	With *--verify* it instead compares what *pmusys* measures of some calls with
+	an untraced counter, and exits with 1 if a figure is off. That takes root.
+
 # TARGETS
 
 *stat* and *trace* measure a _COMMAND_ from its *execve*(2) until its last
@@ -162,7 +165,8 @@ These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
 
 *-r*, *--repeat* _N_
 	Runs _N_ times and shows the means. In JSON each value also has
-	*run_means* and *run_totals*, which *diff* needs.
+	*run_means* and *run_totals*, which *diff* needs. More events than there are
+	counters are spread over the runs.
 
 *--duration* _TIME_
 	Stops after this long, such as *500ms* or *10s*.

@@ -49,6 +49,10 @@ is ready, and feeds the watchdog. An inherited TCP socket is served read-only.
 	The same, but print the configuration as it is understood: the files,
 	*--set* and the defaults together.
 
+*--reload* _PID_
+	Sends that daemon SIGHUP, and waits for the outcome. It exits with 78 if the
+	reload failed. *systemctl reload* runs this.
+
 *--private* _FD_
 	Serve on this inherited listening socket, with no configuration and no
 	profile, and only the user who started it. It logs nothing but errors. This

@@ -68,9 +68,10 @@ dots, hyphens and underscores.
 
 *Events=*
 	A list of events as perf writes them; see *pmusys list events*. The default,
-	*auto*, is cycles, instructions, cache-references and cache-misses, and where
-	there is no PMU also tsc and page-faults. cpu-time, wall-time, blocked-time and
-	runnable-time are always measured.
+	*auto*, is cycles, cache-misses, instructions and cache-references, as far as
+	they fit with a counter left free for others. Where there is no PMU it is also
+	tsc and page-faults. cpu-time, wall-time, blocked-time and runnable-time are
+	always measured.
 
 *Measure=*
 	Which calls have their counters read: *all*, _N_ for one in _N_ at random, or

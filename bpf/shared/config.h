@@ -50,11 +50,19 @@ typedef enum BiasKind {
     BIAS_KINDS,
 } BiasKind;
 
-/* The set of counters that the probe reads, and the bias that reading just these gives. */
-typedef struct Epoch {
-    __u32 counters;
+/* The bias depends on the kind of core, and on which counters count there: a read that fails is shorter. */
+#define CPU_CLASSES 8
+
+typedef struct ClassBias {
+    __u32 counting;
     __u32 calibrated; /* the sources whose bias is known; the others are not valid yet */
-    BiasTable biases[BIAS_KINDS];
+    BiasTable tables[BIAS_KINDS];
+} ClassBias;
+
+/* The bias that reading one set of counters gives. */
+typedef struct Epoch {
+    __u32 dependent; /* those that count the probe's own work, and so its reading of the others */
+    ClassBias classes[CPU_CLASSES];
 } Epoch;
 
 /* ---- A site is something that is counted and measured: a syscall of one ABI, a region, or the timeslices.
@@ -179,8 +187,10 @@ typedef struct ProbeConfig {
     __u32 calibrator; /* the daemon's thread, in `daemon_namespace` */
     __u32 daemon_namespace;
     BudgetLimits limits;
+    __u16 epoch_counters[2];
+    __u16 epoch_misses[2];              /* those of them that count misses */
+    ProfileMask cpu_profiles[CPUS_MAX]; /* a switch reads this and the above, which so share a page */
     Epoch epochs[2];                    /* they take turns */
-    ProfileMask cpu_profiles[CPUS_MAX]; /* a switch reads these two and the above, which so share a page */
     Site sites[SITES] __attribute__((aligned(64)));
     ProfileConfig profiles[PROFILE_BITS];
     RegionConfig regions[REGIONS_MAX];

@@ -71,7 +71,11 @@ typedef struct CpuHead {
     __u32 last_call;       /* the low half of the Call that the thread last returned from; for the sampler */
 } CpuHead;
 
+/* In the address of a counter whose value needs no update. */
+#define EVENT_IS_CURRENT 1ULL
+
 typedef struct CpuTail {
-    __u64 events[COUNTERS_MAX]; /* the address of a counter that is read in place, or 0 */
+    __u8 classes[2];            /* its ClassBias in each epoch */
+    __u64 events[COUNTERS_MAX]; /* the address of each counter, or 0 */
     PrimarySite primary[PRIMARY_SITES];
 } CpuTail;

@@ -124,7 +124,8 @@ typedef struct ProbeStats {
     __u64 cgroups_missed; /* events that did not reach the daemon */
     __u64 recording_ns;   /* over a sample of the measured calls */
     __u64 recordings;
-    __u64 windows; /* of profiles with Measure=auto */
+    __u64 windows;  /* of profiles with Measure=auto */
+    __u64 gave_way; /* changes whenever a window lacks a counter that it should have had */
     /* The last window of the hidden profile. */
     __u64 calibration_count;
     __u64 calibration_raw[SOURCES_MAX];

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "client/cmd/command.h"
+#include "client/cmd/verify.h"
 #include "client/link/connection.h"
 #include "client/link/inspect.h"
 #include "client/output/wrap.h"
@@ -142,6 +143,8 @@ static int run(const Options *options, Error *error) {
     int r = options_expect_arguments(options, 0, 0, "nothing", error);
     if (r == 0)
         r = output_open(&output, options, STDOUT_FILENO, error);
+    if (r == 0 && option_given(options, OPTION_VERIFY))
+        return verify_show(&output, error);
     if (r == 0)
         r = examine(options, &answer, error);
     if (r < 0)
@@ -169,7 +172,8 @@ const Command command_doctor = {
     .summary = "Check what works on this machine, and say how to fix the rest",
     .details = "It needs no daemon. As root it also measures a process whose counts are known.\n"
                "It exits with 0 if pmusys can measure, 77 if that takes more privilege, and\n"
-               "69 if it cannot.\n",
-    .options = OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_SOCKET),
+               "69 if it cannot. With --verify it exits with 1 if a figure is off.\n",
+    .options = OPTION_BIT(OPTION_VERIFY) | OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_OUTPUT) |
+               OPTION_BIT(OPTION_SOCKET),
     .run = run,
 };

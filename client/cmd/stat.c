@@ -70,6 +70,8 @@ static int look(Stat *stat, Error *error) {
 static int check_strictly(const Stat *stat, const Report *report, Error *error) {
     for (size_t i = 0; option_given(stat->options, OPTION_STRICT) && i < report->n_events; i++) {
         const ReportEvent *event = &report->events[i];
+        if (event_is_crowded_out(event) && stat->options->repeat > 1 && report_runs(report) == 1)
+            continue;
         if (strcmp(event->status, "partial") == 0 || strcmp(event->status, "not-counted") == 0)
             return error_set(error, ENODATA, "not-counted", "--strict: %s was not counted throughout: %s",
                              event->name, event->reason ? event->reason : event->status);
@@ -167,7 +169,17 @@ static int show_runs(Stat *stat, Error *error) {
     if (stat->n_failed > 0)
         report_add_text(report, &report->warnings, "the command failed in %zu of %zu runs", stat->n_failed,
                         stat->n_runs);
-    return view_show(&stat->view, report, error);
+    return view_show(&stat->view, report, error) ?: check_strictly(stat, report, error);
+}
+
+/* The next run begins with the first event that found no counter in this one. Places are from 1. */
+static size_t next_events_from(const Report *run, size_t from) {
+    for (size_t step = 0; step < run->n_events; step++) {
+        const size_t event = (from + step) % run->n_events;
+        if (event_is_crowded_out(&run->events[event]))
+            return event + 1;
+    }
+    return from;
 }
 
 static int check_options(const Options *options, Error *error) {
@@ -189,6 +201,8 @@ static int run(const Options *given, Error *error) {
     if (!option_given(given, OPTION_FREQUENCY))
         settled.frequency = FREQUENCY_DEFAULT;
     settled.given |= OPTION_BIT(OPTION_FREQUENCY);
+    settled.pins = true;
+    settled.events_from = given->repeat > 1;
 
     CLEANUP(stat_done) Stat stat = {.options = options, .session = SESSION_INIT};
     stat.view = (View){
@@ -200,8 +214,12 @@ static int run(const Options *given, Error *error) {
     int r = check_options(options, error);
     if (r == 0)
         r = session_open(&stat.session, options, error);
-    for (uint64_t i = 0; r == 0 && i < MAX(options->repeat, 1) && !session_is_interrupted(&stat.session); i++)
+    for (uint64_t i = 0; r == 0 && i < MAX(options->repeat, 1) && !session_is_interrupted(&stat.session);
+         i++) {
         r = run_once(&stat, error);
+        if (settled.events_from > 0 && stat.n_runs > 0)
+            settled.events_from = next_events_from(stat.runs[stat.n_runs - 1], settled.events_from);
+    }
 
     /* The runs that were finished are worth having even if a later one failed. */
     const int shown = stat.n_runs > 0 ? show_runs(&stat, r < 0 ? NULL : error) : 0;

@@ -98,6 +98,10 @@ static void write_body(Buffer *body, const Options *options, KeyMask keys, pid_t
         jw_string(&writer, "stack_event", options->stack_event ? options->stack_event : "auto");
     jw_bool(&writer, "from_exec", held > 0);
     jw_bool(&writer, "strict", option_given(options, OPTION_STRICT));
+    if (options->pins)
+        jw_bool(&writer, "pin", true);
+    if (options->events_from > 0)
+        jw_uint(&writer, "events_from", options->events_from);
     jw_bool(&writer, "owner_exit", true);
     jw_uint(&writer, "idle_seconds", IDLE_SECONDS);
     const uint64_t namespace = own_pid_namespace();

@@ -112,6 +112,9 @@ void legend_print(const Report *report, Output *output) {
         for (size_t j = 0; j < report->n_events; j++)
             near_bias |= report->rows.items[i].values[j].near_bias;
     }
+    for (const ReportEvent *event = report->events; event < report->events + report->n_events; event++)
+        if (event->meaning && event->counted)
+            output_line(output, "On this CPU, %s counts %s.", event->name, event->meaning);
     if (near_bias)
         output_line(output, "~ marks a cost that is within the error of subtracting the probe's overhead.");
     if (report_runs(report) > 1)

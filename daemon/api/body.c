@@ -30,6 +30,8 @@ static const Field fields[] = {
     {"stack_event", FIELD_TEXT, BODY(spec.stack_event)},
     {"from_exec", FIELD_FLAG, BODY(spec.from_exec)},
     {"strict", FIELD_FLAG, BODY(spec.strict)},
+    {"pin", FIELD_FLAG, BODY(spec.pin)},
+    {"events_from", FIELD_NUMBER, BODY(spec.events_from), .min = 1, .max = PROFILE_EVENTS_MAX},
     {"idle_seconds", FIELD_NUMBER, BODY(idle_seconds), .min = 1, .max = LEASE_IDLE_SECONDS_MAX},
     {"owner_exit", FIELD_FLAG, BODY(owner_exit)},
     {"pid_namespace", FIELD_NUMBER, BODY(spec.pid_namespace), .max = UINT32_MAX},

@@ -10,79 +10,74 @@
 
 #include "daemon/bpf/skeleton.h"
 
-typedef enum Depth {
-    DEPTH_WARM,
-    DEPTH_COLD,
-    DEPTH_SWITCH,
-} Depth;
-
 typedef struct CpuSet {
     cpu_set_t parts[CPUS_MAX / CPU_SETSIZE];
 } CpuSet;
 
-static uint32_t open_counters(const CounterPool *pool) {
-    uint32_t mask = 0;
-    for (unsigned i = 0; i < COUNTERS_MAX; i++)
-        mask |= (uint32_t)(counter_pool_at(pool, i) != NULL) << i;
-    return mask;
+/* Masks of the pool's counters. */
+typedef struct Counters {
+    uint32_t open;
+    uint32_t misses;
+    uint32_t dependent;
+    uint32_t silent;
+} Counters;
+
+static Counters survey(const CounterPool *pool) {
+    Counters masks = {0};
+
+    for (unsigned i = 0; i < COUNTERS_MAX; i++) {
+        const Counter *counter = counter_pool_at(pool, i);
+        if (!counter)
+            continue;
+        const Event *event = counter_event(counter);
+        const bool is_clock = strcmp(event_unit(event), "ns") == 0;
+        masks.open |= 1U << i;
+        masks.misses |= (uint32_t)event_is_miss(event) << i;
+        masks.dependent |= (uint32_t)(event->attr.type != PERF_TYPE_SOFTWARE || is_clock) << i;
+        masks.silent |= (uint32_t)(counter_proof(counter) == PROOF_SILENT) << i;
+    }
+    return masks;
 }
 
-static uint32_t counting_on(const CounterPool *pool, uint32_t counters, unsigned cpu) {
+static uint32_t counting_on(const Calibration *calibration, unsigned cpu) {
     uint32_t mask = 0;
     for (unsigned i = 0; i < COUNTERS_MAX; i++) {
-        const Counter *counter = counters >> i & 1 ? counter_pool_at(pool, i) : NULL;
+        const Counter *counter =
+            calibration->counters >> i & 1 ? counter_pool_at(calibration->pool, i) : NULL;
         mask |= (uint32_t)(counter && counter_counts_on(counter, cpu)) << i;
     }
     return mask;
 }
 
-static void note_warm(Bias *bias, double mean) {
-    double sorted[CALIBRATION_MEMORY];
+/* The index of the CPU's class, or `n_classes`. */
+static unsigned class_of(const Calibration *calibration, unsigned cpu) {
+    const unsigned kind = counter_pool_core_kind(calibration->pool, cpu);
+    const uint32_t counting = counting_on(calibration, cpu);
+    unsigned index = 0;
 
-    bias->recent[bias->n_recent++ % CALIBRATION_MEMORY] = mean;
-    memcpy(sorted, bias->recent, sizeof(sorted));
-    bias->warm = median(sorted, MIN(bias->n_recent, CALIBRATION_MEMORY));
+    while (index < calibration->n_classes && (calibration->classes[index].core_kind != kind ||
+                                              calibration->classes[index].counting != counting))
+        index++;
+    return index;
 }
 
-/* Measures `sources` on the present CPU. */
-static int measure_here(Calibration *calibration, uint32_t sources, Depth depth, Error *error) {
-    Trial warm = {0};
-    Trial cold = {0};
-    Trial signalled = {0};
-    Trial switched = {0};
+/* For a CPU with no class of its own. The probe then keeps only what does not depend on the other counters.
+ */
+static unsigned nearest_class(const Calibration *calibration, unsigned cpu) {
+    const uint32_t counting = counting_on(calibration, cpu);
+    unsigned best = 0;
+    int most = -1;
 
-    int r = trial_run(calibration->probe, TRIAL_WARM, &warm, error);
-    if (r == 0 && depth >= DEPTH_COLD)
-        r = trial_run(calibration->probe, TRIAL_COLD, &cold, error);
-    if (r == 0 && depth >= DEPTH_SWITCH)
-        r = trial_run(calibration->probe, TRIAL_SIGNAL, &signalled, error);
-    if (r == 0 && depth >= DEPTH_SWITCH)
-        r = trial_run(calibration->probe, TRIAL_SWITCHED, &switched, error);
-    if (r < 0)
-        return r;
-
-    WholeCost whole[SOURCES_MAX] = {0};
-    if (depth >= DEPTH_SWITCH)
-        trial_whole_call(calibration->probe, calibration->pool, whole);
-
-    if (sources & TIME_SOURCES)
-        calibration->reading_ns = MAX(warm.call_ns - calibration->cost.empty, 0);
-    for (unsigned source = 0; source < SOURCES_MAX; source++) {
-        Bias *bias = &calibration->biases[source];
-        if (!((sources & warm.valid) >> source & 1))
-            continue;
-        note_warm(bias, warm.means[source]);
-        bias->rare = MAX(warm.means[source] - warm.typical[source], 0);
-        if (cold.valid >> source & 1)
-            bias->cold_gap = MAX(cold.typical[source] - warm.typical[source], 0);
-        if ((cold.valid & signalled.valid & switched.valid) >> source & 1) {
-            bias->switch_bias = MAX(switched.means[source] - signalled.means[source], 0);
-            bias->whole = whole[source];
-            bias->warm_at_switch = bias->warm;
-            calibration->known |= 1U << source;
+    for (unsigned i = 0; i < calibration->n_classes; i++) {
+        const CpuClass *class = &calibration->classes[i];
+        const bool is_alike = class->core_kind == counter_pool_core_kind(calibration->pool, cpu);
+        const int likeness = (is_alike ? SOURCES_MAX : 0) + __builtin_popcount(class->known & counting);
+        if (likeness > most) {
+            best = i;
+            most = likeness;
         }
     }
-    return 0;
+    return best;
 }
 
 static bool move_to(unsigned cpu) {
@@ -91,125 +86,166 @@ static bool move_to(unsigned cpu) {
     return sched_setaffinity(0, sizeof(only), only.parts) == 0;
 }
 
-/* The CPU on which most of the counters count, the present one if it is as good; -1 if none does anywhere. */
-static int best_cpu(const Calibration *calibration, uint32_t counters, const CpuSet *tried) {
-    const unsigned limit = probe_cpu_limit(calibration->probe);
-    const unsigned here = (unsigned)MAX(sched_getcpu(), 0);
-    int best = -1;
-    int most = 0;
+/* On that CPU, whose class is added if it is new. */
+static int measure_on(Calibration *calibration, unsigned cpu, Depth depth, Error *error) {
+    const unsigned index = class_of(calibration, cpu);
+    CpuClass *class = &calibration->classes[index];
 
-    for (unsigned i = 0; i < limit && most < __builtin_popcount(counters); i++) {
-        const unsigned cpu = (here + i) % limit;
-        const int count = __builtin_popcount(counting_on(calibration->pool, counters, cpu));
-        if (count > most && !CPU_ISSET_S(cpu, sizeof(*tried), tried->parts)) {
-            best = (int)cpu;
-            most = count;
-        }
-    }
-    return best;
+    if (index == calibration->n_classes)
+        *class = (CpuClass){.core_kind = counter_pool_core_kind(calibration->pool, cpu),
+                            .counting = counting_on(calibration, cpu)};
+    const int r = class_measure(class, calibration->probe, calibration->pool, depth, error);
+    calibration->n_classes += r == 0 && index == calibration->n_classes;
+    return r;
 }
 
-/* Visits as few CPUs as it takes to see each counter count. */
-static int measure(Calibration *calibration, uint32_t counters, Depth depth, Error *error) {
+/* In full depth, a class that is new or lacks a counter's bias; otherwise one that is there. */
+static bool is_due(const Calibration *calibration, unsigned index, Depth depth) {
+    if (index == calibration->n_classes)
+        return depth == DEPTH_SWITCH && index < CPU_CLASSES;
+    return depth < DEPTH_SWITCH ||
+           (calibration->classes[index].counting & ~calibration->classes[index].known);
+}
+
+/* Visits one CPU of each class that is due: the present one, or else one of the daemon's own if it can. A CPU
+ * with no counter may be one that nothing should disturb, so it is never visited. */
+static int measure(Calibration *calibration, Depth depth, Error *error) {
+    const unsigned limit = probe_cpu_limit(calibration->probe);
+    const unsigned here = (unsigned)MAX(sched_getcpu(), 0);
     CpuSet allowed = {0};
-    CpuSet tried = {0};
-    uint32_t times = TIME_SOURCES;
+    uint32_t done = 0;
     int r = 0;
 
     const bool may_move = sched_getaffinity(0, sizeof(allowed), allowed.parts) == 0;
-    for (int cpu; may_move && r == 0 && (cpu = best_cpu(calibration, counters, &tried)) >= 0;) {
-        CPU_SET_S((unsigned)cpu, sizeof(tried), tried.parts);
-        if (!move_to((unsigned)cpu))
-            continue;
-        const uint32_t here = counting_on(calibration->pool, counters, (unsigned)cpu);
-        r = measure_here(calibration, here | times, depth, error);
-        counters &= ~here;
-        times = 0;
+    for (unsigned step = 0; may_move && r == 0 && step < 2 * limit; step++) {
+        const unsigned cpu = (here + step) % limit;
+        const unsigned index = class_of(calibration, cpu);
+        if (CPU_ISSET_S(cpu, sizeof(allowed), allowed.parts) == (step < limit) && !(done >> index & 1) &&
+            is_due(calibration, index, depth) && counting_on(calibration, cpu) != 0 && move_to(cpu)) {
+            done |= 1U << index;
+            r = measure_on(calibration, cpu, depth, error);
+        }
     }
+    if (r == 0 && done == 0 && (depth < DEPTH_SWITCH || calibration->n_classes == 0) &&
+        class_of(calibration, here) < CPU_CLASSES)
+        r = measure_on(calibration, here,
+                       class_of(calibration, here) < calibration->n_classes ? depth : DEPTH_SWITCH, error);
     if (may_move)
         sched_setaffinity(0, sizeof(allowed), allowed.parts);
-    return r == 0 && times ? measure_here(calibration, counters | times, depth, error) : r;
+    return r;
 }
 
-static void write_epoch(const Calibration *calibration, Epoch *epoch) {
-    const double scale = 1 << BIAS_SHIFT;
-    BiasTable *biases = &epoch->biases[BIAS_SYSCALL];
+static void write_epoch(Calibration *calibration, unsigned epoch) {
+    const uint32_t silent = survey(calibration->pool).silent;
 
-    for (unsigned source = 0; source < SOURCES_MAX; source++)
-        if (calibration->known >> source & 1) {
-            biases->window[source] = (__u64)llround(calibration_bias(calibration, source) * scale);
-            biases->rare[source] =
-                (__u64)llround(MIN(calibration->biases[source].rare, calibration_bias(calibration, source)));
-            biases->each_switch[source] =
-                (__u64)llround(calibration_bias_switch(calibration, source) * scale);
-        }
-    epoch->calibrated = calibration->known;
+    for (unsigned i = 0; i < calibration->n_classes; i++) {
+        calibration->classes[i].is_used = false;
+        class_write(&calibration->classes[i], silent, &calibration->probe->config->epochs[epoch].classes[i]);
+    }
+    for (unsigned cpu = 0; cpu < probe_cpu_limit(calibration->probe); cpu++) {
+        const unsigned own = class_of(calibration, cpu);
+        const unsigned index = own < calibration->n_classes ? own : nearest_class(calibration, cpu);
+        calibration->classes[index].is_used = true;
+        __atomic_store_n(&probe_cpu_tail(calibration->probe, cpu)->classes[epoch], index, __ATOMIC_RELEASE);
+    }
 }
 
 int calibration_start_epoch(Calibration *calibration, Error *error) {
     ProbeConfig *config = calibration->probe->config;
+    const Counters masks = survey(calibration->pool);
+    const unsigned epoch = config->epoch ^ 1;
     Calibration next = {.probe = calibration->probe,
                         .pool = calibration->pool,
                         .cost = calibration->cost,
-                        .counters = open_counters(calibration->pool)};
+                        .counters = masks.open};
 
     /* The daemon's own calls go on being measured meanwhile, for the profiles that take them in. */
-    config->calibration_epoch = config->epoch ^ 1;
-    Epoch *epoch = &config->epochs[config->calibration_epoch];
-    *epoch = config->epochs[config->epoch];
-    epoch->counters = next.counters;
-    epoch->calibrated &= next.counters | TIME_SOURCES;
+    config->epochs[epoch] = config->epochs[config->epoch];
+    config->epochs[epoch].dependent = masks.dependent;
+    for (unsigned cpu = 0; cpu < probe_cpu_limit(calibration->probe); cpu++) {
+        CpuTail *tail = probe_cpu_tail(calibration->probe, cpu);
+        tail->classes[epoch] = tail->classes[config->epoch];
+    }
+    config->epoch_counters[epoch] = (uint16_t)masks.open;
+    config->epoch_misses[epoch] = (uint16_t)masks.misses;
+    config->calibration_epoch = epoch;
     skeleton_publish(calibration->probe);
 
-    const int r = measure(&next, next.counters, DEPTH_SWITCH, error);
+    const int r = measure(&next, DEPTH_SWITCH, error);
     if (r == 0) {
         *calibration = next;
         write_epoch(calibration, epoch);
-        __atomic_store_n(&config->epoch, config->calibration_epoch, __ATOMIC_RELEASE);
+        __atomic_store_n(&config->epoch, epoch, __ATOMIC_RELEASE);
     } else
         config->calibration_epoch = config->epoch;
     skeleton_publish(calibration->probe);
     return r;
 }
 
-bool calibration_is_current(const Calibration *calibration) {
-    const CpuSet none = {0};
-    return calibration->known != 0 && calibration->counters == open_counters(calibration->pool) &&
-           best_cpu(calibration, calibration->counters & ~calibration->known, &none) < 0;
+static bool is_full_of_stale_classes(const Calibration *calibration) {
+    bool any_stale = false;
+
+    for (unsigned i = 0; i < calibration->n_classes; i++)
+        any_stale |= !calibration->classes[i].is_used;
+    return any_stale && calibration->n_classes == CPU_CLASSES;
 }
 
-int calibration_renew(Calibration *calibration, bool cold_too, Error *error) {
-    ProbeConfig *config = calibration->probe->config;
+int calibration_follow(Calibration *calibration, Error *error) {
+    if (calibration->n_classes == 0 || calibration->counters != survey(calibration->pool).open ||
+        is_full_of_stale_classes(calibration))
+        return calibration_start_epoch(calibration, error);
 
-    const int r = measure(calibration, calibration->counters & calibration->known,
-                          cold_too ? DEPTH_COLD : DEPTH_WARM, error);
-    write_epoch(calibration, &config->epochs[config->epoch]);
+    const int r = measure(calibration, DEPTH_SWITCH, error);
+    write_epoch(calibration, calibration->probe->config->epoch);
     return r;
 }
 
+int calibration_renew(Calibration *calibration, bool cold_too, Error *error) {
+    const int r = measure(calibration, cold_too ? DEPTH_COLD : DEPTH_WARM, error);
+    write_epoch(calibration, calibration->probe->config->epoch);
+    return r;
+}
+
+/* One that is in use comes first, but a report also covers the time when a counter last ran. */
+static const CpuClass *class_with(const Calibration *calibration, unsigned source) {
+    const CpuClass *found = NULL;
+
+    for (const CpuClass *class = calibration->classes; class < calibration->classes + calibration->n_classes;
+         class ++)
+        if (class->known >> source & 1 && (!found || (class->is_used && !found->is_used)))
+            found = class;
+    return found;
+}
+
+static const Bias *bias_of(const Calibration *calibration, unsigned source) {
+    static const Bias unknown = {.warm = NAN, .switch_bias = NAN, .whole = {NAN, NAN}};
+    const CpuClass *class = class_with(calibration, source);
+    return class ? &class->biases[source] : &unknown;
+}
+
 double calibration_bias(const Calibration *calibration, unsigned source) {
-    return calibration->known >> source & 1 ? calibration->biases[source].warm : NAN;
+    return bias_of(calibration, source)->warm;
+}
+
+double calibration_cold_gap(const Calibration *calibration, unsigned source) {
+    return bias_of(calibration, source)->cold_gap;
 }
 
 double calibration_bias_cold(const Calibration *calibration, unsigned source) {
-    return calibration_bias(calibration, source) + calibration->biases[source].cold_gap;
-}
-
-static double drift_of(const Calibration *calibration, unsigned source) {
-    const Bias *bias = &calibration->biases[source];
-
-    if (!(calibration->known >> source & 1))
-        return NAN;
-    /* Below one count a window, the ratio would be all noise. */
-    return bias->warm_at_switch >= 1 ? bias->warm / bias->warm_at_switch : 1;
+    return calibration_bias(calibration, source) + calibration_cold_gap(calibration, source);
 }
 
 double calibration_bias_switch(const Calibration *calibration, unsigned source) {
-    return calibration->biases[source].switch_bias * drift_of(calibration, source);
+    const Bias *bias = bias_of(calibration, source);
+    return bias->switch_bias * bias_drift(bias);
 }
 
 WholeCost calibration_whole(const Calibration *calibration, unsigned source) {
-    const WholeCost *whole = &calibration->biases[source].whole;
-    const double drift = drift_of(calibration, source);
-    return (WholeCost){whole->counted * drift, whole->reading * drift};
+    const Bias *bias = bias_of(calibration, source);
+    return (WholeCost){bias->whole.counted * bias_drift(bias), bias->whole.reading * bias_drift(bias)};
+}
+
+double calibration_reading_ns(const Calibration *calibration) {
+    const CpuClass *class = class_with(calibration, SOURCE_CPU_TIME);
+    return class ? MAX(class->call_ns - calibration->cost.empty, 0) : 0;
 }

@@ -29,7 +29,7 @@ static bool follows_time(const Calibration *calibration, unsigned source) {
 static double recording_ns(const Calibration *calibration, const ProbeWork *since) {
     const ProbeWork now = probe_work(calibration->probe);
     const WholeCost time = calibration_whole(calibration, SOURCE_CPU_TIME);
-    const double cold_ns = calibration->biases[SOURCE_CPU_TIME].cold_gap;
+    const double cold_ns = calibration_cold_gap(calibration, SOURCE_CPU_TIME);
     if (now.recordings - since->recordings < TIMED_CALLS_MIN)
         return (time.counted + cold_ns) / 2;
 
@@ -49,7 +49,7 @@ UnitCosts unit_costs(const Calibration *calibration, unsigned source, const Prob
         return (UnitCosts){0};
 
     if (!follows_time(calibration, source)) {
-        const double cold = calibration->biases[source].cold_gap;
+        const double cold = calibration_cold_gap(calibration, source);
         const double measuring = own.reading + COUNT_RECORDING * own.counted;
         return (UnitCosts){COUNT_FLOOR * own.counted, COUNT_COUNTING * own.counted, measuring,
                            COUNT_ERROR + cold / fmax(measuring, 1)};

@@ -39,6 +39,24 @@ static bool can_read_kernel(void) {
     return loads(BPF_PROG_TYPE_RAW_TRACEPOINT, code, ARRAY_SIZE(code), NULL);
 }
 
+/* Some stable kernels, such as 6.12.122, have lost this helper. */
+static bool can_read_times(void) {
+    AUTO_CLOSE const int map =
+        bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, NULL, sizeof(int), sizeof(int), 1, NULL);
+    const int32_t size = sizeof(struct bpf_perf_event_value);
+    const struct bpf_insn code[] = {
+        INSN(BPF_LD | BPF_IMM | BPF_DW, .dst_reg = BPF_REG_1, .src_reg = BPF_PSEUDO_MAP_FD, .imm = map),
+        INSN(0),
+        MOVE(BPF_REG_2, 0),
+        INSN(BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_3, .src_reg = BPF_REG_10),
+        INSN(BPF_ALU64 | BPF_ADD, .dst_reg = BPF_REG_3, .imm = -size),
+        MOVE(BPF_REG_4, size),
+        CALL(0, BPF_FUNC_perf_event_read_value),
+        RETURN_0,
+    };
+    return loads(BPF_PROG_TYPE_RAW_TRACEPOINT, code, ARRAY_SIZE(code), NULL);
+}
+
 /* Of the probe's program types, kprobes were the last to be allowed kfuncs. */
 static bool can_cast(const Btf *kernel) {
     const struct bpf_insn code[] = {
@@ -128,6 +146,7 @@ int features_probe(Features *ret, Error *error) {
     *ret = (Features){
         .can_read_kernel = can_read_kernel(),
         .has_run_delay = has_run_delay(kernel),
+        .can_read_times = can_read_times(),
         .can_cast = can_cast(kernel),
         .can_disable_preemption = can_disable_preemption(kernel),
         .preempts_syscall_programs = tracepoint_programs_may_sleep() && kernel_may_preempt(),

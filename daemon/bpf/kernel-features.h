@@ -8,6 +8,7 @@
  * version number, since distributions backport. */
 typedef struct Features {
     bool can_read_kernel;        /* bpf_probe_read_kernel, which lockdown takes away */
+    bool can_read_times;         /* of a counter */
     bool can_cast;               /* bpf_rdonly_cast */
     bool can_disable_preemption; /* bpf_preempt_disable, with global functions called under it */
     /* A tp_btf program on a syscall tracepoint can be preempted. The kernel then skips it for all other

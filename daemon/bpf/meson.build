@@ -1,5 +1,6 @@
 probe_sources = files(
   'attachment.c',
+  'bias.c',
   'calibration.c',
   'clock.c',
   'cost.c',

@@ -22,9 +22,7 @@ static int set_counter(CounterSink *sink, unsigned index, unsigned cpu, int fd) 
 
     const uint64_t arguments[] = {(uint64_t)fd, cpu, index};
     const int r = bpf_map_update_elem(map, &key, &fd, BPF_ANY);
-    if (r == 0) /* should this fail, the probe reads through the map */
-        skeleton_run(probe->bpf->progs.pmusys_locate, arguments, ARRAY_SIZE(arguments));
-    return r;
+    return r < 0 ? r : skeleton_run(probe->bpf->progs.pmusys_locate, arguments, ARRAY_SIZE(arguments));
 }
 
 static int keep_notification(void *userdata, void *data, size_t size UNUSED) {
@@ -94,6 +92,10 @@ bool probe_can_read_kernel(const Probe *probe) {
     return probe->features.can_read_kernel;
 }
 
+bool probe_sees_counters_run(const Probe *probe) {
+    return probe->features.can_read_times || (probe->features.can_cast && probe->features.can_read_kernel);
+}
+
 bool probe_can_split_waits(const Probe *probe) {
     return probe->features.has_run_delay;
 }
@@ -117,8 +119,10 @@ uint64_t probe_now_ns(const Probe *probe) {
 
 ProbeWork probe_work(const Probe *probe) {
     const ProbeStats *stats = &probe->bpf->bss->probe_stats;
-    ProbeWork work = {
-        .recordings = stats->recordings, .recording_ns = stats->recording_ns, .windows = stats->windows};
+    ProbeWork work = {.recordings = stats->recordings,
+                      .recording_ns = stats->recording_ns,
+                      .windows = stats->windows,
+                      .gave_way = stats->gave_way};
 
     for (unsigned cpu = 0; cpu < probe->cpu_limit; cpu++) {
         const CpuHead *head = probe_cpu(probe, cpu);

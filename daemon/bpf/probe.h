@@ -21,6 +21,8 @@ unsigned probe_cpu_limit(const Probe *probe);
 bool probe_can_read_kernel(const Probe *probe);
 /* Whether the scheduler says how long a thread has waited for a CPU. */
 bool probe_can_split_waits(const Probe *probe);
+/* Without this, only the plain software events are valid. */
+bool probe_sees_counters_run(const Probe *probe);
 /* The size of the shared maps. */
 uint64_t probe_bytes(const Probe *probe);
 /* The time by the probe's clock, which a time namespace does not shift. */
@@ -32,6 +34,7 @@ typedef struct ProbeWork {
     Switches switches;
     uint64_t recordings; /* a sample of the measured calls, timed from the end of the window */
     uint64_t recording_ns;
+    uint64_t gave_way;
     uint64_t windows; /* that count against the budget */
 } ProbeWork;
 

@@ -87,6 +87,7 @@ static void choose_programs(Probe *probe) {
         bpf_program__set_autoload(programs[hot][!is_classic[hot]], false);
     }
     bpf->rodata->can_disable_preemption = features->can_disable_preemption;
+    bpf->rodata->can_read_times = features->can_read_times;
     bpf->rodata->can_cast = features->can_cast;
     bpf->rodata->can_read_kernel = features->can_read_kernel;
 }

@@ -10,6 +10,7 @@
 #include "daemon/bpf/skeleton.h"
 #include "daemon/bpf/tasks.h"
 #include "daemon/bpf/tracepoints.h"
+#include "lib/events/cpu-model.h"
 #include "lib/util/clock.h"
 
 /* It has a name, so a seccomp filter can allow it, and does nothing on both architectures. */
@@ -21,8 +22,11 @@
 #define BATCH 48
 #define BATCHES 5
 #define WARM_SAMPLES (BATCH * BATCHES)
-#define COLD_SAMPLES 11
-#define EVICTION_BYTES ((size_t)8 << 20)
+/* The larger the caches, the fewer cold calls are made, since emptying them slows everybody. */
+#define COLD_SAMPLES_MIN 5
+#define COLD_SAMPLES_MAX 11
+#define EVICTION_BYTES_MIN ((size_t)8 << 20)
+#define EVICTION_BYTES_MAX ((size_t)512 << 20)
 #define TIMING_BATCHES 15
 #define TIMING_CALLS 100
 #define WHOLE_ROUNDS 15
@@ -130,20 +134,26 @@ typedef struct Samples {
     uint64_t batch_ns; /* of the fastest */
 } Samples;
 
-static void evict_caches(volatile char *memory) {
-    for (size_t i = 0; i < EVICTION_BYTES; i += CACHE_LINE)
+size_t trial_eviction_bytes(void) {
+    return MIN(MAX(cpu_cache_bytes((unsigned)MAX(sched_getcpu(), 0)), EVICTION_BYTES_MIN),
+               EVICTION_BYTES_MAX);
+}
+
+static void evict_caches(volatile char *memory, size_t bytes) {
+    for (size_t i = 0; i < bytes; i += CACHE_LINE)
         memory[i]++;
 }
 
-static void take_samples(const Probe *probe, TrialKind kind, char *memory, Samples *samples) {
+static void take_samples(const Probe *probe, TrialKind kind, char *memory, size_t bytes, Samples *samples) {
     const volatile ProbeStats *stats = &probe->bpf->bss->probe_stats;
-    const size_t wanted = kind == TRIAL_COLD ? COLD_SAMPLES : WARM_SAMPLES;
+    const size_t wanted =
+        memory ? MAX(COLD_SAMPLES_MAX * EVICTION_BYTES_MIN / bytes, COLD_SAMPLES_MIN) : WARM_SAMPLES;
     const pid_t self = getpid();
     uint64_t start = 0;
 
     for (size_t i = 0; i < WARM_UP + 2 * wanted && samples->count < wanted; i++) {
         if (memory && i >= WARM_UP)
-            evict_caches(memory);
+            evict_caches(memory, bytes);
         const uint64_t count = stats->calibration_count;
         if (i % BATCH == 0) {
             const uint64_t now = monotonic_ns();
@@ -168,12 +178,12 @@ static void take_samples(const Probe *probe, TrialKind kind, char *memory, Sampl
 int trial_run(Probe *probe, TrialKind kind, Trial *ret, Error *error) {
     const long number = kind == TRIAL_WARM || kind == TRIAL_COLD ? EMPTY_CALL : SYS_kill;
     struct bpf_link *rehearsal = NULL;
+    const size_t bytes = kind == TRIAL_COLD ? trial_eviction_bytes() : 0;
     char *memory = NULL;
     Samples samples = {.batch_ns = UINT64_MAX};
 
     if (kind == TRIAL_COLD) {
-        memory = mmap(NULL, EVICTION_BYTES, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+        memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
         if (memory == MAP_FAILED)
             return error_no_memory(error);
     } else if (kind == TRIAL_SWITCHED) {
@@ -182,11 +192,11 @@ int trial_run(Probe *probe, TrialKind kind, Trial *ret, Error *error) {
             return probe_error(error, errno, "measure the probe's own cost");
     }
     watch_call(probe, number, 1);
-    take_samples(probe, kind, memory, &samples);
+    take_samples(probe, kind, memory, bytes, &samples);
     watch_call(probe, number, 0);
     bpf_link__destroy(rehearsal);
     if (memory)
-        munmap(memory, EVICTION_BYTES);
+        munmap(memory, bytes);
 
     if (samples.count == 0)
         return error_set(

@@ -19,6 +19,8 @@ typedef struct Trial {
     double call_ns;              /* of a whole call, the probe included */
 } Trial;
 
+/* What it takes to empty the caches of the present CPU. */
+size_t trial_eviction_bytes(void);
 /* Runs on the present CPU, with the counters of the calibration epoch. */
 int trial_run(Probe *probe, TrialKind kind, Trial *ret, Error *error);
 

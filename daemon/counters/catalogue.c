@@ -47,13 +47,13 @@ static bool matches(const Catalogue *catalogue, const Entry *entry) {
 
 /* Without privilege the kernel may still tell whether it has the event, if asked for user space only. */
 static int open_as_permitted(const Event *event) {
-    const int fd = hardware_open(event, PERF_THIS_THREAD);
+    const int fd = hardware_open(event, PERF_THIS_THREAD, false);
     if (fd != -EACCES && fd != -EPERM)
         return fd;
 
     Event narrowed = *event;
     narrowed.attr.exclude_kernel = narrowed.attr.exclude_hv = true;
-    const int narrowed_fd = hardware_open(&narrowed, PERF_THIS_THREAD);
+    const int narrowed_fd = hardware_open(&narrowed, PERF_THIS_THREAD, false);
     return narrowed_fd >= 0 || narrowed_fd == -ENOENT ? narrowed_fd : fd;
 }
 
@@ -66,7 +66,6 @@ static bool is_on_every_core(const Event *event, const PmuList *pmus) {
 static Outcome try_event(const Catalogue *catalogue, const Event *event) {
     const PmuList *pmus = &catalogue->parser.pmus;
     CLEANUP(perf_close) int fd = event->on_core_pmu && pmus->n_core == 0 ? -ENOENT : open_as_permitted(event);
-    PerfReading reading;
 
     if (fd == -EACCES || fd == -EPERM)
         return (Outcome){COUNTER_NOT_COUNTED,
@@ -79,8 +78,8 @@ static Outcome try_event(const Catalogue *catalogue, const Event *event) {
         return (Outcome){COUNTER_NOT_COUNTED, HARDWARE_FROZEN_REASON};
     if (!is_on_every_core(event, pmus))
         return (Outcome){COUNTER_PARTIAL, "only one kind of this machine's cores has it"};
-    /* Where cores differ, a failed read may only mean that this thread is on another kind. */
-    if (pmus->n_core <= 1 && perf_read(fd, &reading) < 0)
+    /* Where cores differ, this thread may only be on another kind. */
+    if (pmus->n_core <= 1 && !hardware_is_running(fd))
         return (Outcome){COUNTER_NOT_COUNTED, "no hardware counter is free for it now. See 'pmusys status'"};
     return (Outcome){COUNTER_COUNTING, NULL};
 }

@@ -4,6 +4,7 @@
 
 #include "daemon/counters/hardware.h"
 #include "lib/events/cpus.h"
+#include "lib/events/machine.h"
 
 Counter *counter_new(const Event *event, unsigned n_slots) {
     AUTO_FREE Counter *counter = calloc(1, sizeof(*counter) + n_slots * sizeof(Slot));
@@ -13,6 +14,7 @@ Counter *counter_new(const Event *event, unsigned n_slots) {
     counter->event = *event;
     counter->event.name = strdup(event->name);
     counter->index = -1;
+    counter->proof = event->on_core_pmu ? PROOF_NONE : PROOF_ADVANCED;
     counter->n_slots = n_slots;
     for (unsigned cpu = 0; cpu < n_slots; cpu++)
         counter->slots[cpu].fd = -1;
@@ -22,26 +24,15 @@ Counter *counter_new(const Event *event, unsigned n_slots) {
 void counter_free(Counter *counter) {
     for (unsigned cpu = 0; cpu < counter->n_slots; cpu++)
         slot_close(counter, cpu);
-    string_list_done(&counter->holders);
     buffer_done(&counter->reason);
     free(counter->event.name);
     free(counter);
 }
 
-void counter_drop_holder(Counter *counter, const char *holder) {
-    StringList *holders = &counter->holders;
-    for (size_t i = holders->count; i-- > 0;)
-        if (strcmp(holders->items[i], holder) == 0) {
-            free(holders->items[i]);
-            memmove(&holders->items[i], &holders->items[i + 1], (--holders->count - i) * sizeof(char *));
-            return;
-        }
-}
-
 int counter_holders(const Counter *counter, StringList *ret) {
     StringList holders = {0};
-    for (size_t i = 0; i < counter->holders.count; i++) {
-        const char *holder = counter->holders.items[i];
+    for (const Claim *claim = counter->claims; claim; claim = claim->next) {
+        const char *holder = claim->holder;
         if (!string_list_contains(&holders, holder) && string_list_add(&holders, holder) < 0) {
             string_list_done(&holders);
             return -ENOMEM;
@@ -61,6 +52,10 @@ const Event *counter_event(const Counter *counter) {
 
 bool counter_counts_on(const Counter *counter, unsigned cpu) {
     return cpu < counter->n_slots && counter->slots[cpu].state == SLOT_COUNTING;
+}
+
+Proof counter_proof(const Counter *counter) {
+    return counter->proof;
 }
 
 int counter_read(const Counter *counter, unsigned cpu, uint64_t *ret) {
@@ -85,8 +80,10 @@ const char *counter_status_name(CounterStatus status) {
 static const char *slot_cause(const Counter *counter, const Slot *slot) {
     switch (slot->state) {
     case SLOT_TAKEN:
-        return "another user of the PMU, such as perf or a second pmusysd, has pinned the hardware counters; "
+        return "another user of the PMU, such as perf or a guest, needs the hardware counters; "
                "counting resumes when it lets go";
+    case SLOT_CROWDED:
+        return REASON_CROWDED;
     case SLOT_WATCHDOG:
         return "one hardware counter is missing, and the NMI watchdog, which on most kernels holds one, is "
                "on; "
@@ -132,6 +129,9 @@ CounterStatus counter_status(Counter *counter, const IdList *cpus, const char **
     CounterStatus status = COUNTER_COUNTING;
     if (n_online == 0) {
         reason = "all of its CPUs are offline";
+        status = COUNTER_NOT_COUNTED;
+    } else if (counter->proof == PROOF_SILENT && n_in_state[SLOT_COUNTING] > 0) {
+        reason = "it stood still under a workload that must cause it. A hypervisor may be filtering it out";
         status = COUNTER_NOT_COUNTED;
     } else if (n_in_state[SLOT_COUNTING] < n_online) {
         buffer_clear(&counter->reason);

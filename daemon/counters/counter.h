@@ -1,10 +1,13 @@
 #pragma once
 
+#include "daemon/counters/claim.h"
 #include "daemon/counters/perf.h"
 #include "lib/events/event.h"
 #include "lib/util/buffer.h"
 
 #define COUNTER_POOL_SIZE 16
+/* So many of them may be held by members alone. */
+#define COUNTERS_FOR_MEMBERS 8
 
 typedef enum CounterStatus {
     COUNTER_COUNTING,
@@ -13,7 +16,13 @@ typedef enum CounterStatus {
     COUNTER_NOT_SUPPORTED,
 } CounterStatus;
 
-/* An event, open and pinned on some CPUs, shared by all who asked for the same encoding. */
+typedef enum Proof {
+    PROOF_NONE,
+    PROOF_ADVANCED,
+    PROOF_SILENT, /* under a workload that must have caused it */
+} Proof;
+
+/* An event, open on some CPUs, shared by all who asked for the same encoding. */
 typedef struct Counter Counter;
 
 /* Is given the descriptor of a counter when it starts to count on a CPU, and `fd` -1 when it stops. A
@@ -29,6 +38,8 @@ const Event *counter_event(const Counter *counter);
  * status but COUNTER_COUNTING, and holds until the next call on this counter. */
 CounterStatus counter_status(Counter *counter, const IdList *cpus, const char **ret_reason);
 bool counter_counts_on(const Counter *counter, unsigned cpu);
+/* Whether it is known to be able to count; see proof.h. */
+Proof counter_proof(const Counter *counter);
 /* Its count on a CPU, or a negative errno where it is not counting. Interrupts that CPU. */
 int counter_read(const Counter *counter, unsigned cpu, uint64_t *ret);
 /* The profiles that hold it. */
@@ -44,6 +55,7 @@ typedef enum SlotState {
     SLOT_COUNTING,
     SLOT_TAKEN,    /* others hold the hardware counters */
     SLOT_WATCHDOG, /* taken, and the NMI watchdog's counter is the one that is missing */
+    SLOT_CROWDED,  /* pmusys's own counters leave it no room */
     SLOT_FROZEN,   /* open, but standing still */
     SLOT_ABSENT,   /* this CPU has no such event */
     SLOT_FAILED,   /* could not be opened, for a reason that may pass */
@@ -55,7 +67,9 @@ typedef struct Slot {
     int fd;
     int errnum; /* why it is absent or failed */
     unsigned users;
-    bool senior;        /* it was counting when it was last open, so it is reopened first */
+    bool is_pinned;
+    bool leaves_spare;  /* it is open on the condition that a general counter stays free */
+    bool has_waited;    /* between its last two readings it was off the PMU for a while */
     uint64_t opened_ns; /* its place in the kernel's queue for the PMU */
     uint64_t read_ns;
     PerfReading reading;
@@ -66,7 +80,8 @@ struct Counter {
     int index;
     CounterSink *sink;
     bool machine_has_pmu;
-    StringList holders; /* one for each acquire */
+    Proof proof;
+    Claim *claims; /* the oldest first */
     Buffer reason;
     Counter *next;
     unsigned n_slots;
@@ -76,7 +91,6 @@ struct Counter {
 /* counter.c */
 Counter *counter_new(const Event *event, unsigned n_slots);
 void counter_free(Counter *counter);
-void counter_drop_holder(Counter *counter, const char *holder);
 
 /* slot.c */
 static inline bool slot_is_open(const Slot *slot) {
@@ -87,10 +101,19 @@ static inline bool slot_is_taken(const Slot *slot) {
     return slot->state == SLOT_TAKEN || slot->state == SLOT_WATCHDOG;
 }
 
+static inline bool slot_is_wanted(const Slot *slot) {
+    return slot->users > 0 && slot->state != SLOT_ABSENT;
+}
+
+/* One that is crowded out can only get in once the claims change. */
+static inline bool slot_needs_opening(const Slot *slot) {
+    return slot_is_wanted(slot) && !slot_is_open(slot) && slot->state != SLOT_CROWDED;
+}
+
 /* Opens a slot that is closed; its state tells the outcome. */
-void slot_open(Counter *counter, unsigned cpu);
+void slot_open(Counter *counter, unsigned cpu, bool pinned);
 /* Leaves it SLOT_IDLE. */
 void slot_close(Counter *counter, unsigned cpu);
-/* Reads an open slot, closes it if it is dead or has lost its place, and returns whether its state changed.
+/* Reads an open slot, closes it if it is dead or off the PMU, and returns whether its state changed.
  * With `distrust_pmu`, a hardware event that merely stood still is cause to try the PMU itself. */
 bool slot_examine(Counter *counter, unsigned cpu, bool distrust_pmu);

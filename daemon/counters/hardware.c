@@ -4,6 +4,7 @@
 
 #include "lib/events/generic.h"
 #include "lib/events/machine.h"
+#include "lib/events/pmu.h"
 
 #define GROUP_MAX 64
 
@@ -24,6 +25,7 @@ static const Event fillers[] = {USER_EVENT(PERF_COUNT_HW_BRANCH_MISSES),
 
 typedef enum Role {
     ROLE_PINNED,
+    ROLE_FLEXIBLE,
     ROLE_IDLE_LEADER, /* of a group that never runs */
     ROLE_MEMBER,
     ROLE_SAMPLING,
@@ -51,6 +53,16 @@ static int open_code(struct perf_event_attr attr, int cpu, Role role, int leader
 
 /* A PMU answers ENOENT for a CPU of another kind. */
 static int open_event(const Event *event, int cpu, Role role, int leader) {
+    if (event->lack)
+        return -ENOENT;
+    /* Arm's driver takes a PMU's number in a generic event only from Linux 6.6. The CPU says as much. */
+    if (generic_is_hardware_type(event->attr.type) && *event->pmu) {
+        struct perf_event_attr attr = event->attr;
+        attr.config &= PERF_HW_EVENT_MASK;
+        return cpu < 0 || pmu_covers_cpu(event->pmu, (unsigned)cpu) ? open_code(attr, cpu, role, leader)
+                                                                    : -ENOENT;
+    }
+
     int fd = -ENOENT;
     for (size_t code = 0; code <= event->n_variants && fd == -ENOENT; code++)
         if (!(event->dead_codes & 1U << code))
@@ -58,8 +70,18 @@ static int open_event(const Event *event, int cpu, Role role, int leader) {
     return fd;
 }
 
-int hardware_open(const Event *event, int cpu) {
-    return open_event(event, cpu, ROLE_PINNED, -1);
+int hardware_open(const Event *event, int cpu, bool pinned) {
+    return open_event(event, cpu, pinned ? ROLE_PINNED : ROLE_FLEXIBLE, -1);
+}
+
+/* The clock may not have moved before the first reading. */
+bool hardware_is_running(int fd) {
+    PerfReading reading = {0};
+
+    for (unsigned i = 0; i < 2 && reading.time_running == 0; i++)
+        if (perf_read(fd, &reading) < 0)
+            return false;
+    return reading.time_running > 0;
 }
 
 int hardware_open_sampling(const Event *event, int cpu, uint32_t hz) {
@@ -80,6 +102,8 @@ const char *hardware_lack_reason(const Event *event, int errnum, bool machine_ha
     const bool has_modifiers = attr->exclude_user || attr->exclude_kernel || attr->exclude_hv ||
                                attr->exclude_idle || attr->exclude_host;
 
+    if (event->lack)
+        return event->lack;
     if (errnum == ENOSYS)
         return "this kernel was built without CONFIG_PERF_EVENTS";
     if (event->on_core_pmu && !machine_has_pmu)
@@ -129,16 +153,30 @@ static int group_add(Group *group, const Event *event, int cpu, Role first_role)
     return 1;
 }
 
-int hardware_fits(const Event *const *events, size_t n_events, int cpu) {
+int hardware_fits(const Event *const *events, size_t n_events, bool with_spare, int cpu) {
     CLEANUP(group_done) Group group = {0};
     int r = 1;
+
     for (size_t i = 0; i < n_events && r > 0; i++)
         r = group_add(&group, events[i], cpu, ROLE_IDLE_LEADER);
+    if (r <= 0 || !with_spare)
+        return r;
+    r = -ENOENT;
+    for (size_t i = 0; i < ARRAY_SIZE(fillers) && r == -ENOENT; i++)
+        r = group_add(&group, &fillers[i], cpu, ROLE_IDLE_LEADER);
     return r;
 }
 
+bool hardware_has_spare(int cpu) {
+    CLEANUP(perf_close) int fd = -ENOENT;
+
+    for (size_t i = 0; i < ARRAY_SIZE(fillers) && fd == -ENOENT; i++)
+        fd = hardware_open(&fillers[i], cpu, false);
+    return fd >= 0 && hardware_is_running(fd);
+}
+
 bool hardware_is_frozen(int cpu) {
-    CLEANUP(perf_close) int fd = hardware_open(&hardware_cycles, cpu);
+    CLEANUP(perf_close) int fd = hardware_open(&hardware_cycles, cpu, false);
     PerfReading first = {0};
     PerfReading second = {0};
     return fd >= 0 && perf_read(fd, &first) == 0 && perf_read(fd, &second) == 0 &&

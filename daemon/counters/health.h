@@ -19,7 +19,3 @@ bool health_check(Counter *const counters[static COUNTER_POOL_SIZE], unsigned cp
 /* Reads every open counter, and tries to open every one that is wanted and closed. */
 bool health_repair(Counter *const counters[static COUNTER_POOL_SIZE], unsigned cpu);
 bool health_take_offline(Counter *const counters[static COUNTER_POOL_SIZE], unsigned cpu);
-
-/* For a slot that was just found taken: -EBUSY when the pool's own counters leave it no room. Otherwise
- * others are the cause, and the slot's state is made to say which. */
-int health_explain_taken(Counter *const counters[static COUNTER_POOL_SIZE], Counter *counter, unsigned cpu);

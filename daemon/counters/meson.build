@@ -5,6 +5,9 @@ counters_sources = files(
   'hardware.c',
   'health.c',
   'perf.c',
+  'placement.c',
+  'proof.c',
+  'refusal.c',
   'slot.c',
 )
 

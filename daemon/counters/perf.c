@@ -8,7 +8,7 @@
 int perf_open(const struct perf_event_attr *attr, int cpu, int group) {
     struct perf_event_attr request = *attr;
     request.size = sizeof(request);
-    request.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+    request.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 
     const pid_t thread = cpu == PERF_THIS_THREAD ? 0 : -1;
     const long fd = syscall(SYS_perf_event_open, &request, thread, cpu, group, PERF_FLAG_FD_CLOEXEC);

@@ -9,7 +9,8 @@
 
 typedef struct PerfReading {
     uint64_t count;
-    uint64_t time_running; /* ns */
+    uint64_t time_enabled; /* ns */
+    uint64_t time_running;
 } PerfReading;
 
 /* Counts all that runs on a CPU, or with PERF_THIS_THREAD the caller. `group` is a leader's descriptor, or

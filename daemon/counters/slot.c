@@ -4,6 +4,10 @@
 #include "daemon/counters/hardware.h"
 #include "lib/util/clock.h"
 
+/* KVM counts each instruction that it emulates, even with no counter behind it. So an advance of less than
+ * one in so many ns proves nothing, and the test is made again over no more than one reading. */
+#define SLOWEST_NS 1000
+
 typedef enum Verdict {
     VERDICT_ALIVE,
     VERDICT_FROZEN,
@@ -20,6 +24,7 @@ void slot_close(Counter *counter, unsigned cpu) {
         tell_sink(counter, cpu, -1);
     perf_close(&slot->fd);
     slot->state = SLOT_IDLE;
+    slot->is_pinned = false;
 }
 
 static void fail(Counter *counter, unsigned cpu, SlotState state, int errnum) {
@@ -41,16 +46,19 @@ static bool ran_all_along(const Slot *before, const Slot *after) {
     return ran > 0 && ran + passed / 64 + NS_PER_MS >= passed;
 }
 
-/* A CPU that goes offline, as all but one do on suspend, drops its counters for good, and read(2) goes on
- * giving their last values. What shows it is that their clock has stopped. */
+/* A counter that is off the PMU goes on giving its last value. So does one whose CPU went offline, as all but
+ * one do on suspend, which is for good. What shows both is that its clock has stopped. */
 static Verdict judge(const Event *event, Slot *slot, unsigned cpu, bool distrust_pmu) {
-    const Slot before = *slot;
+    Slot before = *slot;
     if (take_reading(slot) < 0)
         return VERDICT_GONE;
 
-    if (!ran_all_along(&before, slot)) {
-        const uint64_t time_running = slot->reading.time_running;
-        if (take_reading(slot) < 0 || slot->reading.time_running == time_running)
+    const bool is_slow =
+        slot->reading.count - before.reading.count < (slot->read_ns - before.read_ns) / SLOWEST_NS;
+    slot->has_waited = !ran_all_along(&before, slot);
+    if (slot->has_waited || (is_slow && event_always_advances(event))) {
+        before = *slot;
+        if (take_reading(slot) < 0 || slot->reading.time_running == before.reading.time_running)
             return VERDICT_GONE;
     }
 
@@ -64,6 +72,9 @@ static Verdict judge(const Event *event, Slot *slot, unsigned cpu, bool distrust
 
 static void follow(Counter *counter, unsigned cpu, Verdict verdict) {
     Slot *slot = &counter->slots[cpu];
+
+    if (counter->proof == PROOF_NONE && slot->reading.count > event_least_under_load(&counter->event))
+        counter->proof = PROOF_ADVANCED;
     if (verdict == VERDICT_GONE) {
         slot_close(counter, cpu);
     } else if (verdict == VERDICT_FROZEN) {
@@ -86,11 +97,10 @@ bool slot_examine(Counter *counter, unsigned cpu, bool distrust_pmu) {
     return slot->state != before;
 }
 
-void slot_open(Counter *counter, unsigned cpu) {
+void slot_open(Counter *counter, unsigned cpu, bool pinned) {
     Slot *slot = &counter->slots[cpu];
-    slot->senior = false;
 
-    const int fd = hardware_open(&counter->event, (int)cpu);
+    const int fd = hardware_open(&counter->event, (int)cpu, pinned);
     if (fd < 0) {
         const SlotState state = hardware_lacks_event(-fd) ? SLOT_ABSENT : SLOT_FAILED;
         fail(counter, cpu, fd == -EBUSY ? SLOT_TAKEN : state, -fd);
@@ -98,18 +108,15 @@ void slot_open(Counter *counter, unsigned cpu) {
     }
 
     slot->fd = fd;
+    slot->is_pinned = pinned;
     slot->opened_ns = monotonic_ns();
-    /* With no room on the PMU it opens all the same. It is not kept: enabling it later would put it back in
-     * its old place in the queue, ahead of counters that are running. */
-    if (take_reading(slot) < 0) {
-        fail(counter, cpu, SLOT_TAKEN, EBUSY);
-        return;
-    }
-
-    const Verdict verdict = judge(&counter->event, slot, cpu, true);
-    if (verdict == VERDICT_GONE)
-        fail(counter, cpu, SLOT_FAILED, ENODEV);
-    else
+    /* With no room on the PMU it opens all the same. It is not kept, or the kernel would multiplex the
+     * counters of others with it. */
+    const Verdict verdict = take_reading(slot) < 0 ? VERDICT_GONE : judge(&counter->event, slot, cpu, true);
+    if (verdict != VERDICT_GONE)
         follow(counter, cpu, verdict);
-    slot->senior = slot->state == SLOT_COUNTING;
+    else if (counter->event.on_core_pmu)
+        fail(counter, cpu, SLOT_TAKEN, EBUSY);
+    else
+        fail(counter, cpu, SLOT_FAILED, ENODEV);
 }

@@ -9,8 +9,8 @@
 #include "lib/events/machine.h"
 #include "lib/events/pmu.h"
 
-/* 'auto' takes four counters, of which cycles has a fixed one on all but AMD. */
-#define COUNTERS_FOR_AUTO 3
+/* 'auto' takes four counters, of which cycles has a fixed one on all but AMD, and the service leaves one. */
+#define COUNTERS_FOR_AUTO 4
 #define LOOP_TURNS UINT64_C(1000000)
 #define LOOP_INSTRUCTIONS (2 * LOOP_TURNS)
 /* Room for the code around the loop, and for CPUs that count an interrupt as an instruction. */
@@ -84,11 +84,11 @@ static void check_free_counters(Checkup *checkup) {
     const bool watchdog = machine_has_nmi_watchdog();
     const char *fix = NULL;
     if (n_free < MIN(total, COUNTERS_FOR_AUTO))
-        fix = watchdog
-                  ? "Run 'sysctl kernel.nmi_watchdog=0', and end what else has pinned counters. Those of "
-                    "pmusysd ('pmusys status') are shared between its profiles."
-                  : "End what has pinned the others, such as a perf with :D events. Those of pmusysd "
-                    "('pmusys status') are shared between its profiles.";
+        fix = watchdog ? "Run 'sysctl kernel.nmi_watchdog=0', and end what else has pinned counters."
+                       : "End what has pinned the others, such as a perf with :D events.";
+    else if (total < COUNTERS_FOR_AUTO)
+        fix = "None is needed: 'auto' takes what fits of cycles, cache-misses, instructions and "
+              "cache-references, in that order. 'pmusys stat -r' spreads more events over its runs.";
     checkup_report(checkup, "counters", fix ? FINDING_WARNING : FINDING_OK, fix,
                    "%u of %u general counters are free on CPU %d%s", n_free, total, sched_getcpu(),
                    watchdog ? "; the NMI watchdog is on" : "");
@@ -108,7 +108,8 @@ static void run_loop(void) {
 /* Where cores differ, a thread's counter runs on one kind only, so there it takes the CPU's counter. */
 static int count_loop(bool cores_differ, uint64_t *ret) {
     CLEANUP(perf_close)
-    int fd = hardware_open(&hardware_user_instructions, cores_differ ? sched_getcpu() : PERF_THIS_THREAD);
+    int fd =
+        hardware_open(&hardware_user_instructions, cores_differ ? sched_getcpu() : PERF_THIS_THREAD, false);
     PerfReading before = {0};
     PerfReading after = {0};
 
@@ -118,7 +119,7 @@ static int count_loop(bool cores_differ, uint64_t *ret) {
     run_loop();
     r = perf_read(fd, &after);
     *ret = after.count - before.count;
-    return r;
+    return r == 0 && after.time_running != after.time_enabled ? -EBUSY : r;
 }
 
 static bool is_loop_length(uint64_t count) {

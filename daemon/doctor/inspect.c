@@ -4,6 +4,7 @@
 
 #include "daemon/counters/catalogue.h"
 #include "daemon/doctor/checkup.h"
+#include "daemon/doctor/verify.h"
 #include "lib/util/exit-status.h"
 
 static int write_checkup(JsonWriter *writer, Error *error) {
@@ -19,12 +20,24 @@ static int write_checkup(JsonWriter *writer, Error *error) {
     return writer->buffer->failed ? error_no_memory(error) : 0;
 }
 
+static int write_verification(JsonWriter *writer, Error *error) {
+    Verification verification;
+
+    const int r = verify_run(&verification, error);
+    if (r < 0)
+        return r;
+    verdicts_write(&verification, writer);
+    return writer->buffer->failed ? error_no_memory(error) : 0;
+}
+
 static int write_answer(char *const *words, JsonWriter *writer, Error *error) {
     if (words[0] && strcmp(words[0], "events") == 0 && (!words[1] || !words[2]))
         return catalogue_write(words[1], writer, error);
     if (words[0] && strcmp(words[0], "doctor") == 0 && !words[1])
         return write_checkup(writer, error);
-    return error_set(error, EINVAL, "usage", "--inspect takes 'events [WORD]' or 'doctor'");
+    if (words[0] && strcmp(words[0], "verify") == 0 && !words[1])
+        return write_verification(writer, error);
+    return error_set(error, EINVAL, "usage", "--inspect takes 'events [WORD]', 'doctor' or 'verify'");
 }
 
 static void write_error(const Error *error, JsonWriter *writer) {

@@ -6,6 +6,7 @@
 #include <syslog.h>
 
 #include "daemon/bpf/settings.h"
+#include "lib/events/machine.h"
 #include "lib/util/nearest.h"
 #include "lib/util/parse.h"
 #include "lib/util/times.h"
@@ -18,6 +19,8 @@ int columns_init(Columns *columns, Engine *engine, const ProfileSpec *spec, Erro
     if (r == 0 && columns_event_count(columns) > PROFILE_EVENTS_MAX)
         return error_set(error, E2BIG, "limit", "%zu events are more than the limit of %d for a profile",
                          columns->events.count, PROFILE_EVENTS_MAX - TIME_COUNT);
+    for (size_t i = 0; i < columns->events.count; i++)
+        columns->states[i].meaning = event_meaning(&columns->events.items[i]);
     return r;
 }
 
@@ -30,13 +33,12 @@ void columns_done(Columns *columns) {
 
 void columns_release(Columns *columns) {
     for (size_t i = 0; i < ARRAY_SIZE(columns->states); i++)
-        if (columns->states[i].counter)
-            counter_pool_release(columns->engine->pool, TAKE_PTR(columns->states[i].counter),
-                                 &columns->spec->cpus, columns->spec->name);
+        if (columns->states[i].claim.counter)
+            counter_pool_release(columns->engine->pool, &columns->states[i].claim);
 }
 
 static bool needs_column(const EventState *state) {
-    return state->column == COLUMN_NONE && counter_index(state->counter) >= 0;
+    return state->column == COLUMN_NONE && counter_index(state->claim.counter) >= 0;
 }
 
 static void add_pair(Columns *columns, size_t numerator, size_t denominator) {
@@ -90,24 +92,46 @@ static int lay_out(Columns *columns, Error *error) {
     return 0;
 }
 
-static int acquire_one(Columns *columns, size_t event, Error *error) {
+static int acquire_one(Columns *columns, size_t index, Error *error) {
     const ProfileSpec *spec = columns->spec;
-    Counter **counter = &columns->states[event].counter;
+    const Event *event = &columns->events.items[index];
+    const bool is_auto = event->auto_place > 0;
+    Claim *claim = &columns->states[index].claim;
     const char *reason = NULL;
 
-    const int r = counter_pool_acquire(columns->engine->pool, &columns->events.items[event], &spec->cpus,
-                                       spec->name, counter, error);
-    if (r < 0 || !spec->strict || counter_status(*counter, &spec->cpus, &reason) == COUNTER_COUNTING)
+    *claim = (Claim){
+        .holder = spec->name,
+        .cpus = &spec->cpus,
+        .rank = spec->restricted              ? RANK_MEMBER
+                : spec->configured && is_auto ? RANK_SERVICE
+                                              : RANK_ROOT,
+        .owner = spec->owner,
+        .is_public = spec->configured,
+        .is_optional = is_auto || spec->events_from > 0,
+        .may_pin = spec->pin && !spec->restricted,
+    };
+    const int r = counter_pool_acquire(columns->engine->pool, event, claim, error);
+    if (r < 0 || !spec->strict || counter_status(claim->counter, &spec->cpus, &reason) == COUNTER_COUNTING ||
+        (spec->events_from > 0 && strcmp(reason, REASON_CROWDED) == 0))
         return r;
-    return error_set(error, EOPNOTSUPP, "not-counted", "cannot count %s: %s",
-                     columns_event_name(columns, event), reason);
+    return error_set(error, EOPNOTSUPP, "not-counted", "cannot count %s: %s", event->name, reason);
+}
+
+/* Those that were named come first, and then those of `auto` in its order. */
+static size_t turn_of(const Columns *columns, size_t index) {
+    const size_t count = columns->events.count;
+    const size_t from = columns->spec->events_from;
+
+    return from > 0 ? (index + count - (from - 1) % count) % count : columns->events.items[index].auto_place;
 }
 
 int columns_acquire(Columns *columns, Error *error) {
     int r = 0;
 
-    for (size_t i = 0; r >= 0 && i < columns->events.count; i++)
-        r = acquire_one(columns, i, error);
+    for (size_t turn = 0; turn < PROFILE_EVENTS_MAX; turn++)
+        for (size_t i = 0; r >= 0 && i < columns->events.count; i++)
+            if (turn_of(columns, i) == turn)
+                r = acquire_one(columns, i, error);
     if (r >= 0 && columns->count == 0)
         r = lay_out(columns, error);
     if (r < 0)
@@ -120,7 +144,7 @@ unsigned columns_source(const Columns *columns, size_t event) {
         return SOURCE_NONE;
     if (event >= columns->events.count)
         return SOURCE_CPU_TIME + (unsigned)(event - columns->events.count);
-    const Counter *counter = columns->states[event].counter;
+    const Counter *counter = columns->states[event].claim.counter;
     return counter && counter_index(counter) >= 0 ? (unsigned)counter_index(counter) : SOURCE_NONE;
 }
 
@@ -131,6 +155,19 @@ void columns_configure(const Columns *columns, unsigned profile) {
         if (column_is_read(columns->states[event].column))
             sources[columns->states[event].column] = (uint8_t)columns_source(columns, event);
     settings_set_sources(columns->engine->probe, profile, sources, columns->partners);
+}
+
+void columns_note_sums(Columns *columns, const RowSet *sites) {
+    for (size_t event = 0; event < columns->events.count; event++)
+        if (columns_is_unproven(columns, event))
+            FOR_EACH_ROW(row, sites)
+                columns->states[event].has_advanced |= row->columns[columns->states[event].column].raw > 0;
+}
+
+bool columns_is_unproven(const Columns *columns, size_t event) {
+    const EventState *state = &columns->states[event];
+    return state->claim.counter && state->column != COLUMN_NONE && !state->has_advanced &&
+           counter_proof(state->claim.counter) == PROOF_NONE;
 }
 
 void columns_watch(Columns *columns, bool announce) {
@@ -169,7 +206,7 @@ const char *columns_event_name(const Columns *columns, size_t event) {
 }
 
 CounterStatus columns_status(const Columns *columns, size_t event, const char **ret_reason) {
-    Counter *counter = columns->states[event].counter;
+    Counter *counter = columns->states[event].claim.counter;
 
     if (event >= columns->events.count) {
         *ret_reason = columns->spec->measure == MEASURE_NONE
@@ -182,11 +219,20 @@ CounterStatus columns_status(const Columns *columns, size_t event, const char **
         return COUNTER_NOT_COUNTED;
     }
     const CounterStatus status = counter_status(counter, &columns->spec->cpus, ret_reason);
-    if (status > COUNTER_PARTIAL ||
-        !isnan(calibration_bias(&columns->engine->calibration, columns_source(columns, event))))
+    if (status > COUNTER_PARTIAL)
         return status;
-    *ret_reason = "its bias cannot be measured, because pmusysd may run on none of the CPUs where it counts. "
-                  "Widen pmusysd's cpuset.";
+    if (isnan(calibration_bias(&columns->engine->calibration, columns_source(columns, event))))
+        *ret_reason =
+            !probe_sees_counters_run(columns->engine->probe)
+                ? "this kernel lacks bpf_perf_event_read_value(), and does not let the probe look at "
+                  "counters instead"
+                : "its bias could not be measured: another user of the PMU had the counter, or pmusysd's "
+                  "cpuset has none of the CPUs where it counts";
+    else if (columns_is_unproven(columns, event))
+        *ret_reason =
+            "it has never advanced. Either it has not occurred, or the CPU or a hypervisor ignores it";
+    else
+        return status;
     return COUNTER_NOT_COUNTED;
 }
 
@@ -228,6 +274,7 @@ void columns_describe(const Columns *columns, Report *report) {
             .name = report_keep(report, columns_event_name(columns, index)),
             .status = counter_status_name(status),
             .unit = event ? event_unit(event) : "ns",
+            .meaning = event && status != COUNTER_NOT_SUPPORTED ? columns->states[index].meaning : NULL,
             .reason = status == COUNTER_COUNTING ? NULL : report_keep(report, reason),
             .attr = event ? event_describe_attr(event, report) : (ReportAttr){0},
             .counted = status <= COUNTER_PARTIAL,

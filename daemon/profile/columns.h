@@ -27,8 +27,10 @@ typedef struct Ratios {
 } Ratios;
 
 typedef struct EventState {
-    Counter *counter;
+    Claim claim;
     int column;
+    bool has_advanced; /* in the profile's own sums */
+    const char *meaning;
     char *trouble; /* why it last failed to count in full */
     bool is_troubled;
 } EventState;
@@ -51,6 +53,8 @@ int columns_acquire(Columns *columns, Error *error);
 void columns_release(Columns *columns);
 /* Tells the probe which source goes into each column. */
 void columns_configure(const Columns *columns, unsigned profile);
+/* Notes which events have advanced in the profile's rows by site. */
+void columns_note_sums(Columns *columns, const RowSet *sites);
 /* Remembers, and with `announce` logs, each event that has stopped counting or begun to. */
 void columns_watch(Columns *columns, bool announce);
 
@@ -62,6 +66,8 @@ const char *columns_event_name(const Columns *columns, size_t event);
 unsigned columns_source(const Columns *columns, size_t event);
 /* Its state now. The reason holds until the next call. */
 CounterStatus columns_status(const Columns *columns, size_t event, const char **ret_reason);
+/* Whether it has a hardware counter that has never been seen to advance, so that its 0 means nothing. */
+bool columns_is_unproven(const Columns *columns, size_t event);
 /* Fails with "unknown-event". */
 int columns_find(const Columns *columns, const char *name, size_t *ret_event, Error *error);
 /* Gives a report all the events, each in its state now. */

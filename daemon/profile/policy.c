@@ -13,10 +13,10 @@
  * touches far more and is timed under that load. */
 static double window_ns(const Policy *policy) {
     const Calibration *calibration = &policy->engine->calibration;
-    const double cold_ns = calibration->biases[SOURCE_CPU_TIME].cold_gap;
+    const double cold_ns = calibration_cold_gap(calibration, SOURCE_CPU_TIME);
     const double recording_ns = policy->recording.ns;
 
-    return calibration->reading_ns + recording_ns +
+    return calibration_reading_ns(calibration) + recording_ns +
            (policy->recording.count > 0 ? MIN(cold_ns, recording_ns) : cold_ns);
 }
 

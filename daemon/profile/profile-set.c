@@ -85,6 +85,8 @@ static void settle(ProfileSet *set, bool counters_were_replaced) {
         engine_notice(&set->engine, LOG_WARNING, "the bias stays as it was: %s", error.message);
     if (primary)
         stats_map_offer_primary(primary->stats);
+    for (size_t i = 0; i < set->count; i++) /* some may have given way, or come back */
+        columns_watch(&set->profiles[i]->columns, set->profiles[i]->spec.configured);
     upkeep_restart(set);
     malloc_trim(0);
 }

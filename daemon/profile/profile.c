@@ -106,6 +106,7 @@ static int start_sampling(Profile *profile, Error *error) {
     sampling->cpus = &spec->cpus;
     sampling->frequency = spec->frequency;
     sampling->is_restricted = spec->restricted;
+    sampling->event.leaves_spare = spec->restricted || sampling->event.is_optional;
     sampling->table.limit = spec->configured || spec->restricted ? STACKS_MAX : STACKS_MAX_FOR_ROOT;
     sampling->table.has_callers = profile->keys & keys_with(KEY_IS_CALLER);
     if (!profile_counts_calls(profile))
@@ -191,7 +192,9 @@ int profile_update(Profile *profile) {
         profile->flushed_ns = now;
     }
     sampler_read(profile->engine->sampler);
-    return profile_read(profile, TOTALS_ALL);
+    const int r = profile_read(profile, TOTALS_ALL);
+    columns_note_sums(&profile->columns, &profile->totals.rows);
+    return r;
 }
 
 void profile_sweep_if_needed(Profile *profile) {

@@ -30,8 +30,9 @@ typedef struct ProfileSpec {
     KeyMask keys;
     uint32_t measure; /* N, or one of the MEASURE_ values */
     uint32_t max_rows;
-    uint32_t frequency; /* of stack samples: 0, FREQUENCY_PACED or Hz */
-    char *stack_event;  /* NULL is only the timer */
+    uint32_t events_from; /* unless 0, events take counters as they fit, from the one at this place, from 1 */
+    uint32_t frequency;   /* of stack samples: 0, FREQUENCY_PACED or Hz */
+    char *stack_event;    /* NULL is only the timer */
     IdList pids;
     IdList tids;
     IdList cpus;
@@ -42,6 +43,7 @@ typedef struct ProfileSpec {
     bool configured;    /* from the configuration, not from a client */
     bool from_exec;     /* `pids` come into scope at their next execve */
     bool strict;        /* an event that cannot be counted is an error */
+    bool pin;           /* it pins its counters where it gets none otherwise */
     bool restricted;    /* only threads that `owner` could ptrace are in scope */
     bool cgroup_labels; /* its metrics are split by cgroup */
     uid_t owner;        /* who made it; 0 when configured */

@@ -79,9 +79,8 @@ int upkeep_calibrate(ProfileSet *set, bool always, Error *error) {
                                  : "the other tracer is gone");
     always |= others != engine->other_tracers;
     engine->other_tracers = others;
-    if (!always && calibration_is_current(&engine->calibration))
-        return 0;
-    return calibration_start_epoch(&engine->calibration, error);
+    return always ? calibration_start_epoch(&engine->calibration, error)
+                  : calibration_follow(&engine->calibration, error);
 }
 
 static void keep_calibrated(ProfileSet *set) {
@@ -94,7 +93,7 @@ static void keep_calibrated(ProfileSet *set) {
      * renewal. */
     if (!changed && !renews && tracepoints_other_users(engine->probe) == engine->other_tracers)
         return;
-    int r = upkeep_calibrate(set, changed, &error);
+    int r = upkeep_calibrate(set, false, &error);
     if (r == 0 && renews && tracepoints_are_attached(engine->probe))
         r = calibration_renew(&engine->calibration, set->ticks % COLD_TICKS == 0, &error);
     if (r < 0 && !set->calibration_failed)

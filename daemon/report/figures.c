@@ -130,7 +130,8 @@ static void set_value(const Build *build, SiteKind kind, const TableRow *from, s
                       ReportValue *ret) {
     const ReportEvent *event = &build->report->events[index];
     const int column = columns_of_event(&build->profile->columns, index);
-    if (column == COLUMN_NONE || (kind == SITE_TIMESLICE && time_is_off_cpu(event->name)))
+    if (column == COLUMN_NONE || columns_is_unproven(&build->profile->columns, index) ||
+        (kind == SITE_TIMESLICE && time_is_off_cpu(event->name)))
         return;
     const Value value = row_value(from->sums, (unsigned)column);
     if (!value.present || (isnan(value.mean) && !event->counted))

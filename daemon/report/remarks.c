@@ -6,6 +6,8 @@
 
 /* Less than this, and an event that is counting now is still called partial. */
 #define COVERAGE_FULL 0.999
+/* The same where no check found trouble. Each change in the set of counters costs a moment's values. */
+#define COVERAGE_FULL_UNTROUBLED 0.99
 /* How far a time range may be from the duration that was asked for, before the report warns of it. */
 #define RANGE_TOLERANCE 0.2
 
@@ -25,16 +27,25 @@ static double coverage(const Build *build, int column) {
 
 static void remark_on_event(const Build *build, size_t index) {
     const EventState *state = &build->profile->columns.states[index];
-    const double share = coverage(build, state->column);
+    const double share =
+        columns_is_unproven(&build->profile->columns, index) ? NAN : coverage(build, state->column);
+    const bool gave_way =
+        probe_work(build->profile->engine->probe).gave_way != build->profile->work_at_start.gave_way;
+    const char *trouble =
+        state->trouble
+            ?: gave_way && share < COVERAGE_FULL_UNTROUBLED
+               ? "the counters gave way to another user of the PMU, or were being calibrated"
+               : NULL;
     Report *report = build->report;
     ReportEvent *event = &report->events[index];
     char reason[1024];
 
     /* A call that is being recorded can look as if it had been missed, so it takes a known cause. */
-    if (event->counted ? !event->reason && share < COVERAGE_FULL && state->trouble : share > 0) {
+    if (event->counted ? !event->reason && share < COVERAGE_FULL && trouble && state->claim.counter
+                       : share > 0) {
         snprintf(reason, sizeof(reason), "it was counted in %.1f%% of the measured calls. %s: %s",
                  floor(share * 1000) / 10, event->reason ? "Now" : "It counts now; before",
-                 event->reason ? event->reason : state->trouble);
+                 event->reason ? event->reason : trouble);
         event->status = counter_status_name(COUNTER_PARTIAL);
         event->reason = report_keep(report, reason);
         event->counted = true;

@@ -49,27 +49,28 @@ const char *stack_event_unit(const StackEvent *event) {
     return event->kind == STACK_EVENT_OVERFLOWS ? event_unit(&event->events.items[0]) : "ns";
 }
 
-/* A pinned counter shows at once whether the PMU has room. NULL if the event can be counted there. */
-static const char *obstacle(const Event *event, int cpu) {
+/* NULL if the event can be counted there. */
+static const char *obstacle(const StackEvent *event, int cpu) {
+    const Event *own = &event->events.items[0];
     CLEANUP(pmu_list_done) PmuList pmus = {0};
-    PerfReading reading;
 
-    int fd = hardware_open(event, cpu);
+    int fd = hardware_open(own, cpu, false);
     if (fd < 0 && hardware_lacks_event(-fd))
-        return hardware_lack_reason(event, -fd, pmu_list_load(&pmus, NULL) < 0 || pmus.n_core > 0);
+        return hardware_lack_reason(own, -fd, pmu_list_load(&pmus, NULL) < 0 || pmus.n_core > 0);
     if (fd < 0)
         return hardware_failure_reason(-fd);
-    const int r = perf_read(fd, &reading);
+    const bool has_room =
+        hardware_is_running(fd) && (!own->on_core_pmu || !event->leaves_spare || hardware_has_spare(cpu));
     perf_close(&fd);
-    if (r < 0)
+    if (!has_room)
         return "no hardware counter is free. Ask for fewer events with -e";
-    return event->on_core_pmu && hardware_is_frozen(cpu) ? HARDWARE_FROZEN_REASON : NULL;
+    return own->on_core_pmu && hardware_is_frozen(cpu) ? HARDWARE_FROZEN_REASON : NULL;
 }
 
 int stack_event_open(const StackEvent *event, const Probe *probe, unsigned cpu, unsigned profile, uint32_t hz,
                      SampledEvent **ret, Error *error) {
     const Event *own = &event->events.items[0];
-    const char *reason = obstacle(own, (int)cpu);
+    const char *reason = obstacle(event, (int)cpu);
 
     const int fd = reason ? -1 : hardware_open_sampling(own, (int)cpu, hz);
     const int r = fd < 0 ? fd : sampled_event_new(probe, fd, profile, ret);

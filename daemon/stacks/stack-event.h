@@ -15,8 +15,9 @@ typedef enum StackEventKind {
 /* Zero is none. */
 typedef struct StackEvent {
     StackEventKind kind;
-    bool is_optional; /* the timer will do if this cannot be sampled */
-    EventList events; /* one, for overflows */
+    bool leaves_spare; /* it may not take a CPU's last general counter */
+    bool is_optional;  /* the timer will do if this cannot be sampled */
+    EventList events;  /* one, for overflows */
 } StackEvent;
 
 bool stack_event_is_timer(const char *text);

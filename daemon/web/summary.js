@@ -34,6 +34,7 @@ function drawCounters(report) {
     reasons.set(event.reason, [...(reasons.get(event.reason) || []), event.name]);
   }
   const lines = [
+    ...report.events.filter((one) => one.meaning).map((one) => `On this CPU, ${one.name} counts ${one.meaning}.`),
     ...[...reasons].map(([reason, names]) => `${names.join(", ")}: ${reason}`),
     ...report.warnings.filter((warning) => ![...reasons.keys()].some((reason) => warning.includes(reason))),
   ];

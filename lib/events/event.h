@@ -22,6 +22,9 @@ typedef struct Event {
     EventCode variants[EVENT_VARIANTS_MAX];
     /* A bit for each code of event_attr() that its PMU would take, but does not implement. */
     unsigned dead_codes;
+    const char *lack; /* or NULL; why this machine would open it, and count nothing */
+    /* From 1, its place in the order in which `auto` takes counters; 0 if it was named. */
+    unsigned auto_place;
 } Event;
 
 typedef struct EventList {
@@ -48,3 +51,10 @@ const char *event_unit(const Event *event);
 /* The name of the ratio that the two make ("ipc", "cache-miss-rate", "LLC-load-miss-rate",
  * "branch-miss-rate"), or NULL. The name is static. */
 const char *event_ratio_name(const Event *numerator, const Event *denominator);
+
+/* What a generic cache event counts on this CPU, where its name does not say; or NULL. It is static. */
+const char *event_meaning(const Event *event);
+/* Whether it counts misses in a cache, a TLB or the branch predictor. */
+bool event_is_miss(const Event *event);
+/* What a run through more memory than the caches hold must add to it, at least; 0 if nothing is certain. */
+uint64_t event_least_under_load(const Event *event);

@@ -1,10 +1,12 @@
 libpfm = cc.find_library('pfm', has_headers: 'perfmon/pfmlib_perf_event.h')
 
 events_sources = files(
+  'cpu-model.c',
   'cpus.c',
   'event.c',
   'generic.c',
   'machine.c',
+  'meaning.c',
   'parse-attr.c',
   'parse-event.c',
   'parse-list.c',

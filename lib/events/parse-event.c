@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "lib/events/cpu-model.h"
 #include "lib/events/generic.h"
+#include "lib/events/machine.h"
 #include "lib/events/parser.h"
 #include "lib/util/nearest.h"
 #include "lib/util/times.h"
@@ -19,7 +21,8 @@ static int apply_modifiers(Parser *parser, const char *letters) {
         return parser_fail(parser, letters, "a modifier is missing, such as u or k");
     for (const char *letter = letters; *letter; letter++) {
         if (strchr(FOREIGN_MODIFIERS, *letter))
-            return parser_fail(parser, letter, "modifier '%c' has no meaning for a pinned counter", *letter);
+            return parser_fail(parser, letter, "modifier '%c' has no meaning for a counter that is only read",
+                               *letter);
         if (!strchr(MODIFIERS, *letter))
             return parser_fail(parser, letter, "unknown modifier '%c' (there are u, k, h, G, H, I and D)",
                                *letter);
@@ -67,8 +70,12 @@ static void offer_known_names(const Parser *parser, Nearest *nearest) {
 static int unknown_event(Parser *parser, const char *name) {
     Nearest nearest = nearest_start(name);
     offer_known_names(parser, &nearest);
-    return error_set(parser->error, ENOENT, "unknown-event", "unknown event '%s'%s; see 'pmusys list events'",
-                     name, nearest_hint(&nearest));
+    return error_set(parser->error, ENOENT, "unknown-event",
+                     "unknown event '%s'%s; see 'pmusys list events'%s", name, nearest_hint(&nearest),
+                     parser->pmus.n_core > 0 && !vendor_knows_cpu()
+                         ? ". This libpfm4 does not know the CPU, so its vendor's names do not work. Install "
+                           "a newer one, or write the code: cpu/event=N,umask=N/"
+                         : "");
 }
 
 /* Where CPUs differ, PERF_TYPE_RAW reaches only one kind. */
@@ -221,6 +228,27 @@ static int check_meaning(Parser *parser) {
     return 0;
 }
 
+/* Before Linux 6.9 the kernel has Zen 1's code for these on every Zen, and sysfs shows which it has. */
+static bool is_stall_that_zen4_lacks(const struct perf_event_attr *attr) {
+    char terms[64];
+    return attr->type == PERF_TYPE_HARDWARE &&
+           (attr->config == PERF_COUNT_HW_STALLED_CYCLES_FRONTEND ||
+            attr->config == PERF_COUNT_HW_STALLED_CYCLES_BACKEND) &&
+           machine_read("/sys/bus/event_source/devices/cpu/events/stalled-cycles-frontend", terms,
+                        sizeof(terms)) == 0 &&
+           strstr(terms, "event=0x87") && cpu_design() == DESIGN_ZEN4;
+}
+
+static const char *find_lack(const Event *event) {
+    const struct perf_event_attr *attr = &event->attr;
+
+    if (attr->exclude_user && attr->exclude_kernel && (!event->on_core_pmu || cpu_design() != DESIGN_ARM))
+        return "only Arm's hardware events have a hypervisor level, so :h alone would always count 0";
+    if (is_stall_that_zen4_lacks(attr))
+        return "this kernel gives it a code that Zen 4 and later lack. Linux 6.9 has stalled-cycles-frontend";
+    return NULL;
+}
+
 int parse_event(Parser *parser) {
     const char *text = parser->pieces;
     const char *brace = strpbrk(text, "{}");
@@ -231,5 +259,8 @@ int parse_event(Parser *parser) {
         return parser_fail(parser, text, "a name is missing before '%c'", *text);
 
     const int r = strchr(text, '/') ? parse_with_terms(parser) : parse_without_terms(parser);
-    return r < 0 ? r : check_meaning(parser);
+    if (r < 0)
+        return r;
+    parser->event.lack = find_lack(&parser->event);
+    return check_meaning(parser);
 }

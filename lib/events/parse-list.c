@@ -6,7 +6,10 @@
 #include "lib/events/parser.h"
 #include "lib/util/times.h"
 
-static const char *const auto_events[] = {"cycles", "instructions", "cache-references", "cache-misses"};
+static const struct {
+    const char *name;
+    unsigned place;
+} auto_events[] = {{"cycles", 1}, {"instructions", 3}, {"cache-references", 4}, {"cache-misses", 2}};
 
 static int append_parsed(Parser *parser, EventList *list) {
     const char *name = parser->name ? parser->name : parser->typed;
@@ -15,10 +18,12 @@ static int append_parsed(Parser *parser, EventList *list) {
         return parser_fail(parser, place, "every profile has a '%s' of its own; choose another name", name);
 
     for (size_t i = 0; i < list->count; i++)
-        if (strcmp(list->items[i].name, name) == 0)
+        if (strcmp(list->items[i].name, name) == 0) {
+            list->items[i].auto_place = MIN(list->items[i].auto_place, parser->event.auto_place);
             return event_same_encoding(&list->items[i], &parser->event)
                        ? 0
                        : parser_fail(parser, place, "another event is already named '%s'", name);
+        }
 
     Event *items = reallocarray(list->items, list->count + 1, sizeof(*items));
     if (!items)
@@ -38,15 +43,16 @@ static int parse_known(Parser *parser, const char *text) {
     return parse_event(parser);
 }
 
-static int append_known(Parser *parser, const char *text, EventList *list) {
+static int append_known(Parser *parser, const char *text, unsigned auto_place, EventList *list) {
     const int r = parse_known(parser, text);
+    parser->event.auto_place = auto_place;
     return r < 0 ? r : append_parsed(parser, list);
 }
 
 static int append_auto(Parser *parser, EventList *list) {
     int r = parser_load_pmus(parser);
     for (size_t i = 0; i < ARRAY_SIZE(auto_events) && r >= 0; i++)
-        r = append_known(parser, auto_events[i], list);
+        r = append_known(parser, auto_events[i].name, auto_events[i].place, list);
     if (r < 0 || parser->pmus.n_core > 0)
         return r;
 
@@ -55,7 +61,7 @@ static int append_auto(Parser *parser, EventList *list) {
         r = append_parsed(parser, list);
     else if (r == -EINVAL) /* there is none */
         r = 0;
-    return r < 0 ? r : append_known(parser, "page-faults", list);
+    return r < 0 ? r : append_known(parser, "page-faults", 0, list);
 }
 
 /* Between slashes, commas and spaces belong to the event. */

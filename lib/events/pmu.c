@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "lib/events/machine.h"
+#include "lib/util/parse.h"
 #include "lib/util/text.h"
 
 #define DEVICES "/sys/bus/event_source/devices"
@@ -97,6 +98,16 @@ bool pmu_ignores_code(const Pmu *pmu, uint64_t config) {
         return !(pmu->arm_events >> number & 1);
     /* An emulator goes by the name of a real core, but has none of that core's own events. */
     return number < ARM_EXTENDED_EVENTS && !(pmu->arm_events & ARM_L1D_EVENTS);
+}
+
+bool pmu_covers_cpu(const char *name, unsigned cpu) {
+    CLEANUP(id_list_done) IdList cpus = {0};
+    char text[ATTRIBUTE_SIZE];
+    Path path;
+
+    snprintf(path.text, sizeof(path.text), DEVICES "/%s/cpus", name);
+    return machine_read(path.text, text, sizeof(text)) == 0 && parse_cpus(text, &cpus, NULL) == 0 &&
+           id_list_contains(&cpus, cpu);
 }
 
 static int pmu_load(const char *name, Pmu *pmu) {

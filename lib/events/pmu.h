@@ -39,6 +39,9 @@ void pmu_list_done(PmuList *list);
 /* PERF_TYPE_RAW also finds the core PMU, if there is just one. */
 const Pmu *pmu_list_find_type(const PmuList *list, uint32_t type);
 
+/* Whether the core PMU of this name lists the CPU as one of its own. */
+bool pmu_covers_cpu(const char *name, unsigned cpu);
+
 /* Whether it would open the raw code, and then count nothing. */
 bool pmu_ignores_code(const Pmu *pmu, uint64_t config);
 

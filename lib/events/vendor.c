@@ -18,6 +18,14 @@ static pfm_pmu_type_t model_type(pfm_pmu_t model, int *ret_first_event) {
     return info.type;
 }
 
+/* The model of Intel's architectural events is there on all of its CPUs. */
+bool vendor_knows_cpu(void) {
+    for (pfm_pmu_t model = PFM_PMU_NONE; library_ready() && model < PFM_PMU_MAX; model++)
+        if (model != PFM_PMU_INTEL_X86_ARCH && model_type(model, NULL) == PFM_PMU_TYPE_CORE)
+            return true;
+    return false;
+}
+
 /* libpfm4 also has names of its own for the kernel's generic events, and for tracepoints. */
 static int check_origin(const char *text) {
     pfm_event_info_t info = {.size = sizeof(info)};

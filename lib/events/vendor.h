@@ -21,3 +21,5 @@ int vendor_encode(const char *text, VendorCode *ret, const char **ret_cause);
 /* Is given "EVENT" or "EVENT:UMASK". A negative result ends the walk, and is returned from it. */
 typedef int (*VendorVisitor)(const char *name, const char *description, void *context);
 int vendor_each(VendorVisitor visit, void *context);
+/* Whether it has this CPU's own events. */
+bool vendor_knows_cpu(void);

@@ -48,6 +48,7 @@ const Member event_members[] = {
     FIELD(ReportEvent, unit, MEMBER_TEXT),
     FIELD(ReportEvent, status, MEMBER_TEXT, MEMBER_REQUIRED),
     FIELD(ReportEvent, reason, MEMBER_TEXT, MEMBER_OPTIONAL),
+    FIELD(ReportEvent, meaning, MEMBER_TEXT, MEMBER_OPTIONAL),
     FIELD(ReportEvent, bias, MEMBER_REAL, MEMBER_OPTIONAL),
     FIELD(ReportEvent, bias_cold, MEMBER_REAL, MEMBER_OPTIONAL),
     FIELD(ReportEvent, bias_switch, MEMBER_REAL, MEMBER_OPTIONAL),

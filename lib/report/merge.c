@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "lib/events/machine.h"
 #include "lib/report/members.h"
 #include "lib/report/sort.h"
 #include "lib/report/stacks.h"
@@ -74,7 +75,7 @@ static int compare_buckets(const void *a, const void *b) {
     return ORDER(((const ReportBucket *)a)->low, ((const ReportBucket *)b)->low);
 }
 
-static void merge_histograms(const Merger *merger, ReportValue *ret) {
+static void merge_histograms(const Merger *merger, size_t runs, ReportValue *ret) {
     size_t room = 0;
 
     for (size_t run = 0; run < merger->count; run++)
@@ -89,22 +90,29 @@ static void merge_histograms(const Merger *merger, ReportValue *ret) {
             if (home == ret->n_buckets)
                 ret->buckets[ret->n_buckets++] =
                     (ReportBucket){value->buckets[i].low, value->buckets[i].high, 0};
-            ret->buckets[home].calls += value->buckets[i].calls / (double)merger->count;
+            ret->buckets[home].calls += value->buckets[i].calls / (double)runs;
         }
     }
     if (ret->buckets)
         qsort(ret->buckets, ret->n_buckets, sizeof(ReportBucket), compare_buckets);
 }
 
+/* A run in which the event had no counter says nothing about it, whether or not it has the row. */
 static void merge_value(const Merger *merger, size_t event, ReportValue *ret) {
+    const ReportValue unknown = *ret;
+    size_t runs = 0;
+
     for (size_t run = 0; run < merger->count; run++) {
-        merger->objects[run] = merger->rows[run] ? &merger->rows[run]->values[event] : NULL;
+        runs += merger->runs[run]->events[event].counted;
+        merger->objects[run] = !merger->runs[run]->events[event].counted ? &unknown
+                               : merger->rows[run]                       ? &merger->rows[run]->values[event]
+                                                                         : NULL;
         ret->present |= merger->rows[run] && merger->rows[run]->values[event].present;
     }
     if (!ret->present)
         return;
     merge_members(merger, value_members, ret);
-    merge_histograms(merger, ret);
+    merge_histograms(merger, runs, ret);
     ret->run_means = list_figures(merger, offsetof(ReportValue, mean), NAN);
     ret->run_totals = list_figures(merger, offsetof(ReportValue, total), 0);
 }
@@ -248,12 +256,20 @@ static void select_part(const Merger *merger, const void *part) {
             (const char *)merger->runs[run] + ((const char *)part - (const char *)merger->report);
 }
 
-/* An event is described as by the first run in which it had trouble. */
+/* An event is described as by the first run in which it had trouble, of those in which it had its turn. */
 static void merge_event(const Merger *merger, size_t index) {
     ReportEvent *event = &merger->report->events[index];
+    size_t turns = 0;
 
-    for (size_t run = 0; run < merger->count && strcmp(event->status, "counting") == 0; run++)
-        *event = merger->runs[run]->events[index];
+    for (size_t run = 0; run < merger->count; run++) {
+        const ReportEvent *own = &merger->runs[run]->events[index];
+        if (!event_is_crowded_out(own) && (turns++ == 0 || strcmp(event->status, "counting") == 0))
+            *event = *own;
+    }
+    if (turns > 0 && turns < merger->count)
+        report_add_text(merger->report, &merger->report->warnings,
+                        "%s had a counter in %zu of the %zu runs, and its figures are from those.",
+                        event->name, turns, merger->count);
     select_part(merger, event);
     event->scope_total = merge_figures(merger, offsetof(ReportEvent, scope_total), MERGE_MEAN_OF_KNOWN);
     select_part(merger, &event->net);
@@ -272,6 +288,8 @@ static void add_loss(ReportLost *lost, const ReportLoss *loss) {
 }
 
 static void add_warning(Report *report, const char *warning) {
+    if (strstr(warning, REASON_CROWDED))
+        return;
     for (size_t i = 0; i < report->warnings.count; i++)
         if (strcmp(report->warnings.items[i], warning) == 0)
             return;
@@ -286,8 +304,9 @@ static void merge_report(const Merger *merger) {
     merge_members(merger, tail_members, report);
     select_part(merger, &report->lost);
     merge_members(merger, lost_members, &report->lost);
-    for (size_t run = 1; run < merger->count; run++) {
-        for (size_t i = 0; i < merger->runs[run]->lost.n_causes; i++)
+    report->warnings = (TextList){0};
+    for (size_t run = 0; run < merger->count; run++) {
+        for (size_t i = 0; run > 0 && i < merger->runs[run]->lost.n_causes; i++)
             add_loss(&report->lost, &merger->runs[run]->lost.causes[i]);
         for (size_t i = 0; i < merger->runs[run]->warnings.count; i++)
             add_warning(report, merger->runs[run]->warnings.items[i]);

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "lib/events/machine.h"
+
 #define BLOCK_BYTES ((size_t)64 << 10)
 
 typedef struct ReportBlock {
@@ -133,6 +135,10 @@ int report_find_event(const Report *report, const char *name) {
 int report_cost_event(const Report *report) {
     const int cycles = report_find_event(report, "cycles");
     return cycles >= 0 && report->events[cycles].counted ? cycles : report_find_event(report, "cpu-time");
+}
+
+bool event_is_crowded_out(const ReportEvent *event) {
+    return event->reason && strcmp(event->reason, REASON_CROWDED) == 0;
 }
 
 bool report_repeats_reason(const Report *report, const char *warning) {

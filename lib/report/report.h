@@ -48,6 +48,7 @@ typedef struct ReportEvent {
     const char *status; /* never NULL */
     const char *unit;
     const char *reason;
+    const char *meaning; /* on this CPU */
     ReportAttr attr;
     bool is_time; /* its unit is ns */
     bool counted; /* "counting" or "partial" */
@@ -258,6 +259,8 @@ int report_ratio(Report *report, const char *name);
 int report_find_event(const Report *report, const char *name);
 /* What stands for on-CPU cost: cycles where they are counted, else cpu-time; -1 with neither. */
 int report_cost_event(const Report *report);
+/* Whether pmusys's other events left it no counter. */
+bool event_is_crowded_out(const ReportEvent *event);
 /* Whether a warning only says again why an event is not counted. */
 bool report_repeats_reason(const Report *report, const char *warning);
 double report_lost_sum(const ReportLost *lost);

@@ -4,8 +4,8 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "lib/util/nearest.h"
 #include "lib/util/job.h"
+#include "lib/util/nearest.h"
 
 #define COMPARISONS_AT_ONCE 1024
 

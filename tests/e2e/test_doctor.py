@@ -1,5 +1,7 @@
 """pmusys doctor. Other machines are mocked by mounts that only the command under test sees."""
 
+import os
+
 import pytest
 
 from harness import PMUSYSD
@@ -82,3 +84,19 @@ def test_a_locked_down_and_paranoid_vm(pmusys, scratch):
     assert "perf_event_paranoid=2" in checks["perf_event_paranoid"]["fix"]
     assert "lockdown=integrity" in checks["lockdown"]["fix"]
     assert checks["pmu"]["status"] == "warning" and "vpmc.enable" in checks["pmu"]["fix"]
+
+
+def test_verify_compares_and_tells_nothing_personal(pmusys):
+    """Times may be off on a busy machine, so only the count is held to its verdict."""
+    result = pmusys("doctor", "--verify", "-j", status=None)
+    answer = result.json()
+    assert result.returncode == (0 if answer["ok"] else 1)
+    assert answer["ok"] == all(line["verdict"] != "failed" for line in answer["lines"])
+    assert set(answer["machine"]) == {"pmusys", "cpu", "cpus", "arch", "kernel", "hypervisor"}
+    assert answer["machine"]["kernel"] == os.uname().release
+    assert f'"{os.uname().nodename}"' not in result.stdout
+
+    [faults] = [line for line in answer["lines"] if line["event"] == "page-faults"]
+    assert (faults["untraced"], faults["pmusys"], faults["verdict"]) == (1, 1, "ok")
+    assert all(line["pmusys"] > 0 for line in answer["lines"] if line["event"] == "wall-time")
+    assert all(("reason" in line) == (line["verdict"] != "ok") for line in answer["lines"])

@@ -81,6 +81,15 @@ def test_a_bad_reload_leaves_the_old_configuration_running(calls, daemon):
     assert getppids(pmusysd) == 120
 
 
+def test_asking_for_a_reload_fails_when_the_reload_does(daemon, spawn):
+    pmusysd = daemon()
+    spawn(PMUSYSD, "--reload", pmusysd.pid).finish().check()
+    assert pmusysd.status()["reloads"] == 1
+
+    assert "no CPU 4000" in reload(pmusysd, "[Profile more]\nCgroups=/absent\nCPUs=4000\nEvents=page-faults\n")
+    assert "the reload failed" in spawn(PMUSYSD, "--reload", pmusysd.pid).finish().check(78).stderr
+
+
 def test_a_reload_changes_the_group_and_closes_the_port(daemon):
     pmusysd = daemon(config=f"[Daemon]\nGroup={GROUP}\nListen=127.0.0.1:0\n")
     with wire.connect(pmusysd, MEMBER) as member, wire.connect_tcp(pmusysd) as remote:

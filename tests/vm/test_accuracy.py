@@ -1,55 +1,27 @@
 """Net instructions against the truth: a plain counter on the task, with no probe loaded."""
 
-import json
 import signal
 
 import pytest
 
-from harness import attribution, event, row
+from harness import attribution, row
 
-DIRECT = ["getppid", "lseek", "fcntl", "uname", "rt_sigprocmask", "sched_getaffinity", "fstat", "newfstatat",
-          "faccessat", "write", "pread64", "read"]
 BLOCKING = ["nanosleep", "ppoll", "futex"]
-TURNS = {"read": 288} | dict.fromkeys(BLOCKING, 480)
-
-
-def turns(call):
-    return TURNS.get(call, 7680)
-
-
-def net_instructions(guest, call):
-    """From the running default profile, over just the loop."""
-    job = guest.workload("one-call", call, turns(call), "uncounted")
-    guest.run("pmusys mark loop")
-    job.go()
-    found = row(guest.run(f"pmusys query {call} --since loop -p {job.pid} -j").json(), call)
-    job.go()
-    assert found["calls"] == found["measured"] == turns(call)
-    return found["values"]["instructions"]["mean"]
-
-
-def allowed(call, truth):
-    return truth * 0.05 if call in BLOCKING else max(truth * 0.02, 30)
-
-
-def truths_and_nets(guest, calls):
-    guest.run("systemctl stop pmusysd.socket pmusysd.service")
-    script = "; ".join(f"one-call {call} {turns(call)}" for call in ["empty", *calls])
-    empty, *loops = map(float, guest.run(script).stdout.split())
-    guest.start_service("[Profile default]\nMeasure=all\n")
-    return {call: (loop - empty, net_instructions(guest, call)) for call, loop in zip(calls, loops)}
 
 
 def test_net_instructions_are_the_truth(guest):
     guest.use_one_cpu()
-    figures = truths_and_nets(guest, DIRECT + BLOCKING)
+    result = guest.run("pmusys doctor --verify -j", status=None)
+    lines = [line for line in result.json()["lines"] if line["verdict"] != "skipped"]
+    counted = [line for line in lines if line["event"] == "instructions"]
 
-    instructions = event(guest.get("/v1/syscalls"), "instructions")
-    print(json.dumps({"bias": instructions["bias"], "bias_switch": instructions["bias_switch"]}))
-    for call, (truth, net) in figures.items():
-        print(f"| `{call}` | {truth:,.0f} | {net:,.0f} |")
-    for call, (truth, net) in figures.items():
-        assert net == pytest.approx(truth, abs=allowed(call, truth)), call
+    for line in lines:
+        print(f"| `{line['what']}` | {line['event']} | {line['untraced'] or 0:,.0f} | {line['pmusys']:,.0f} |")
+    assert len(counted) == 15 and {"cycles", "cpu-time", "page-faults"} <= {line["event"] for line in lines}
+    for line in counted:
+        allowed = line["untraced"] * 0.05 if line["what"] in BLOCKING else max(line["untraced"] * 0.02, 30)
+        assert line["pmusys"] == pytest.approx(line["untraced"], abs=allowed), line
+    result.check()
 
 
 def test_odd_calls_sleepers_and_crowds(guest):

@@ -101,7 +101,9 @@ def test_a_cpu_outside_cpus_gets_no_counter_and_no_interrupt(guest):
     guest.override_unit("CPUAffinity=0")
 
     def counters_taken():
-        return guest.run(f"perf stat -x, -C 1 -e {HOG_EVENTS} -- true").stderr.count("<not counted>")
+        """The service's give way to pinned ones, and make flexible ones take turns."""
+        lines = guest.run(f"perf stat -x, -C 1 -e {HOG_EVENTS.replace(':D', '')} -- true").stderr.splitlines()
+        return any(line.split(",")[4] != "100.00" for line in lines)
 
     def interrupts(script):
         """Those by which the daemon has another CPU do something. The scheduler sends others in its name."""
@@ -111,10 +113,10 @@ def test_a_cpu_outside_cpus_gets_no_counter_and_no_interrupt(guest):
         return len(re.findall(r" smp_call_function_(?:single|many_cond)$", stacks, flags=re.M))
 
     guest.start_service(CONFIG)
-    assert interrupts("sleep 3") >= 2 and counters_taken() == 2
+    assert interrupts("sleep 3") >= 2 and counters_taken()
 
     guest.start_service(CONFIG + "CPUs=0\n")
-    assert counters_taken() == 0
+    assert not counters_taken()
     # Long enough for the bias to be renewed.
     assert interrupts("sleep 12; pmusys query") == 0
     assert row(measure_on(guest, 0), "getsid")["calls"] == CALLS

@@ -40,7 +40,8 @@ MACHINES: dict[str, dict[str, dict[str, str]]] = {
     "zen3": MSR | {
         "cpu": pmu(4, {"event": "config:0-7,32-35", "umask": "config:8-15", "edge": "config:18",
                        "inv": "config:23", "cmask": "config:24-31"},
-                   {"cpu-cycles": "event=0x76", "cache-misses": "event=0x64,umask=0x09"}),
+                   {"cpu-cycles": "event=0x76", "cache-misses": "event=0x64,umask=0x09",
+                    "stalled-cycles-frontend": "event=0x87,umask=0x02"}),
         "ibs_op": pmu(10, {"cnt_ctl": "config:19"}, {}),
         "amd_l3": pmu(12, {"event": "config:0-7"}, {}, cpumask="0,8"),
     },

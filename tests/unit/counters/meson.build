@@ -10,6 +10,7 @@ counters_tests = {
   'counter-pool': ['model.c'],
   'event': [],
   'event-properties': [],
+  'sharing': ['model.c'],
 }
 
 foreach name, sources : counters_tests

@@ -11,12 +11,16 @@
 #include "tests/unit/counters/support.h"
 
 #define DESCRIPTORS 2048
+/* KVM counts the instructions that it emulates, one in so many ns here, even with no counter. */
+#define EMULATED_NS 100000
 
 typedef struct Descriptor {
     bool open;
     bool on_pmu; /* it wants a hardware counter */
     bool dead;
+    bool pinned;
     bool failed;
+    uint64_t config;
     unsigned cpu;
     unsigned n_members;
     uint64_t serial;
@@ -29,20 +33,34 @@ static IdList online_cpus;
 static uint64_t n_events; /* opens and hotplugs */
 static char root[PATH_MAX];
 
-/* Pinned counters go on oldest first, and one that finds no room stays failed. */
-static bool has_lost_place(Descriptor *descriptor) {
-    unsigned ahead = model.cpus[descriptor->cpu].n_foreign;
-    for (const Descriptor *other = descriptors; other < descriptors + DESCRIPTORS; other++)
-        ahead += other->open && other->on_pmu && !other->dead && !other->failed &&
-                 other->cpu == descriptor->cpu && other->serial < descriptor->serial;
-    descriptor->failed |= descriptor->on_pmu && ahead >= model.cpus[descriptor->cpu].n_counters;
-    return descriptor->failed;
+static bool comes_before(const Descriptor *a, const Descriptor *b) {
+    return a->pinned != b->pinned ? a->pinned : a->serial < b->serial;
 }
 
+/* Pinned counters go on first, and oldest first. A pinned one that finds no room stays failed. */
+static bool has_lost_place(Descriptor *descriptor) {
+    const ModelCpu *cpu = &model.cpus[descriptor->cpu];
+    unsigned ahead = cpu->n_foreign + (descriptor->pinned ? 0 : cpu->n_flexible);
+    for (const Descriptor *other = descriptors; other < descriptors + DESCRIPTORS; other++)
+        ahead += other->open && other->on_pmu && !other->dead && !other->failed &&
+                 other->cpu == descriptor->cpu && comes_before(other, descriptor);
+    const bool is_off = descriptor->on_pmu && ahead >= cpu->n_counters;
+    descriptor->failed |= is_off && descriptor->pinned;
+    return is_off || descriptor->failed;
+}
+
+unsigned model_held(unsigned cpu, bool pinned) {
+    unsigned count = 0;
+    for (Descriptor *own = descriptors; own < descriptors + DESCRIPTORS; own++)
+        count += own->open && own->on_pmu && own->cpu == cpu && own->pinned == pinned && !has_lost_place(own);
+    return count;
+}
+
+/* Like Arm's driver in Linux 6.1, it takes no PMU's number in a generic event. */
 static bool pmu_takes(const ModelCpu *cpu, const struct perf_event_attr *attr) {
     if (!generic_is_hardware_type(attr->type))
         return attr->type == cpu->pmu_type;
-    return cpu->pmu_type != 0 && attr->type == PERF_TYPE_HARDWARE;
+    return cpu->pmu_type != 0 && attr->type == PERF_TYPE_HARDWARE && attr->config >> PERF_PMU_TYPE_SHIFT == 0;
 }
 
 int perf_open(const struct perf_event_attr *attr, int cpu, int group) {
@@ -59,8 +77,12 @@ int perf_open(const struct perf_event_attr *attr, int cpu, int group) {
     int fd = 0;
     while (descriptors[fd].open)
         fd++;
-    descriptors[fd] = (Descriptor){
-        .open = true, .on_pmu = hardware && attr->pinned, .cpu = (unsigned)cpu, .serial = n_events++};
+    descriptors[fd] = (Descriptor){.open = true,
+                                   .on_pmu = hardware && group < 0 && !attr->disabled,
+                                   .pinned = attr->pinned,
+                                   .config = attr->config,
+                                   .cpu = (unsigned)cpu,
+                                   .serial = n_events++};
     model.cpus[cpu].interrupts++;
     model.n_open++;
     return fd;
@@ -70,11 +92,20 @@ int perf_read(int fd, PerfReading *ret) {
     Descriptor *descriptor = &descriptors[fd];
     assert_true(descriptor->open);
     if (!descriptor->dead) {
-        if (has_lost_place(descriptor))
-            return -EBUSY;
+        const ModelCpu *cpu = &model.cpus[descriptor->cpu];
+        if (has_lost_place(descriptor)) {
+            *ret = descriptor->reading;
+            return descriptor->pinned ? -EBUSY : 0;
+        }
         model.cpus[descriptor->cpu].interrupts++;
-        descriptor->reading.time_running = MAX(monotonic_ns(), descriptor->reading.time_running + 1);
-        descriptor->reading.count += model.cpus[descriptor->cpu].frozen ? 0 : 1000;
+        const uint64_t before = descriptor->reading.time_running;
+        descriptor->reading.time_running = MAX(monotonic_ns(), before + 1);
+        const uint64_t passed = before > 0 ? descriptor->reading.time_running - before : 0;
+        if (cpu->frozen || (descriptor->config < 64 && model.filters >> descriptor->config & 1))
+            descriptor->reading.count +=
+                passed / EMULATED_NS * (descriptor->config == PERF_COUNT_HW_INSTRUCTIONS);
+        else
+            descriptor->reading.count += 20000 + passed;
     }
     *ret = descriptor->reading;
     return 0;
@@ -101,7 +132,7 @@ bool model_counts(const Counter *counter, unsigned cpu) {
     return fd >= 0 && !descriptors[fd].dead && !has_lost_place(&descriptors[fd]);
 }
 
-static void write_file(const char *name, const char *text) {
+void model_write(const char *name, const char *text) {
     char path[2 * PATH_MAX];
     snprintf(path, sizeof(path), "%s/%s", root, name);
     for (char *slash = path + strlen(root); (slash = strchr(slash + 1, '/')); *slash = '/') {
@@ -121,12 +152,12 @@ void model_set_online(const char *online) {
 
     char number[24];
     snprintf(number, sizeof(number), "%llu", (unsigned long long)++n_events);
-    write_file("sys/kernel/uevent_seqnum", number);
-    write_file("sys/devices/system/cpu/online", online);
+    model_write("sys/kernel/uevent_seqnum", number);
+    model_write("sys/devices/system/cpu/online", online);
 }
 
 void model_set_watchdog(bool on) {
-    write_file("proc/sys/kernel/nmi_watchdog", on ? "1" : "0");
+    model_write("proc/sys/kernel/nmi_watchdog", on ? "1" : "0");
     for (size_t cpu = 0; cpu < MODEL_CPUS; cpu++)
         model.cpus[cpu].n_foreign = on;
 }
@@ -141,7 +172,7 @@ void model_start(const char *machine, const char *possible, const char *online) 
 
     snprintf(root, sizeof(root), P_tmpdir "/pmusys-model-XXXXXX");
     assert_non_null(mkdtemp(root));
-    write_file("sys/devices/system/cpu/possible", possible);
+    model_write("sys/devices/system/cpu/possible", possible);
     model_set_online(online);
 
     char target[PATH_MAX];

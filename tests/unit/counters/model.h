@@ -10,7 +10,8 @@
 typedef struct ModelCpu {
     uint32_t pmu_type; /* 0 without a PMU */
     unsigned n_counters;
-    unsigned n_foreign; /* pinned by others, ahead of ours in the queue */
+    unsigned n_foreign;  /* pinned by others, ahead of ours in the queue */
+    unsigned n_flexible; /* of others, ahead of our flexible ones */
     bool frozen;
     unsigned interrupts; /* one for each open and each read */
     int sunk[COUNTER_POOL_SIZE];
@@ -19,7 +20,8 @@ typedef struct ModelCpu {
 typedef struct Model {
     CounterSink sink;
     ModelCpu cpus[MODEL_CPUS];
-    int open_errno; /* for every open, unless 0 */
+    int open_errno;   /* for every open, unless 0 */
+    uint64_t filters; /* a bit for each config that opens, and counts nothing */
     unsigned n_open;
 } Model;
 
@@ -34,3 +36,7 @@ void model_set_online(const char *online);
 void model_set_watchdog(bool on);
 /* Whether the probe would get a true reading. */
 bool model_counts(const Counter *counter, unsigned cpu);
+/* The hardware counters that our flexible, or pinned, events occupy. */
+unsigned model_held(unsigned cpu, bool pinned);
+/* Adds a file to the machine, by its path from the root. */
+void model_write(const char *name, const char *text);

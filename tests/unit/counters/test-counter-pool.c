@@ -1,70 +1,4 @@
-#include "lib/util/parse.h"
-#include "tests/unit/counters/model.h"
-#include "tests/unit/counters/support.h"
-
-static CounterPool *pool;
-static Error error;
-
-static void start(const char *machine, const char *possible, const char *online) {
-    model_start(machine, possible, online);
-    assert_int_equal(counter_pool_new(&model.sink, &pool, &error), 0);
-}
-
-static int stop(UNUSED void **state) {
-    counter_pool_free(TAKE_PTR(pool));
-    model_stop();
-    return 0;
-}
-
-static int try_acquire(const char *text, const char *cpu_text, const char *holder, Counter **ret) {
-    CLEANUP(event_list_done) EventList events = parse(text);
-    CLEANUP(id_list_done) IdList cpus = {0};
-    assert_int_equal(parse_cpus(cpu_text, &cpus, NULL), 0);
-
-    int r = 0;
-    for (size_t i = 0; i < events.count && r == 0; i++)
-        r = counter_pool_acquire(pool, &events.items[i], &cpus, holder, ret, &error);
-    return r;
-}
-
-/* Gives the counter of the last event. */
-static Counter *acquire(const char *text, const char *cpus, const char *holder) {
-    Counter *counter = NULL;
-    if (try_acquire(text, cpus, holder, &counter) < 0)
-        fail_msg("%s", error.message);
-    return counter;
-}
-
-static void assert_status(Counter *counter, const char *status, const char *cause) {
-    const char *reason = NULL;
-    assert_string_equal(counter_status_name(counter_status(counter, NULL, &reason)), status);
-    assert_contains(reason, cause);
-}
-
-static void assert_counts_on(Counter *counter, const char *cpu_text) {
-    CLEANUP(id_list_done) IdList cpus = {0};
-    assert_int_equal(parse_cpus(cpu_text, &cpus, NULL), 0);
-    for (unsigned cpu = 0; cpu < MODEL_CPUS; cpu++) {
-        assert_int_equal(model_counts(counter, cpu), id_list_contains(&cpus, cpu));
-        assert_int_equal(counter_counts_on(counter, cpu), id_list_contains(&cpus, cpu));
-    }
-    if (cpus.count > 0)
-        assert_int_equal(counter_status(counter, &cpus, NULL), COUNTER_COUNTING);
-}
-
-static void check_times(unsigned times) {
-    while (times-- > 0)
-        counter_pool_check(pool);
-}
-
-static unsigned take_interrupts(unsigned first_cpu, unsigned last_cpu) {
-    unsigned sum = 0;
-    for (unsigned cpu = first_cpu; cpu <= last_cpu; cpu++) {
-        sum += model.cpus[cpu].interrupts;
-        model.cpus[cpu].interrupts = 0;
-    }
-    return sum;
-}
+#include "tests/unit/counters/pool-rig.h"
 
 static void test_profiles_share_a_counter_on_the_cpus_that_they_want(UNUSED void **state) {
     start(MACHINE("skylake"), "0-3", "0-3");
@@ -73,9 +7,9 @@ static void test_profiles_share_a_counter_on_the_cpus_that_they_want(UNUSED void
     assert_counts_on(counter, "0-2");
     assert_int_equal(model.n_open, 3);
 
-    counter_pool_release(pool, counter, &(IdList){(uint32_t[]){0, 1}, 2}, "a");
+    release("a");
     assert_counts_on(counter, "1-2");
-    counter_pool_release(pool, counter, &(IdList){(uint32_t[]){1, 2}, 2}, "b");
+    release("b");
     assert_null(counter_pool_at(pool, 0));
     assert_int_equal(model.n_open, 0);
 }
@@ -231,7 +165,7 @@ static void test_a_quiet_check_is_bounded_and_spares_other_cpus(UNUSED void **st
 
     for (unsigned round = 0; round < 20; round++) {
         assert_false(counter_pool_check(pool));
-        assert_in_range(take_interrupts(0, 63), 1, 16);
+        assert_in_range(take_interrupts(0, 63), 1, 16 + 2); /* and the trial of one spare */
     }
     model_set_online("0-9,11-94");
     model.cpus[3].n_foreign = 4;
@@ -278,8 +212,6 @@ static void test_failures_to_open_say_what_to_do(UNUSED void **state) {
     assert_true(counter_pool_check(pool));
     assert_counts_on(counter, "0-1");
 }
-
-#define POOL_TEST(test) cmocka_unit_test_teardown(test, stop)
 
 int main(void) {
     const struct CMUnitTest tests[] = {

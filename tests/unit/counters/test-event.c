@@ -76,7 +76,7 @@ static void test_mistakes_name_position_and_cause(UNUSED void **state) {
     } cases[] = {
         {"cycles:", 8, "a modifier is missing"},
         {"cycles:kx", 9, "unknown modifier 'x'"},
-        {"cycles:pp", 8, "no meaning for a pinned counter"},
+        {"cycles:pp", 8, "no meaning for a counter"},
         {"cycles:kk", 9, "given twice"},
         {":k", 1, "a name is missing"},
         {"{cycles", 1, "no groups"},
