@@ -74,6 +74,28 @@ static __always_inline bool sample_follows_fault(const SampleContext *context) {
 #define INSTRUCTION_POINTER(regs) ((regs)->ip)
 /* What a call pushes, by which a function's stack is shallower after its return than at its entry. */
 #define RETURN_ADDRESS_SIZE 4
+#define GOROUTINE(registers) ((registers)->r14)
+
+static __always_inline __u32 word_at(__u64 address) {
+    __u32 word = 0;
+    bpf_probe_read_user(&word, sizeof(word), (const void *)address);
+    return word;
+}
+
+/* Its low half, at a function's entry or return. */
+static __always_inline __u32 return_address(const struct pt_regs *regs) {
+    return word_at(regs->sp);
+}
+
+/* Whether a function that was entered with this stack pointer may still be running. */
+static __always_inline bool frame_returns_to(__u64 stack, __u32 address) {
+    return word_at(stack) == address;
+}
+
+/* A thread's own storage lies just above its stack. */
+static __always_inline __u64 thread_pointer(const struct task_struct *task) {
+    return task->thread.fsbase;
+}
 
 #else
 
@@ -127,5 +149,22 @@ static __always_inline bool sample_follows_fault(const SampleContext *context __
 
 #define INSTRUCTION_POINTER(regs) ((regs)->pc)
 #define RETURN_ADDRESS_SIZE 0
+#define GOROUTINE(registers) ((registers)->regs[28])
+
+static __always_inline __u32 return_address(const struct pt_regs *regs) {
+    __u64 link = regs->regs[30];
+    barrier_var(link); /* or the compiler loads half of it, which CO-RE refuses */
+    return (__u32)link;
+}
+
+/* The return address has no fixed place here. */
+static __always_inline bool frame_returns_to(__u64 stack __attribute__((unused)),
+                                             __u32 address __attribute__((unused))) {
+    return true;
+}
+
+static __always_inline __u64 thread_pointer(const struct task_struct *task) {
+    return task->thread.uw.tp_value;
+}
 
 #endif

@@ -32,11 +32,15 @@
 
 #if defined(__TARGET_ARCH_x86)
 struct pt_regs {
-    unsigned long bp, bx, r10, r9, r8, cx, dx, si, di, orig_ax, ip, sp;
+    unsigned long bp, bx, r14, r10, r9, r8, cx, dx, si, di, orig_ax, ip, sp;
 };
 
 struct thread_info {
     __u32 status;
+};
+
+struct thread_struct {
+    unsigned long fsbase;
 };
 #elif defined(__TARGET_ARCH_arm64)
 struct pt_regs {
@@ -47,6 +51,12 @@ struct pt_regs {
 
 struct thread_info {
     unsigned long flags;
+};
+
+struct thread_struct {
+    struct {
+        unsigned long tp_value;
+    } uw;
 };
 #else
 #error "pmusys supports x86-64 and arm64"
@@ -108,6 +118,7 @@ struct cred {
 };
 
 struct mm_struct {
+    unsigned long start_stack;
     unsigned long env_end;
     unsigned long flags;
 };
@@ -232,6 +243,7 @@ struct task_struct {
     struct files_struct *files;
     struct seccomp seccomp;
     struct css_set *cgroups;
+    struct thread_struct thread;
 };
 
 typedef struct {

@@ -50,6 +50,7 @@ HASH_MAP(passes, PassKey, Pass, 32768);
 HASH_MAP(paths, __u64, TracedPath, 8192);
 HASH_MAP(sleeps, __u64, Sleep, 32768);
 
+HASH_MAP(openings, OpeningKey, Opening, 16384);
 HASH_MAP(targets, ScopeTarget, __u8, 32768);
 /* The threads that may still add to rows, each with the `renames` of those rows. */
 HASH_MAP(writers, __u64, __u16, 65536);

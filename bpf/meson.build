@@ -28,7 +28,7 @@ probe_parts = []
 foreach name : [
   'syscall', # first: see KFUNC in kernel.h
   'cgroup', 'control', 'descriptor', 'record', 'region', 'row', 'sched', 'scope', 'site', 'thread', 'timeslice',
-  'trace', 'window', 'sampler/sleep', 'sampler/stacks', 'sampler/tail',
+  'trace', 'trap', 'window', 'sampler/sleep', 'sampler/stacks', 'sampler/tail',
 ]
   probe_parts += custom_target(
     input: name + '.bpf.c',

@@ -1,22 +1,86 @@
-/* Regions: windows that uprobes and kprobes open and close. An attachment's cookie is its region's number.
+/* Regions: pairing each end with its begin, and the window between them.
  *
- * These programs may interrupt a measured call, or each other. So they change nothing of the CPU's, take the
- * thread's scope as they find it, and change its masks of regions atomically. */
+ * A pass is known by its Opening, which belongs to a stack or a goroutine. Its window belongs to the thread
+ * on which it began, and a thread has one for each region. A pass that ends on another thread, or whose
+ * window a pass on another stack has taken, has only its wall time.
+ *
+ * This code may interrupt a measured call, or itself. So it changes nothing of the CPU's, takes the thread's
+ * scope as it finds it, and changes its masks of regions atomically. */
 
 #include "bpf/region.h"
 #include "bpf/site.h"
 
+/* No stack of a fibre is smaller, and few of a thread are larger. */
+#define FRAMES_NEAR 8192
+#define OWN_STACK (8 << 20)
+
+static __always_inline bool pass_is_open(const Thread *thread, __u64 region) {
+    return (thread->open_regions >> region) & 1;
+}
+
 static __always_inline void pass_close(Thread *thread, __u64 region) {
     __sync_fetch_and_and(&thread->open_regions, ~(1U << region));
+}
+
+static __always_inline OpeningKey opening_key(__u64 frame, __u64 region) {
+    return (OpeningKey){frame, (__u32)bpf_get_current_task_btf()->tgid, region};
+}
+
+/* That of the thread's open pass, unless the pass has ended elsewhere. */
+static __always_inline Opening *opening_of(Pass *pass, __u64 region) {
+    if (config.regions[region].is_kernel)
+        return &pass->opening;
+    const OpeningKey key = opening_key(pass->opening.frame, region);
+    Opening *opening = bpf_map_lookup_elem(&openings, &key);
+    return opening && opening->began_ns == pass->opening.began_ns ? opening : NULL;
+}
+
+static __always_inline bool is_on_stack_of(const Pass *pass, const Spot *spot) {
+    if (spot->goroutine || pass->is_goroutine)
+        return spot->goroutine == pass->opening.frame;
+    return pass->innermost - spot->stack + FRAMES_NEAR <= 2 * FRAMES_NEAR ||
+           (spot->home - spot->stack < OWN_STACK && spot->home - pass->opening.stack < OWN_STACK);
+}
+
+/* The pass that is under way on the spot's stack. `*ret_has_window` says whether `pass` is its window. */
+static __always_inline Opening *opening_find(const Thread *thread, Pass *pass, const Spot *spot, __u64 region,
+                                             bool *ret_has_window) {
+    const RegionConfig *own = &config.regions[region];
+    Opening *opening = NULL;
+
+    if (pass_is_open(thread, region) && (own->is_kernel || is_on_stack_of(pass, spot)))
+        opening = opening_of(pass, region);
+    *ret_has_window = opening != NULL;
+    if (!opening && !own->is_kernel) {
+        const OpeningKey key = opening_key(spot->goroutine ?: spot->stack, region);
+        opening = bpf_map_lookup_elem(&openings, &key);
+    }
+    return opening && opening->serial == own->serial ? opening : NULL;
+}
+
+static __always_inline void opening_delete(__u64 frame, __u64 region) {
+    const OpeningKey key = opening_key(frame, region);
+    if (!config.regions[region].is_kernel)
+        bpf_map_delete_elem(&openings, &key);
+}
+
+GLOBAL int opening_lose(const Cpu *cpu, const Opening *opening, __u64 region) {
+    if (!opening || OUT_OF_RANGE(region, REGIONS_MAX))
+        return 0;
+    const RegionConfig *own = &config.regions[region];
+    if (opening->serial == own->serial)
+        count_outcome_for(cpu, own->profile, FIRST_REGION_SITE + region, OUTCOME_LOST + LOSS_UNSEEN_END);
+    opening_delete(opening->frame, region);
+    return 0;
 }
 
 GLOBAL int region_switch(const Cpu *cpu, Thread *thread, __u64 region, __u32 what) {
     Pass *pass = thread ? pass_find(thread, region) : NULL;
     if (!cpu || !thread || !pass || OUT_OF_RANGE(region, REGIONS_MAX))
         return 0;
-    if (what == REGIONS_ABANDON || pass->serial != config.regions[region].serial) {
+    if (what == REGIONS_ABANDON || pass->opening.serial != config.regions[region].serial) {
         pass_close(thread, region);
-        return site_lose(cpu, &pass->measurement, LOSS_UNSEEN_END);
+        return opening_lose(cpu, opening_of(pass, region), region);
     }
     return what == REGIONS_RESUME
                ? window_resume(&pass->measurement.window, &cpu->now)
@@ -38,20 +102,8 @@ GLOBAL int current_syscall(void) {
     return (__s32)number < 0 || !task->mm ? 0 : (int)site_of_call(task, number) + 1;
 }
 
-GLOBAL int pass_create(Thread *thread, __u64 region) {
-    if (!thread)
-        return 0;
-    const PassKey key = {thread->task, region};
-    if (bpf_map_update_elem(&passes, &key, blank, BPF_ANY) == 0)
-        __sync_fetch_and_or(&thread->known_regions, 1U << region);
-    else
-        __sync_fetch_and_add(&probe_stats.no_memory, 1);
-    return 0;
-}
-
-GLOBAL int region_begin(__u64 region, __u64 stack, __u64 address) {
-    Thread *thread = thread_find(bpf_get_current_task_btf());
-    Cpu *cpu = this_cpu();
+/* Returns the region's profile if that takes in the thread, which then has a Pass. */
+GLOBAL int region_admit(const Cpu *cpu, Thread *thread, __u64 region) {
     if (!cpu || !thread || OUT_OF_RANGE(region, REGIONS_MAX))
         return 0;
     const RegionConfig *own = &config.regions[region];
@@ -60,28 +112,51 @@ GLOBAL int region_begin(__u64 region, __u64 stack, __u64 address) {
     if (own->serial == 0 || !profile || !scope_narrow(thread, profile))
         return 0;
 
-    if (!((thread->known_regions >> region) & 1))
-        pass_create(thread, region);
-    Pass *pass = pass_find(thread, region);
-    if (!pass)
+    Counts *counts = counts_of(cpu, own->profile, FIRST_REGION_SITE + region);
+    if (counts)
+        __sync_fetch_and_add(&counts->runtime, 1);
+    if ((thread->known_regions >> region) & 1)
+        return (int)profile;
+
+    const PassKey key = {thread->task, region};
+    if (bpf_map_update_elem(&passes, &key, blank, BPF_ANY) == 0)
+        __sync_fetch_and_or(&thread->known_regions, 1U << region);
+    else
+        __sync_fetch_and_add(&probe_stats.no_memory, 1);
+    return (int)profile;
+}
+
+/* A recursion is deeper on the stack. A pass that an exception or a longjmp has ended is no longer there. */
+GLOBAL int spot_is_inside(const Spot *spot, const Opening *opening, __u32 is_user_function) {
+    if (!spot || !opening)
+        return false;
+    if (!is_user_function)
+        return spot->stack < opening->stack || spot->address != opening->address;
+    return spot->stack < opening->stack &&
+           frame_returns_to(opening->stack + spot->stack_top, opening->address);
+}
+
+GLOBAL int pass_open(Cpu *cpu, Thread *thread, Pass *pass, const Spot *spot, __u32 profile) {
+    __u64 region = spot ? spot->region : REGIONS_MAX;
+    if (!cpu || !thread || !pass || !spot || OUT_OF_RANGE(region, REGIONS_MAX))
         return 0;
-    if ((thread->open_regions >> region) & 1) {
-        /* A recursion is deeper on the stack. The same place at the same depth is a new pass. */
-        if (pass->serial == own->serial && (stack < pass->stack || address != pass->address)) {
-            pass->depth++;
-            return 0;
-        }
-        pass_close(thread, region);
-        site_lose(cpu, &pass->measurement, LOSS_UNSEEN_END);
+    const RegionConfig *own = &config.regions[region];
+    const OpeningKey key = opening_key(spot->goroutine ?: spot->stack, region);
+    Window *window = &pass->measurement.window;
+
+    site_begin(cpu, &pass->measurement, FIRST_REGION_SITE + region, profile, 0);
+    const Opening opening = {key.frame, spot->stack, spot->address, bpf_ktime_get_ns(), own->serial, 1};
+    pass->opening = opening;
+    pass->innermost = spot->stack;
+    pass->is_goroutine = spot->goroutine != 0;
+    pass->trap = spot->trap;
+    pass->inside = own->is_kernel ? current_syscall() : 0;
+    if (!own->is_kernel) {
+        opening_lose(cpu, bpf_map_lookup_elem(&openings, &key), region);
+        if (bpf_map_update_elem(&openings, &key, &opening, BPF_ANY) != 0)
+            return site_lose(cpu, &pass->measurement, LOSS_UNSEEN_END);
     }
 
-    Window *window = &pass->measurement.window;
-    site_begin(cpu, &pass->measurement, FIRST_REGION_SITE + region, profile, 0);
-    pass->stack = stack;
-    pass->address = address;
-    pass->depth = 1;
-    pass->serial = own->serial;
-    pass->inside = own->is_kernel ? current_syscall() : 0;
     window_reset(window);
     __sync_fetch_and_or(&thread->open_regions, 1U << region);
     counters_open(cpu, &window->at);
@@ -90,57 +165,122 @@ GLOBAL int region_begin(__u64 region, __u64 stack, __u64 address) {
     return 0;
 }
 
-GLOBAL int region_end(__u64 region, __u64 stack) {
+GLOBAL int region_begin(const Spot *spot) {
     Thread *thread = thread_find(bpf_get_current_task_btf());
-    if (!thread || OUT_OF_RANGE(region, REGIONS_MAX) || !((thread->open_regions >> region) & 1))
-        return 0;
-    Pass *pass = pass_find(thread, region);
     Cpu *cpu = this_cpu();
-    if (!cpu || !pass)
+    __u64 region = spot ? spot->region : REGIONS_MAX;
+    if (!spot || !cpu || !thread || OUT_OF_RANGE(region, REGIONS_MAX))
         return 0;
-    /* The kernel follows only 64 nested returns, and longjmp skips some, so the stack has the last word. */
-    if (--pass->depth > 0 &&
-        !(config.regions[region].is_function && stack >= pass->stack + RETURN_ADDRESS_SIZE))
+    const RegionConfig *own = &config.regions[region];
+
+    windows_charge(cpu, thread, spot->trap);
+    const __u32 profile = region_admit(cpu, thread, region);
+    Pass *pass = profile ? pass_find(thread, region) : NULL;
+    if (!pass)
         return 0;
 
+    bool has_window = false;
+    Opening *opening = opening_find(thread, pass, spot, region, &has_window);
+    if (opening && own->loops_to_entry && spot->stack == opening->stack && spot->address == opening->address)
+        return 0;
+    if (opening && spot_is_inside(spot, opening, own->is_function && !own->is_kernel)) {
+        opening->depth++;
+        if (has_window)
+            pass->innermost = spot->stack;
+        return 0;
+    }
+    pass_close(thread, region);
+    opening_lose(cpu, opening, region);
+    return pass_open(cpu, thread, pass, spot, profile);
+}
+
+static __always_inline void pass_record(Cpu *cpu, Thread *thread, Pass *pass) {
+    if (unlikely(pass->sample.choice.profiles & CALIBRATION_BIT))
+        calibration_note(&pass->sample, SITE_REGION);
+    else
+        site_record(cpu, &pass->sample, thread);
+}
+
+GLOBAL int pass_end(Cpu *cpu, Thread *thread, Pass *pass, __u64 region) {
+    if (!cpu || !thread || !pass || OUT_OF_RANGE(region, REGIONS_MAX))
+        return 0;
     const __u32 switches = READ_ONCE(pass->measurement.window.switches);
+
     counters_close(cpu, &pass->now);
+    pass->cpu = cpu->id;
+    pass->cpu_switches = cpu->head.switches.count;
     pass_close(thread, region);
     const __u32 loss = READ_ONCE(pass->measurement.window.switches) != switches
                            ? LOSS_PREEMPTED
                            : site_end(cpu, &pass->measurement, &pass->now, &pass->sample);
+    opening_delete(pass->opening.frame, region);
     if (loss)
         return site_lose(cpu, &pass->measurement, loss);
     pass->sample.facts.inside = pass->inside;
-    site_record(cpu, &pass->sample, thread);
+    pass->sample.bias = BIAS_TRAP + pass->trap;
+    pass_record(cpu, thread, pass);
     return 0;
 }
 
-/* From Linux 6.13 a program's larger stack frames are in one place for each CPU, as if it could not run twice
- * at once there. These can: one thread preempts another, or a kprobe interrupts a uprobe. The kernel leaves a
- * program its ordinary stack if it has a tail call, even one that is never made. */
-static __always_inline void keep_own_stack(void) {
-    if (cpu_limit == 0)
-        bpf_tail_call(NULL, NULL, 0);
+/* Of `pass` it uses only the sample, since the window there may be another's. */
+GLOBAL int pass_end_by_clock(Cpu *cpu, Thread *thread, Pass *pass, const Opening *opening, __u64 region) {
+    if (!cpu || !thread || !pass || !opening || OUT_OF_RANGE(region, REGIONS_MAX))
+        return 0;
+    Sample *sample = &pass->sample;
+    __u64 profile = config.regions[region].profile;
+    if (OUT_OF_RANGE(profile, PROFILE_BITS))
+        return 0;
+
+    sample_describe(cpu, FIRST_REGION_SITE + region, sample);
+    sample->raw[SOURCE_WALL_TIME] = bpf_ktime_get_ns() - opening->began_ns;
+    sample->bias = BIAS_TRAP + TRAP_EMULATED;
+    sample->valid = 1U << SOURCE_WALL_TIME;
+    sample->switches = 0;
+    sample->runnable = 0;
+    sample->charges.any = false;
+    sample->choice.weights[profile] = 1;
+    opening_delete(opening->frame, region);
+    thread_note_comm(thread);
+    return record_sample(sample, thread, profile);
 }
 
-/* These two serve as uprobes and as kprobes. */
-SEC("kprobe")
-int pmusys_begin(struct pt_regs *regs) {
-    const __u64 region = bpf_get_attach_cookie(regs);
-    keep_own_stack();
-    hold_cpu();
-    region_begin(region, regs->sp, INSTRUCTION_POINTER(regs));
-    release_cpu();
-    return 0;
-}
+GLOBAL int region_end(const Spot *spot) {
+    Thread *thread = thread_find(bpf_get_current_task_btf());
+    Cpu *cpu = this_cpu();
+    __u64 region = spot ? spot->region : REGIONS_MAX;
+    if (!spot || !cpu || !thread || OUT_OF_RANGE(region, REGIONS_MAX))
+        return 0;
+    const RegionConfig *own = &config.regions[region];
 
-SEC("kprobe")
-int pmusys_end(struct pt_regs *regs) {
-    const __u64 region = bpf_get_attach_cookie(regs);
-    keep_own_stack();
-    hold_cpu();
-    region_end(region, regs->sp);
-    release_cpu();
-    return 0;
+    bool has_window = false;
+    Pass *pass =
+        region_admit(cpu, thread, region) || pass_is_open(thread, region) ? pass_find(thread, region) : NULL;
+    Opening *opening = pass ? opening_find(thread, pass, spot, region, &has_window) : NULL;
+    if (!pass || !opening)
+        return windows_charge(cpu, thread, spot->trap);
+
+    /* The kernel follows only so many nested returns, so there too the stack has the last word. */
+    const bool is_exact = own->is_function && !own->is_kernel;
+    const bool is_inner =
+        is_exact ? spot->stack < opening->stack
+                 : --opening->depth > 0 &&
+                       !(own->is_function && spot->stack >= opening->stack + RETURN_ADDRESS_SIZE);
+    if (is_inner) {
+        if (has_window)
+            pass->innermost = spot->stack;
+    } else if (is_exact &&
+               (spot->leaves || spot->stack != opening->stack || spot->address != opening->address)) {
+        if (has_window)
+            pass_close(thread, region);
+        opening_lose(cpu, opening, region);
+    } else {
+        if (has_window) {
+            pass_end(cpu, thread, pass, region);
+            windows_skip(cpu, thread, pass);
+        } else
+            pass_end_by_clock(cpu, thread, pass, opening, region);
+        if (!own->is_kernel)
+            windows_charge(cpu, thread, CHARGE_PASS);
+    }
+    return windows_charge(cpu, thread, spot->trap);
 }

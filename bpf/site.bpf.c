@@ -88,15 +88,7 @@ GLOBAL int site_end(const Cpu *cpu, const Measurement *measurement, const Readin
 
     ret->choice = measurement->choice;
     ret->choice.profiles &= profiles_as_of(measurement->serial);
-    ret->kind = config.sites[number].kind;
-    ret->bias = config.sites[number].bias;
-    ret->epoch = cpu->epoch;
-    ret->cpu_class = cpu->tail.classes[cpu->epoch & 1];
-    ret->returned = 0;
-    ret->bytes = 0;
-    ret->timer_period_ns = cpu->head.timer_period_ns;
-    ret->is_offered = false;
-    ret->facts = (RowKey){.site = number, .cpu = cpu->id};
+    sample_describe(cpu, number, ret);
     return window_close(&measurement->window, now, config.epochs[cpu->epoch & 1].dependent, ret);
 }
 

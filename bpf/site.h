@@ -22,11 +22,33 @@ int site_lose(const Cpu *cpu, Measurement *measurement, __u32 cause);
 /* In record.bpf.c. */
 int record_sample(Sample *sample, Thread *thread, __u64 profile);
 
-/* The sample is the current thread's. */
+/* All of a sample that does not come from its window. */
+static __always_inline void sample_describe(const Cpu *cpu, __u64 site, Sample *ret) {
+    ret->kind = config.sites[site].kind;
+    ret->bias = config.sites[site].bias;
+    ret->epoch = cpu->epoch;
+    ret->cpu_class = cpu->tail.classes[cpu->epoch & 1];
+    ret->returned = 0;
+    ret->bytes = 0;
+    ret->timer_period_ns = cpu->head.timer_period_ns;
+    ret->is_offered = false;
+    ret->facts = (RowKey){.site = site, .cpu = cpu->id};
+}
+
+/* For the hidden profile, in place of site_record(). */
+static __always_inline void calibration_note(const Sample *sample, SiteKind kind) {
+    HiddenWindow *last = &probe_stats.hidden[kind];
+    __builtin_memcpy(last->raw, sample->raw, sizeof(sample->raw));
+    last->valid = sample->valid;
+    last->switches = sample->switches;
+    last->count++;
+}
+
 static __always_inline const ClassBias *sample_class(const Sample *sample) {
     return &config.epochs[sample->epoch & 1].classes[sample->cpu_class % CPU_CLASSES];
 }
 
+/* The sample is the current thread's. */
 static __always_inline void site_record(Cpu *cpu, Sample *sample, Thread *thread) {
     const __u32 profiles = sample->choice.profiles;
     const ClassBias *calibration = sample_class(sample);
@@ -93,8 +115,19 @@ static __always_inline const BiasTable *sample_biases(const Sample *sample) {
     return &sample_class(sample)->tables[OUT_OF_RANGE(kind, BIAS_KINDS) ? BIAS_NONE : kind];
 }
 
+static __always_inline __u64 sample_charged(const Sample *sample, __u64 source) {
+    const __u64 *costs = sample_class(sample)->charges[source];
+    __u64 sum = 0;
+
+#pragma unroll
+    for (__u32 charge = 0; charge < CHARGE_KINDS; charge++)
+        sum += costs[charge] * sample->charges.counts[charge];
+    return sum;
+}
+
 static __always_inline __u64 sample_bias(const Sample *sample, const BiasTable *biases, __u64 source) {
-    return biases->window[source] + biases->each_switch[source] * sample->switches;
+    const __u64 own = biases->window[source] + biases->each_switch[source] * sample->switches;
+    return unlikely(sample->charges.any) ? own + sample_charged(sample, source) : own;
 }
 
 /* Net ns. The two times differ in their bias only at a switch. */

@@ -53,6 +53,12 @@ typedef struct Reading {
     struct bpf_perf_event_value last;
 } Reading;
 
+/* The probes of regions that have fallen into a window. */
+typedef struct Charges {
+    __u32 any; /* without this the counts are stale */
+    __u32 counts[CHARGE_KINDS];
+} Charges;
+
 /* A stretch of one thread's work. `at` is the reading at its start, moved on by what the CPUs counted
  * while the thread was away. */
 typedef struct Window {
@@ -65,6 +71,7 @@ typedef struct Window {
     __u8 has_blocked;
     __u8 gave_way; /* a counter was off the PMU before the last switch */
     __u8 loss;     /* a LossCause */
+    Charges charges;
 } Window;
 
 /* The profiles that measure something, and its weight in each: the number of calls that it stands for. */
@@ -99,6 +106,7 @@ typedef struct Sample {
     __s64 runnable; /* ns; the scheduler's figure, until record_sample() nets it */
     __u32 valid;    /* sources */
     __u32 switches;
+    Charges charges;
     __u8 kind;
     __u8 bias;
     __u8 epoch;
@@ -219,15 +227,28 @@ typedef struct PassKey {
     __u64 region;
 } PassKey;
 
-/* One thread's way through one region. */
+/* The outermost begin of a pass that has not ended. */
+typedef struct Opening {
+    __u64 frame; /* see OpeningKey */
+    __u64 stack; /* these two as in a Spot */
+    __u64 address;
+    __u64 began_ns;
+    __u32 serial;
+    __u32 depth;
+} Opening;
+
+/* One thread's window for one region. */
 typedef struct Pass {
     Measurement measurement;
-    __u64 stack; /* where the outermost begin was */
-    __u64 address;
-    __u32 depth;
-    __u32 serial;
+    Opening opening;    /* for user code, a copy of that in `openings` */
+    __u64 innermost;    /* the stack at its last probe */
+    __u64 cpu_switches; /* these two at `now` */
+    __u32 cpu;
     __u32 inside;
+    __u8 trap;
+    __u8 is_goroutine;
     Reading now;
+    Reading recorded;
     Sample sample;
 } Pass;
 

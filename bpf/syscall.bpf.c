@@ -210,10 +210,7 @@ GLOBAL int call_record(Cpu *cpu, __s64 returned, __u32 result, __u32 ending, __u
         return site_lose(cpu, &call->measurement, loss);
 
     if (unlikely(sample->choice.profiles & CALIBRATION_BIT)) {
-        __builtin_memcpy(probe_stats.calibration_raw, sample->raw, sizeof(sample->raw));
-        probe_stats.calibration_valid = sample->valid;
-        probe_stats.calibration_switches = sample->switches;
-        probe_stats.calibration_count++;
+        calibration_note(sample, SITE_SYSCALL);
         return 0;
     }
     if (unlikely(sample->choice.profiles & config.restricted))

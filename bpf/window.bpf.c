@@ -83,3 +83,26 @@ GLOBAL int window_resume(Window *window, const Reading *now) {
     window->valid = mask & ~failed;
     return 0;
 }
+
+GLOBAL int window_skip_counter(Window *window, const Reading *from, const Reading *to, __u64 index) {
+    if (!window || !from || !to || OUT_OF_RANGE(index, COUNTERS_MAX))
+        return 0;
+    const __u64 skipped = to->values[index] - from->values[index];
+    /* Until the first switch, a failed first reading must stay what it is. */
+    if ((__s64)(to->values[index] | from->values[index] | skipped) >= 0 &&
+        (window->switches != 0 || (__s64)window->at.values[index] >= 0))
+        window->at.values[index] += skipped;
+    return 0;
+}
+
+GLOBAL int window_skip(Window *window, const Reading *from, const Reading *to) {
+    if (!window || !from || !to || window->away)
+        return 0;
+    const __u32 mask = from->counters & to->counters;
+
+    window->at.clock += to->clock - from->clock;
+    window->began_ns += to->clock - from->clock;
+    FOR_EACH_COUNTER(i, mask)
+        window_skip_counter(window, from, to, i);
+    return 0;
+}

@@ -94,12 +94,23 @@ static __always_inline void window_reset(Window *window) {
     window->switches = 0;
     window->away = 0;
     window->gave_way = false;
+    window->charges.any = false;
     window->loss = LOSS_NONE;
 }
 
 /* `blocks` is false for a thread that stays runnable. */
 int window_suspend(Window *window, const Reading *now, __u32 blocks);
 int window_resume(Window *window, const Reading *now);
+/* Leaves out what was counted between two readings. */
+int window_skip(Window *window, const Reading *from, const Reading *to);
+
+static __always_inline void window_charge(Window *window, __u64 charge) {
+    if (window->away)
+        return;
+    if (!window->charges.any)
+        window->charges = (Charges){.any = true};
+    window->charges.counts[charge]++;
+}
 
 static __always_inline __u64 current_run_delay(void) {
     const struct task_struct *task = bpf_get_current_task_btf();
@@ -134,6 +145,7 @@ static __always_inline int window_close(const Window *window, const Reading *now
     ret->began_ns = began_ns;
     ret->switches = window->switches;
     ret->runnable = 0;
+    ret->charges = window->charges;
     if (has_switched)
         ret->runnable = (__s64)(window->has_blocked ? current_run_delay() - window->run_delay
                                                     : ret->raw[SOURCE_WALL_TIME]);

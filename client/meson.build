@@ -4,6 +4,7 @@ client_dependencies = [stacks, syscalls, dependency('ncursesw')]
 client_sources = files(
   'cmd/doctor.c',
   'cmd/list-events.c',
+  'cmd/list-programs.c',
   'cmd/list-syscalls.c',
   'cmd/list.c',
   'cmd/mark.c',

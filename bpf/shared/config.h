@@ -5,6 +5,7 @@
 #include <linux/types.h>
 
 #include "bpf/shared/budget.h"
+#include "bpf/shared/regions.h"
 #include "bpf/shared/row.h"
 
 #define CPUS_MAX 8192
@@ -47,7 +48,8 @@ typedef struct BiasTable {
 typedef enum BiasKind {
     BIAS_NONE, /* its table stays zero */
     BIAS_SYSCALL,
-    BIAS_KINDS,
+    BIAS_TRAP, /* a pass, plus the TrapKind of its begin */
+    BIAS_KINDS = BIAS_TRAP + TRAP_KINDS,
 } BiasKind;
 
 /* The bias depends on the kind of core, and on which counters count there: a read that fails is shorter. */
@@ -57,6 +59,7 @@ typedef struct ClassBias {
     __u32 counting;
     __u32 calibrated; /* the sources whose bias is known; the others are not valid yet */
     BiasTable tables[BIAS_KINDS];
+    __u64 charges[SOURCES_MAX][CHARGE_KINDS];
 } ClassBias;
 
 /* The bias that reading one set of counters gives. */
@@ -82,8 +85,7 @@ typedef enum SiteKind {
 #define FIRST_SPARE_SITE 1600 /* syscall numbers beyond the tables take these, first come first served */
 #define SPARE_SITES 63        /* and share the next one once they are gone */
 #define FIRST_REGION_SITE 1664
-#define REGIONS_MAX 16
-#define TIMESLICE_SITE 1680
+#define TIMESLICE_SITE (FIRST_REGION_SITE + REGIONS_MAX)
 #define SITES 1696
 
 /* The owner of a spare site; never 0. `abi` is 0 for native, 1 for 32-bit and 2 for x32. */
@@ -150,13 +152,6 @@ typedef struct ProfileConfig {
     __s64 over[COLUMNS_MAX];
     __u64 comms[COMMS_MAX][2];
 } __attribute__((aligned(64))) ProfileConfig;
-
-typedef struct RegionConfig {
-    __u32 profile;
-    __u32 serial; /* the profile's; 0 while the region is free */
-    __u32 is_function;
-    __u32 is_kernel;
-} RegionConfig;
 
 /* Generations are odd, so never the 0 of a new thread. */
 #define GENERATION_FIRST 1

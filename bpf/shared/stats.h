@@ -14,7 +14,7 @@ typedef struct Counts {
     __u64 interrupted;
     __u64 denied;
     __u64 lost;    /* started, and then dropped */
-    __u64 runtime; /* of all timeslices, measured or not */
+    __u64 runtime; /* of all timeslices, measured or not. For a region, the traps that its probes took */
 } Counts;
 
 #define COUNTS_INDEX(cpu, site) ((cpu)*SITES + (site))
@@ -118,6 +118,14 @@ typedef struct Histograms {
 
 /* ---- What the probe counts for all profiles together. ---- */
 
+/* The last window of the hidden profile, of one SiteKind. */
+typedef struct HiddenWindow {
+    __u64 count;
+    __u64 raw[SOURCES_MAX];
+    __u32 valid;
+    __u32 switches;
+} HiddenWindow;
+
 typedef struct ProbeStats {
     __u64 threads;
     __u64 no_memory;      /* calls and passes for which the kernel had no memory */
@@ -126,11 +134,7 @@ typedef struct ProbeStats {
     __u64 recordings;
     __u64 windows;  /* of profiles with Measure=auto */
     __u64 gave_way; /* changes whenever a window lacks a counter that it should have had */
-    /* The last window of the hidden profile. */
-    __u64 calibration_count;
-    __u64 calibration_raw[SOURCES_MAX];
-    __u32 calibration_valid;
-    __u32 calibration_switches;
+    HiddenWindow hidden[SITE_REGION + 1];
 } __attribute__((aligned(64))) ProbeStats;
 
 /* ---- The buckets of a histogram. ---- */

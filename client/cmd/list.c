@@ -5,7 +5,8 @@
 #include "client/cmd/command.h"
 #include "lib/util/nearest.h"
 
-static const Listing *const listings[] = {&listing_events, &listing_syscalls, &listing_classes};
+static const Listing *const listings[] = {&listing_events, &listing_syscalls, &listing_classes,
+                                          &listing_programs};
 
 typedef struct Request {
     const Listing *listing; /* NULL when none is named */
@@ -27,7 +28,7 @@ static int read_request(const Options *options, Request *ret, Error *error) {
     }
     if (!ret->listing && arguments->count == 2)
         return error_set(error, EINVAL, "usage",
-                         "there is no list of '%s'%s: there are events, syscalls and classes",
+                         "there is no list of '%s'%s: there are events, syscalls, classes and programs",
                          arguments->items[0], nearest_hint(&nearest));
     if (!ret->listing || arguments->count == 2)
         ret->word = arguments->items[arguments->count - 1];
@@ -38,6 +39,8 @@ static int read_request(const Options *options, Request *ret, Error *error) {
 static bool is_wanted(const Request *request, const Listing *listing, OutputFormat format) {
     if (request->listing)
         return listing == request->listing;
+    if (listing == &listing_programs) /* which takes root */
+        return false;
     return listing == &listing_events || format == OUTPUT_JSON || (format == OUTPUT_TEXT && request->word);
 }
 
@@ -101,7 +104,7 @@ static int run(const Options *options, Error *error) {
 
 const Command command_list = {
     .name = "list",
-    .usage = "[OPTION...] [events|syscalls|classes] [WORD]",
+    .usage = "[OPTION...] [events|syscalls|classes|programs] [WORD]",
     .summary = "Show the events and syscalls of this machine",
     .details = "Each event is tried, by the daemon if one is running. WORD is looked for in names\n"
                "and descriptions; for syscalls it may also be a set, such as %file or /^epoll.\n",

@@ -13,4 +13,5 @@ typedef struct Listing {
 
 extern const Listing listing_classes;
 extern const Listing listing_events;
+extern const Listing listing_programs;
 extern const Listing listing_syscalls;

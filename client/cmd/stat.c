@@ -6,9 +6,11 @@
 #include "client/output/format.h"
 #include "client/output/progress.h"
 #include "client/view/view.h"
+#include "lib/events/machine.h"
 #include "lib/report/merge.h"
 #include "lib/report/sort.h"
 #include "lib/util/clock.h"
+#include "lib/util/text.h"
 
 /* How often the daemon is asked for the progress, which also finds out that it has died. */
 #define LOOK_NS NS_PER_SECOND
@@ -25,6 +27,7 @@ typedef struct Stat {
     Buffer reply;
     int status; /* of the first run that failed */
     size_t n_failed;
+    StringList alarms; /* that have been shown */
 } Stat;
 
 static void stat_done(Stat *stat) {
@@ -33,6 +36,7 @@ static void stat_done(Stat *stat) {
     while (stat->n_runs > 0)
         report_free(stat->runs[--stat->n_runs]);
     free(stat->runs);
+    string_list_done(&stat->alarms);
     view_done(&stat->view);
     session_done(&stat->session);
 }
@@ -47,12 +51,26 @@ static void build_path(Stat *stat) {
     path_add_rows(&stat->path, &shape);
 }
 
+/* A region may be slowing the command a thousandfold, which cannot wait for its end. */
+static void show_alarms(Stat *stat, const Report *report) {
+    for (size_t i = 0; i < report->warnings.count; i++) {
+        const char *warning = report->warnings.items[i];
+        if (text_after_prefix(warning, WARNING_OF_REGION) && !string_list_contains(&stat->alarms, warning) &&
+            string_list_add(&stat->alarms, warning) == 0) {
+            progress_clear();
+            notice("%s", warning);
+        }
+    }
+}
+
 static int look(Stat *stat, Error *error) {
     const Session *session = &stat->session;
     CLEANUP(report_freep) Report *report = NULL;
     char run[48] = "";
 
     const int r = session_totals(session, &report, error);
+    if (r == 0)
+        show_alarms(stat, report);
     if (r < 0 || stat->options->interval_ms > 0 || !progress_is_visible())
         return r;
 

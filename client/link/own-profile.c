@@ -4,7 +4,9 @@
 
 #include "client/link/program.h"
 #include "client/link/request.h"
+#include "lib/util/file.h"
 #include "lib/util/json-writer.h"
+#include "lib/util/text.h"
 
 /* The profile ends with its owner. This is for a daemon that cannot see the owner, and lets a command that
  * has been stopped for some hours go on. */
@@ -15,12 +17,15 @@ static void region_add_absolute(Buffer *buffer, const char *spec) {
     const char *equals = strchr(spec, '=');
     const char *colon = strchr(spec, ':');
     const char *start = equals && colon && equals < colon ? equals + 1 : spec;
+    const bool is_keyword = text_after_prefix(start, "kernel:") || text_after_prefix(start, "bpf:");
+    if (colon && !is_keyword)
+        colon = start + file_path_length(start);
     AUTO_FREE char *binary = colon ? strndup(start, (size_t)(colon - start)) : NULL;
     AUTO_FREE char *found = NULL;
     AUTO_FREE char *directory = get_current_dir_name();
 
     /* What is left as it is, such as a library's bare name, is for the daemon to find or to explain. */
-    if (!binary || !directory || !*binary || binary[0] == '/' || strcmp(binary, "kernel") == 0) {
+    if (!binary || !directory || !*binary || binary[0] == '/' || is_keyword) {
         buffer_add(buffer, spec);
         return;
     }

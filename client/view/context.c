@@ -112,6 +112,9 @@ void legend_print(const Report *report, Output *output) {
         for (size_t j = 0; j < report->n_events; j++)
             near_bias |= report->rows.items[i].values[j].near_bias;
     }
+    for (size_t i = 0; i < report->regions.count; i++)
+        for (size_t j = 0; j < report->n_events; j++)
+            near_bias |= report->regions.items[i].values[j].near_bias;
     for (const ReportEvent *event = report->events; event < report->events + report->n_events; event++)
         if (event->meaning && event->counted)
             output_line(output, "On this CPU, %s counts %s.", event->name, event->meaning);

@@ -83,8 +83,6 @@ static int print_text(View *view, const Report *report, Error *error) {
     if (r == 0 && report->regions.count > 0) {
         fputc('\n', output->file);
         r = rows_print(report, ROWS_REGIONS, options, output, error);
-        if (view->n_shown == 0)
-            output_line(output, "Regions include the cost of their own probes, which ':u' events leave out.");
     }
     if (r == 0 && report->thread_totals.count > 0) {
         fputc('\n', output->file);

@@ -1,11 +1,14 @@
 probe_sources = files(
   'attachment.c',
-  'bias.c',
-  'calibration.c',
+  'calibration/bias.c',
+  'calibration/calibration.c',
+  'calibration/cost.c',
+  'calibration/trap-trial.c',
+  'calibration/trial.c',
   'clock.c',
-  'cost.c',
   'kernel-features.c',
   'probe.c',
+  'programs.c',
   'row-table.c',
   'settings.c',
   'sites.c',
@@ -15,7 +18,6 @@ probe_sources = files(
   'tasks.c',
   'trace-ring.c',
   'tracepoints.c',
-  'trial.c',
 )
 
 probe_lib = static_library('probe', probe_sources, probe_skeleton, dependencies: [counters, libbpf, regions, report])

@@ -12,7 +12,7 @@ static const struct {
     bool is_sampled;
 } kinds[SITE_KINDS] = {
     [SITE_SYSCALL] = {FIRST_NATIVE_SITE, BIAS_SYSCALL, true},
-    [SITE_REGION] = {FIRST_REGION_SITE, BIAS_NONE, false},
+    [SITE_REGION] = {FIRST_REGION_SITE, BIAS_TRAP, false},
     [SITE_TIMESLICE] = {TIMESLICE_SITE, BIAS_NONE, true},
 };
 

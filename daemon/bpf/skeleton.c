@@ -151,6 +151,32 @@ int skeleton_load(Probe *probe, Error *error) {
     return r < 0 ? probe_error(error, -r, "load the probe") : 0;
 }
 
+int skeleton_load_around(const Probe *probe, int target, const char *name, unsigned region,
+                         struct probe_bpf **ret) {
+    struct probe_bpf *copy = *ret = probe_bpf__open();
+    struct bpf_program *program;
+    struct bpf_map *map;
+    int r = 0;
+    if (!copy)
+        return -errno;
+
+    memcpy(copy->rodata, probe->bpf->rodata, sizeof(*copy->rodata));
+    copy->rodata->program_region = (uint8_t)region;
+    bpf_object__for_each_program(program, copy->obj) {
+        const bool is_wanted = program == copy->progs.pmusys_run || program == copy->progs.pmusys_ran;
+        bpf_program__set_autoload(program, is_wanted);
+        if (is_wanted && r == 0)
+            r = bpf_program__set_attach_target(program, target, name);
+    }
+    const struct bpf_map *original = NULL;
+    bpf_object__for_each_map(map, copy->obj) {
+        original = bpf_object__next_map(probe->bpf->obj, original);
+        if (map != copy->maps.rodata && r == 0)
+            r = bpf_map__reuse_fd(map, bpf_map__fd(original));
+    }
+    return r < 0 ? r : probe_bpf__load(copy);
+}
+
 void skeleton_unload(Probe *probe) {
     for (Hot hot = 0; hot < HOT_COUNT; hot++)
         bpf_link__destroy(probe->hot[hot].link);

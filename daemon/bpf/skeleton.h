@@ -70,6 +70,10 @@ static inline void profile_mask_set(ProfileMask *mask, unsigned profile, bool va
 /* Loads the programs that suit the kernel. `cpu_limit` is set. */
 int skeleton_load(Probe *probe, Error *error);
 void skeleton_unload(Probe *probe);
+/* Loads a copy that has the probe's maps, and only the two programs that make a region of the runs of
+ * another. Returns 0 or a negative errno. The copy is to be destroyed after a failure too. */
+int skeleton_load_around(const Probe *probe, int target, const char *name, unsigned region,
+                         struct probe_bpf **ret);
 
 /* Threads notice a change of scope or epoch in the ProbeConfig at this. */
 void skeleton_publish(const Probe *probe);

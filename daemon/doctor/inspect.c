@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "daemon/bpf/programs.h"
 #include "daemon/counters/catalogue.h"
 #include "daemon/doctor/checkup.h"
 #include "daemon/doctor/verify.h"
@@ -33,11 +34,14 @@ static int write_verification(JsonWriter *writer, Error *error) {
 static int write_answer(char *const *words, JsonWriter *writer, Error *error) {
     if (words[0] && strcmp(words[0], "events") == 0 && (!words[1] || !words[2]))
         return catalogue_write(words[1], writer, error);
+    if (words[0] && strcmp(words[0], "programs") == 0 && (!words[1] || !words[2]))
+        return programs_write(words[1], writer, error);
     if (words[0] && strcmp(words[0], "doctor") == 0 && !words[1])
         return write_checkup(writer, error);
     if (words[0] && strcmp(words[0], "verify") == 0 && !words[1])
         return write_verification(writer, error);
-    return error_set(error, EINVAL, "usage", "--inspect takes 'events [WORD]', 'doctor' or 'verify'");
+    return error_set(error, EINVAL, "usage",
+                     "--inspect takes 'events [WORD]', 'programs [WORD]', 'doctor' or 'verify'");
 }
 
 static void write_error(const Error *error, JsonWriter *writer) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/bpf/calibration.h"
+#include "daemon/bpf/calibration/calibration.h"
 #include "daemon/profile/host.h"
 #include "daemon/stacks/sampler.h"
 #include "lib/report/report.h"

@@ -7,6 +7,7 @@ profile_sources = files(
   'policy.c',
   'profile-set.c',
   'profile.c',
+  'region-guard.c',
   'scope.c',
   'spec.c',
   'trace-json.c',

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "daemon/bpf/cost.h"
+#include "daemon/bpf/calibration/cost.h"
 #include "daemon/bpf/settings.h"
 #include "daemon/bpf/sites.h"
 

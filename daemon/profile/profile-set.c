@@ -74,11 +74,21 @@ static Profile *first_counting(Profile *const *profiles, size_t count) {
     return first;
 }
 
+static unsigned traps_of(Profile *const *profiles, size_t count) {
+    unsigned traps = 0;
+
+    for (size_t i = 0; i < count; i++)
+        for (size_t region = 0; region < profiles[i]->n_regions; region++)
+            traps |= region_traps(&profiles[i]->regions[region]);
+    return traps;
+}
+
 /* Counters that were closed are no longer read, which changes the bias of the others. */
 static void settle(ProfileSet *set, bool counters_were_replaced) {
     const Profile *primary = first_counting(set->profiles, set->count);
     Error error;
 
+    set->engine.calibration.traps = traps_of(set->profiles, set->count);
     if (!primary)
         engine_detach(&set->engine);
     else if (upkeep_calibrate(set, counters_were_replaced, &error) < 0)
@@ -131,6 +141,7 @@ static int exchange(ProfileSet *set, Batch *incoming, Batch *outgoing, Error *er
 
     if (r == 0 && first_counting(incoming->items, incoming->count))
         r = engine_attach(&set->engine, error);
+    set->engine.calibration.traps |= traps_of(incoming->items, incoming->count);
     if (r == 0 && incoming->count > 0)
         r = upkeep_calibrate(set, displaces, error);
     for (size_t i = 0; r == 0 && i < incoming->count; i++) {

@@ -16,15 +16,19 @@
 #define STACKS_MAX_FOR_ROOT 65536
 
 static int resolve_regions(Profile *profile, Error *error) {
-    const StringList *texts = &profile->spec.regions;
+    const ProfileSpec *spec = &profile->spec;
+    const StringList *texts = &spec->regions;
+    const bool sees_targets = !spec->from_exec && spec->pid_namespace == 0;
+    const IdList *targets = !sees_targets ? &(IdList){0} : spec->pids.count > 0 ? &spec->pids : &spec->tids;
 
     profile->regions = calloc(texts->count + 1, sizeof(Region));
     if (!profile->regions)
         return error_no_memory(error);
     for (size_t i = 0; i < texts->count; i++) {
-        const int r = region_resolve(texts->items[i], &profile->regions[i], error);
+        const int r = region_resolve(texts->items[i], targets, &profile->regions[i], error);
         if (r < 0)
             return r;
+        profile->n_regions++;
         for (size_t earlier = 0; earlier < i; earlier++)
             if (strcmp(profile->regions[earlier].name, profile->regions[i].name) == 0)
                 return error_set(error, EINVAL, "bad-region", "two regions are named '%s'",
@@ -165,7 +169,7 @@ void profile_free(Profile *profile) {
     sampling_done(&profile->sampling);
     if (profile->stats)
         stop(profile);
-    for (size_t i = 0; profile->regions && i < profile->spec.regions.count; i++)
+    for (size_t i = 0; i < profile->n_regions; i++)
         region_done(&profile->regions[i]);
     free(profile->regions);
     free(profile->demands);
@@ -194,6 +198,9 @@ int profile_update(Profile *profile) {
     sampler_read(profile->engine->sampler);
     const int r = profile_read(profile, TOTALS_ALL);
     columns_note_sums(&profile->columns, &profile->totals.rows);
+    for (size_t i = 0; i < profile->n_regions; i++)
+        region_guard_check(&profile->guards[i], &profile->regions[i], profile->attachments[i],
+                           &profile->totals.rows, &profile->engine->calibration);
     return r;
 }
 
@@ -241,18 +248,12 @@ Losses profile_losses(const Profile *profile) {
 }
 
 static void add_warnings(const Profile *profile, Report *report) {
-    bool may_throw = false;
-
     if (scope_is_targeted(&profile->scope) && stats_map_profile(profile->stats).saw_seccomp)
         report_add_text(report, &report->warnings,
                         "A target has a seccomp filter. Its cost is outside the window, and in no row; "
                         "the region kernel:__seccomp_filter measures it.");
-    for (size_t i = 0; i < profile->spec.regions.count; i++)
-        may_throw |= profile->regions[i].may_throw;
-    if (may_throw)
-        report_add_text(report, &report->warnings,
-                        "A region is a C++ or Rust function. An exception or a panic that leaves it aborts "
-                        "the program, in any process that runs the file. A pair of lines is safe.");
+    for (size_t i = 0; i < profile->n_regions; i++)
+        region_guard_warn(&profile->guards[i], &profile->regions[i], report);
     if (!profile_counts_calls(profile) && sampling_skips_cpus(&profile->sampling))
         report_add_text(report, &report->warnings,
                         "The time on nohz_full CPUs is left out: only root's 'pmusys stat' samples those.");

@@ -6,6 +6,7 @@
 #include "daemon/bpf/attachment.h"
 #include "daemon/profile/columns.h"
 #include "daemon/profile/demand.h"
+#include "daemon/profile/region-guard.h"
 #include "daemon/profile/scope.h"
 #include "daemon/store/breakdown.h"
 #include "daemon/store/high-water.h"
@@ -24,6 +25,7 @@ typedef struct Profile {
     Scope scope;
     Columns columns;
     Region *regions;
+    size_t n_regions; /* that have been resolved */
 
     /* From profile_start(). */
     unsigned bit;
@@ -34,6 +36,7 @@ typedef struct Profile {
     uint64_t flushed_ns;
     StatsMap *stats;
     Attachment *attachments[PROFILE_REGIONS_MAX];
+    RegionGuard guards[PROFILE_REGIONS_MAX];
     Totals totals;
     Breakdown breakdown;
     Demand *demands; /* by site, for Measure=auto */

@@ -144,3 +144,30 @@ bool binary_offset(const Binary *binary, uint64_t address, uint64_t section_flag
     }
     return false;
 }
+
+void binary_visit_symbols(const Binary *binary, SymbolVisitor *visit, void *userdata) {
+    for (Elf_Scn *section = NULL; binary && (section = elf_nextscn(binary->elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+            continue;
+
+        Elf_Data *data = elf_getdata(section, NULL);
+        GElf_Sym symbol;
+        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+            const char *name = elf_strptr(binary->elf, header.sh_link, symbol.st_name);
+            if (name && *name)
+                visit(userdata, name, &symbol);
+        }
+    }
+}
+
+bool binary_is_go(const Binary *binary) {
+    return binary_section(binary, ".go.buildinfo", NULL) || binary_section(binary, ".note.go.buildid", NULL);
+}
+
+bool binary_is_same_file(const Binary *a, const Binary *b) {
+    struct stat first;
+    struct stat second;
+    return fstat(a->fd, &first) == 0 && fstat(b->fd, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}

@@ -33,3 +33,9 @@ DEFINE_CLEANUP(Dwarf, dwarf_end)
 Elf_Scn *binary_section(const Binary *binary, const char *name, GElf_Shdr *ret_header);
 /* Where an address is in the file. False unless it is in a section with the flag, such as SHF_EXECINSTR. */
 bool binary_offset(const Binary *binary, uint64_t address, uint64_t section_flag, uint64_t *ret);
+
+typedef void SymbolVisitor(void *userdata, const char *name, const GElf_Sym *symbol);
+/* Those with a name, of both tables. */
+void binary_visit_symbols(const Binary *binary, SymbolVisitor *visit, void *userdata);
+bool binary_is_go(const Binary *binary);
+bool binary_is_same_file(const Binary *a, const Binary *b);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "daemon/regions/code/exits.h"
 #include "daemon/regions/debug-file.h"
 #include "daemon/regions/symbol-name.h"
 
@@ -10,8 +11,7 @@
 typedef struct Search {
     const Binary *binary;
     const char *name;
-    Places *places;
-    bool may_throw;
+    Places entries; /* with addresses for offsets */
     Nearest nearest;
     /* What else has the name. */
     bool is_indirect;
@@ -21,25 +21,8 @@ typedef struct Search {
     bool is_inlined;
 } Search;
 
-typedef void SymbolVisitor(Search *search, const char *name, const GElf_Sym *symbol);
-
-static void visit_symbols(const Binary *file, SymbolVisitor *visit, Search *search) {
-    for (Elf_Scn *section = NULL; file && (section = elf_nextscn(file->elf, section));) {
-        GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
-            continue;
-
-        Elf_Data *data = elf_getdata(section, NULL);
-        GElf_Sym symbol;
-        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-            const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
-            if (name && *name)
-                visit(search, name, &symbol);
-        }
-    }
-}
-
-static void collect(Search *search, const char *name, const GElf_Sym *symbol) {
+static void collect(void *userdata, const char *name, const GElf_Sym *symbol) {
+    Search *search = userdata;
     if (!symbol_matches(name, search->name))
         return;
 
@@ -54,11 +37,11 @@ static void collect(Search *search, const char *name, const GElf_Sym *symbol) {
     else if (symbol->st_value == search->binary->header.e_entry && strcmp(name, "_start") == 0)
         search->is_entry_point = true;
     else if (binary_offset(search->binary, symbol->st_value, SHF_EXECINSTR, &offset))
-        places_add(search->places, (Place){.offset = offset});
-    search->may_throw |= offset != 0 && symbol_is_mangled(name);
+        places_add(&search->entries, (Place){.offset = symbol->st_value});
 }
 
-static void suggest(Search *search, const char *name, const GElf_Sym *symbol) {
+static void suggest(void *userdata, const char *name, const GElf_Sym *symbol) {
+    Search *search = userdata;
     if (symbol->st_shndx == SHN_UNDEF || GELF_ST_TYPE(symbol->st_info) != STT_FUNC)
         return;
     /* The versions of an indirect function have its name inside theirs: __strlen_avx2. */
@@ -94,8 +77,8 @@ static int explain(Search *search, const Binary *debug, const char *no_symbols, 
         return bad_region(
             error, "%.200s only calls '%.100s'; name the library that has it, as in libc:malloc", path, name);
 
-    visit_symbols(search->binary, suggest, search);
-    visit_symbols(debug, suggest, search);
+    binary_visit_symbols(search->binary, suggest, search);
+    binary_visit_symbols(debug, suggest, search);
     const char *hint = nearest_hints(&search->nearest);
     if (search->is_indirect)
         return bad_region(
@@ -118,42 +101,29 @@ static int explain(Search *search, const Binary *debug, const char *no_symbols, 
                       name, hint);
 }
 
-/* A return probe swaps the return address on the stack for its own, which some code does not survive. */
-static int check_return_probe(const Binary *binary, const char *name, Error *error) {
-    static const char *const use_return_address[] = {
-        "setjmp", "sigsetjmp", "vfork", "getcontext", "swapcontext", "dlopen", "dlmopen", "dlsym", "dlvsym",
-    };
-
-    if (binary_section(binary, ".go.buildinfo", NULL) || binary_section(binary, ".note.go.buildid", NULL))
-        return bad_region(error, "%.200s is a Go program, which a probe on a return would crash; " USE_A_PAIR,
-                          binary->path);
-    for (size_t i = 0; i < ARRAY_SIZE(use_return_address); i++)
-        if (strcmp(name + strspn(name, "_"), use_return_address[i]) == 0)
-            return bad_region(error,
-                              "'%s' uses its return address, which a probe would change; " USE_A_PAIR
-                              " around the call",
-                              use_return_address[i]);
-    return 0;
-}
-
-int functions_find(const Binary *binary, const char *name, Places *places, bool *ret_may_throw,
-                   Error *error) {
-    const int r = check_return_probe(binary, name, error);
-    if (r < 0)
-        return r;
-
+int functions_find(const Binary *binary, const char *name, Region *region, Error *error) {
     CLEANUP(binary_freep) Binary *debug = NULL;
     Error why = {0};
     const bool lacks_symbols =
         !binary_section(binary, ".symtab", NULL) && debug_file_open(binary, &debug, &why) < 0;
 
-    Search search = {.binary = binary, .name = name, .places = places, .nearest = nearest_start(name)};
-    visit_symbols(binary, collect, &search);
+    Search search = {.binary = binary, .name = name, .nearest = nearest_start(name)};
+    binary_visit_symbols(binary, collect, &search);
     /* What a library exports is what its users mean, rather than a static function of the same name. */
-    if (places->count == 0)
-        visit_symbols(debug, collect, &search);
-    if (places->count == 0 || search.is_indirect)
+    if (search.entries.count == 0)
+        binary_visit_symbols(debug, collect, &search);
+    if (search.entries.count == 0 || search.is_indirect)
         return explain(&search, debug, lacks_symbols ? why.message : NULL, error);
-    *ret_may_throw = search.may_throw;
-    return 0;
+
+    int r = 0;
+    region->begin.overflowed = search.entries.overflowed;
+    for (size_t i = 0; r == 0 && i < search.entries.count; i++)
+        r = exits_find(binary, debug, search.entries.items[i].offset, region, error);
+    if (r == 0 && region->end.count == 0)
+        return bad_region(
+            error,
+            "'%.100s' never returns, or only through a jump into another file or through a pointer; "
+            "name its caller or its callee",
+            name);
+    return r;
 }

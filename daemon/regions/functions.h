@@ -3,5 +3,5 @@
 #include "daemon/regions/binary.h"
 #include "daemon/regions/places.h"
 
-/* Adds the entry of every function of that name: overloads, instances and the compiler's copies. */
-int functions_find(const Binary *binary, const char *name, Places *places, bool *ret_may_throw, Error *error);
+/* Adds the begins and ends of all functions of that name. */
+int functions_find(const Binary *binary, const char *name, Region *region, Error *error);

@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 #include <glob.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "daemon/regions/places.h"
 #include "lib/util/buffer.h"
@@ -38,13 +37,6 @@ static int list_folders(StringList *folders) {
     return string_list_split(folders, BUILT_IN_FOLDERS, ":");
 }
 
-static bool is_same_file(const Binary *a, const Binary *b) {
-    struct stat first;
-    struct stat second;
-    return fstat(a->fd, &first) == 0 && fstat(b->fd, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 /* Gives NULL when the folder has no such library. */
 static int open_in_folder(const char *folder, const char *name, Binary **ret, Error *error) {
     CLEANUP(buffer_done) Buffer pattern = {0};
@@ -60,7 +52,7 @@ static int open_in_folder(const char *folder, const char *name, Binary **ret, Er
         CLEANUP(binary_freep) Binary *candidate = NULL;
         if (binary_open(paths.gl_pathv[i], &candidate, NULL) < 0 || !binary_is_native(candidate))
             continue;
-        if (found && !is_same_file(found, candidate))
+        if (found && !binary_is_same_file(found, candidate))
             return bad_region(error, "'%.100s' may be %.200s or %.200s; give the path of one", name,
                               found->path, candidate->path);
         if (!found)

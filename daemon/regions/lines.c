@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "daemon/regions/code/loops.h"
 #include "daemon/regions/debug-file.h"
 #include "daemon/regions/line-copies.h"
 #include "lib/util/buffer.h"
@@ -11,6 +12,7 @@
 
 typedef struct Search {
     const Binary *binary;
+    const Binary *debug;
     char *file;
     int line;
     Places *places;
@@ -146,12 +148,7 @@ static int search_file(Search *search, Dwarf_Die *unit, Dwarf_Die *functions, co
         search->source = TAKE_PTR(source);
 
     line_rows_choose(&rows, functions);
-    for (size_t i = 0; i < rows.count; i++) {
-        Place place = {0};
-        if (rows.items[i].chosen &&
-            binary_offset(search->binary, rows.items[i].address, SHF_EXECINSTR, &place.offset))
-            places_add(search->places, place);
-    }
+    loops_add_places(search->binary, search->debug, unit, &rows, search->places);
     return 0;
 }
 
@@ -207,7 +204,8 @@ int lines_find(const Binary *binary, const char *file, int line, Places *places,
         return r;
 
     CLEANUP(search_done)
-    Search search = {.binary = binary, .file = path_simplify("", file), .line = line, .places = places};
+    Search search = {
+        .binary = binary, .debug = debug, .file = path_simplify("", file), .line = line, .places = places};
     if (!search.file)
         return error_no_memory(error);
     search.nearest = nearest_start(basename(file));

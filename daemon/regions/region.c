@@ -2,14 +2,19 @@
 
 #include <string.h>
 
+#include "daemon/regions/code/code.h"
 #include "daemon/regions/functions.h"
 #include "daemon/regions/kernel.h"
 #include "daemon/regions/library.h"
 #include "daemon/regions/lines.h"
+#include "daemon/regions/mapped.h"
 #include "daemon/regions/syntax.h"
 #include "daemon/regions/usdt.h"
 
-static int open_named(const char *name, Binary **ret, Error *error) {
+static int open_named(const char *name, const IdList *pids, Binary **ret, Error *error) {
+    const int r = mapped_open(name, pids, ret, error);
+    if (r < 0 || *ret)
+        return r;
     if (!strchr(name, '/'))
         return library_open(name, ret, error);
     if (name[0] != '/')
@@ -23,56 +28,69 @@ static int find_point(const Binary *binary, const Point *point, Places *places, 
                                      : lines_find(binary, point->file, point->line, places, error);
 }
 
-static int find_pair(const Binary *binary, const RegionSyntax *syntax, Places *begin, Places *end,
-                     Error *error) {
-    int r = find_point(binary, &syntax->begin, begin, error);
-    if (r >= 0)
-        r = find_point(binary, &syntax->end, end, error);
-
-    /* The kernel runs two probes on one instruction in no promised order. */
-    for (size_t i = 0; r >= 0 && i < begin->count; i++)
-        if (places_contain(end, begin->items[i].offset))
-            return bad_region(error, "it begins and ends at the same instruction. A region stops before its "
-                                     "end, so choose a later one.");
-    return r;
+static int find_places(const Binary *binary, const RegionSyntax *syntax, Region *region, Error *error) {
+    if (syntax->kind == REGION_FUNCTION)
+        return functions_find(binary, syntax->function, region, error);
+    const int r = find_point(binary, &syntax->begin, &region->begin, error);
+    return r < 0 ? r : find_point(binary, &syntax->end, &region->end, error);
 }
 
-static int resolve_in_binary(const RegionSyntax *syntax, Region *region, Error *error) {
-    CLEANUP(binary_freep) Binary *binary = NULL;
-    int r = open_named(syntax->binary, &binary, error);
-    if (r < 0)
-        return r;
-    r = binary_check_runnable(binary, error);
-    if (r < 0)
-        return r;
-
-    Places begin = {0};
-    Places end = {0};
-    r = syntax->kind == REGION_PAIR
-            ? find_pair(binary, syntax, &begin, &end, error)
-            : functions_find(binary, syntax->function, &begin, &region->may_throw, error);
-    if (r < 0)
-        return r;
-    if (begin.overflowed || end.overflowed)
-        return bad_region(error, "%.300s has more than %d copies of that code; name one of them, or a caller",
-                          binary->path, PLACES_MAX);
-
-    region->begin = begin;
-    region->end = end;
-    region->path = TAKE_PTR(binary->path);
+static int check_places(const Binary *binary, const Region *region, Error *error) {
+    if (region->begin.overflowed || region->end.overflowed)
+        return bad_region(
+            error, "in %.300s that code has more than %d begins or ends; name one copy of it, or a caller",
+            binary->path, PLACES_MAX);
+    /* The kernel runs two probes on one instruction in no promised order. */
+    for (size_t i = 0; i < region->begin.count; i++)
+        if (places_contain(&region->end, region->begin.items[i].offset))
+            return bad_region(error, "it begins and ends at the same instruction. %s",
+                              region->kind == REGION_PAIR
+                                  ? "A region stops before its end, so choose a later one."
+                                  : "The function does nothing of its own.");
     return 0;
 }
 
-int region_resolve(const char *text, Region *ret, Error *error) {
+static void set_traps(const Binary *binary, Places *places) {
+    for (Place *place = places->items; place < places->items + places->count; place++)
+        place->trap = code_trap_at(binary, place->offset);
+}
+
+static int resolve_in_binary(const RegionSyntax *syntax, const IdList *pids, Region *region, Error *error) {
+    CLEANUP(binary_freep) Binary *binary = NULL;
+    int r = open_named(syntax->binary, pids, &binary, error);
+    if (r < 0)
+        return r;
+
+    region->is_go = binary_is_go(binary);
+    r = binary_check_runnable(binary, error);
+    if (r == 0)
+        r = find_places(binary, syntax, region, error);
+    if (r == 0)
+        r = check_places(binary, region, error);
+    if (r < 0)
+        return r;
+
+    set_traps(binary, &region->begin);
+    set_traps(binary, &region->end);
+    region->path = TAKE_PTR(binary->path);
+    region->fd = TAKE_FD(binary->fd);
+    return 0;
+}
+
+int region_resolve(const char *text, const IdList *pids, Region *ret, Error *error) {
     CLEANUP(region_syntax_done) RegionSyntax syntax = {0};
     int r = region_syntax_parse(text, &syntax, error);
     if (r < 0)
         return r;
 
-    Region region = {.kind = syntax.kind};
+    Region region = {.kind = syntax.kind, .fd = -1};
     snprintf(region.name, sizeof(region.name), "%s", syntax.name);
-    r = syntax.kind == REGION_KERNEL ? kernel_function_find(syntax.function, &region.kernel_function, error)
-                                     : resolve_in_binary(&syntax, &region, error);
+    if (syntax.kind == REGION_KERNEL)
+        r = kernel_function_find(syntax.function, &region.function, error);
+    else if (syntax.kind == REGION_PROGRAM)
+        r = (region.function = strdup(syntax.function)) ? 0 : error_no_memory(error);
+    else
+        r = resolve_in_binary(&syntax, pids, &region, error);
     if (r < 0) {
         error_prefix(error, "region '%s': ", syntax.name);
         return r;
@@ -82,7 +100,14 @@ int region_resolve(const char *text, Region *ret, Error *error) {
 }
 
 void region_done(Region *region) {
+    closep(&region->fd);
     free(region->path);
-    free(region->kernel_function);
-    *region = (Region){0};
+    free(region->function);
+    *region = (Region){.fd = -1};
+}
+
+unsigned region_traps(const Region *region) {
+    if (region->kind == REGION_KERNEL)
+        return 1U << TRAP_KPROBE;
+    return region->kind == REGION_PROGRAM ? 1U << TRAP_TRAMPOLINE : USER_TRAPS;
 }

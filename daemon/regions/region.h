@@ -1,17 +1,12 @@
 #pragma once
 
 #include "daemon/regions/syntax.h"
+#include "lib/util/list.h"
 
-typedef struct Region {
-    char name[REGION_NAME_MAX + 1];
-    RegionKind kind;
-    char *path;
-    char *kernel_function;
-    Places begin;
-    Places end;
-    bool may_throw; /* a function of C++ or Rust: unwinding past a return probe aborts the program */
-} Region;
-
-/* Parses "NAME=BINARY:FUNCTION" and the other forms, and finds the code. Fails with "bad-region". */
-int region_resolve(const char *text, Region *ret, Error *error);
+/* Parses "NAME=BINARY:FUNCTION" and the other forms, and finds the code. A file that the processes have
+ * mapped comes before any other. Fails with "bad-region". */
+int region_resolve(const char *text, const IdList *pids, Region *ret, Error *error);
+/* Only for one that was resolved. */
 void region_done(Region *region);
+/* A bit for each TrapKind that it needs calibrated. */
+unsigned region_traps(const Region *region);

@@ -31,7 +31,7 @@ static size_t symbol_base_length(const char *symbol) {
     return length;
 }
 
-bool symbol_is_mangled(const char *symbol) {
+static bool symbol_is_mangled(const char *symbol) {
     return text_after_prefix(symbol, "_Z") || text_after_prefix(symbol, "_R");
 }
 

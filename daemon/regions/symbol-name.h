@@ -6,9 +6,6 @@
 
 /* What compilers do to the names of functions. */
 
-/* Whether it is a name of C++ or Rust. */
-bool symbol_is_mangled(const char *symbol);
-
 /* Whether the user means this symbol: by its own name, by its base name, or in C++ and Rust by its name in
  * the source, with or without parameters and template arguments. White space does not matter. */
 bool symbol_matches(const char *symbol, const char *typed);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/regions/places.h"
+#include "lib/util/file.h"
 #include "lib/util/parse.h"
 #include "lib/util/text.h"
 
@@ -14,7 +15,7 @@
 
 #define FORMS                                                        \
     "write NAME=BINARY:FUNCTION, NAME=BINARY:file.c:10..file.c:20, " \
-    "NAME=BINARY:usdt:provider:begin..usdt:provider:end or NAME=kernel:FUNCTION"
+    "NAME=BINARY:usdt:provider:begin..usdt:provider:end, NAME=kernel:FUNCTION or NAME=bpf:PROGRAM"
 
 /* "usdt::f" is a function in a C++ namespace. */
 static bool starts_as_usdt(const char *text) {
@@ -60,6 +61,11 @@ static int parse_point(char *text, const char *same_file, Point *ret, Error *err
 }
 
 static int parse_code(char *code, RegionSyntax *syntax, Error *error) {
+    if (strcmp(syntax->binary, "bpf") == 0) {
+        syntax->kind = REGION_PROGRAM;
+        syntax->function = code;
+        return 0;
+    }
     const bool in_kernel = strcmp(syntax->binary, "kernel") == 0;
     char *dots = starts_as_usdt(code) ? strstr(code, "..") ?: strchr(code, '\0') : after_line_number(code);
     if (!dots) {
@@ -96,8 +102,8 @@ int region_syntax_parse(const char *text, RegionSyntax *ret, Error *error) {
         return bad_region(error, "'%.100s' cannot name a region; use up to %d letters, digits, '.', '-', '_'",
                           syntax.name, REGION_NAME_MAX);
 
-    char *colon = strchr(equals + 1, ':');
-    if (!colon || colon == equals + 1 || colon[1] == '\0')
+    char *colon = equals + 1 + (equals[1] == '/' ? file_path_length(equals + 1) : strcspn(equals + 1, ":"));
+    if (!*colon || colon == equals + 1 || colon[1] == '\0')
         return bad_region(error, "the region '%.200s' needs a binary and a place in it; " FORMS, text);
     *colon = '\0';
     syntax.binary = equals + 1;

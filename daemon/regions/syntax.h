@@ -2,14 +2,6 @@
 
 #include "daemon/regions/places.h"
 
-#define REGION_NAME_MAX 63
-
-typedef enum RegionKind {
-    REGION_FUNCTION, /* from each place of `begin` to its return */
-    REGION_PAIR,     /* from a place of `begin` to one of `end`: source lines or USDT probes */
-    REGION_KERNEL,   /* from the entry of a kernel function to its return */
-} RegionKind;
-
 typedef enum PointKind {
     POINT_LINE,
     POINT_USDT,
@@ -35,6 +27,7 @@ typedef struct RegionSyntax {
     Point end;
 } RegionSyntax;
 
-/* Opens no file. Fails with "bad-region". */
+/* The binary ends at the first colon before which there is a file, or else at the first. Fails with
+ * "bad-region". */
 int region_syntax_parse(const char *text, RegionSyntax *ret, Error *error);
 void region_syntax_done(RegionSyntax *syntax);

@@ -77,6 +77,9 @@ static Value read_value(const Row *row, unsigned column) {
 static Value wait_value(const Row *row, bool blocked) {
     Value value = read_value(row, COLUMN_WALL_TIME);
     const Value cpu = read_value(row, COLUMN_CPU_TIME);
+    if (!cpu.present ||
+        cpu.coverage < value.coverage) /* passes with only their wall time are not like the others */
+        return (Value){.total = NAN, .mean = NAN, .raw_total = NAN, .coverage = NAN};
     const double off_cpu = value.total - cpu.total;
     const double runnable = off_cpu - row->sum.runnable <= row->sum.switches ? off_cpu : row->sum.runnable;
 

@@ -124,6 +124,16 @@ static void set_distribution(const Build *build, unsigned site, unsigned column,
                 bucket_low(i), i + 1 < HISTOGRAM_BUCKETS ? bucket_low(i + 1) : 0x1p63, weights[i]};
 }
 
+/* The traps of regions vary by about this share of their cost. */
+#define TRAP_ERROR 0.3
+
+static double bias_error(const Build *build, const ReportEvent *event, Value value, const Row *sums) {
+    const double subtracted = (value.raw_total - value.total) / sums->sum.weight;
+    const double of_traps =
+        build->profile->n_regions > 0 && event->bias_cold > event->bias ? subtracted * TRAP_ERROR : 0;
+    return fmax(fmax(event->bias_cold - event->bias, of_traps), 0);
+}
+
 /* Absent where the event has no column, and never a 0 for one that is not being counted. A timeslice ends
  * when its thread leaves the CPU, so it has no wall time. */
 static void set_value(const Build *build, SiteKind kind, const TableRow *from, size_t index,
@@ -147,8 +157,8 @@ static void set_value(const Build *build, SiteKind kind, const TableRow *from, s
     }
     ret->mean = value.mean;
     ret->coverage = value.coverage;
-    ret->near_bias = kind == SITE_SYSCALL && column_is_read(column) &&
-                     value.mean < fmax(event->bias_cold - event->bias, 0);
+    ret->near_bias = kind != SITE_TIMESLICE && column_is_read(column) &&
+                     value.mean < bias_error(build, event, value, from->sums);
     ret->per_byte = from->has_bytes && from->sums->sum.bytes >= 1 ? value.total / from->sums->sum.bytes : NAN;
     if (!from->is_whole_site || kind == SITE_TIMESLICE || !column_is_read(column) ||
         from->sums->columns[column].weight <= 0)

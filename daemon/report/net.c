@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "daemon/bpf/cost.h"
+#include "daemon/bpf/calibration/cost.h"
 #include "daemon/report/estimate.h"
 #include "daemon/report/steps.h"
 

@@ -109,8 +109,13 @@ void build_remarks(Build *build) {
         report, &report->notes,
         "A syscall is measured from sys_enter to sys_exit. That includes interrupts, and leaves out "
         "seccomp filters, the kernel's entry and exit code, and page faults that the call causes later.");
-    if (report->regions.present)
-        report_add_text(report, &report->notes,
-                        "No bias is subtracted from regions: each pass includes part of the cost of its two "
-                        "probes, which :u events leave out.");
+    for (const ReportRow *row = report->regions.items; row < report->regions.items + report->regions.count;
+         row++)
+        if (row->measured > 0 && !(row->values[report_find_event(report, "cpu-time")].coverage >= 1)) {
+            report_add_text(
+                report, &report->warnings,
+                "Some passes moved to another thread, or another fibre began one meanwhile. Those have "
+                "only their wall time, and the other totals are scaled up from the rest.");
+            break;
+        }
 }

@@ -25,6 +25,8 @@ bool machine_has_nmi_watchdog(void);
 
 /* Most VMs give this reason for every report, so tables shorten it. */
 #define REASON_NO_PMU "this machine has no PMU (a VM without PMU access?). See 'pmusys doctor'"
+/* `stat` shows a warning that starts so at once. */
+#define WARNING_OF_REGION "The region "
 /* `stat -r` knows by this one which events to take in its next run. */
 #define REASON_CROWDED                                                                                     \
     "the PMU has too few counters for all the events. Ask for fewer, or spread them over runs with 'stat " \

@@ -1,7 +1,9 @@
 #include "lib/util/file.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "lib/util/buffer.h"
 #include "lib/util/text.h"
@@ -50,4 +52,17 @@ int file_read_line(const char *path, char **ret) {
     text_trim(text);
     *ret = text;
     return 0;
+}
+
+size_t file_path_length(const char *text) {
+    char path[PATH_MAX];
+    struct stat status;
+
+    for (const char *colon = strchr(text, ':'); colon && colon - text < PATH_MAX;
+         colon = strchr(colon + 1, ':')) {
+        snprintf(path, sizeof(path), "%.*s", (int)(colon - text), text);
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+            return (size_t)(colon - text);
+    }
+    return strcspn(text, ":");
 }

@@ -13,3 +13,7 @@ int file_read(const char *path, size_t max_length, char **ret, size_t *ret_lengt
 int file_read_fd(int fd, size_t max_length, char **ret, size_t *ret_length);
 /* The first line, without white space at its end. */
 int file_read_line(const char *path, char **ret);
+
+/* Of "PATH:REST", where both may hold colons: up to the first colon before which there is a regular file, or
+ * else up to the first. */
+size_t file_path_length(const char *text);

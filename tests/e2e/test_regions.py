@@ -60,7 +60,6 @@ def passes_of(workload, measure):
     return run
 
 
-# The kernel follows only 64 nested returns.
 @pytest.mark.parametrize("threads, depth", [(1, 1), (4, 1), (4, 5), (2, 100)])
 def test_each_kind_is_charged_8_faults_a_pass(passes_of, threads, depth):
     report = passes_of(PROGRAM, three_regions(PROGRAM, "touch"), threads, 50, depth)
@@ -91,10 +90,9 @@ def test_stat_gives_regions_beside_the_syscalls(shared_daemon):
         assert region(report, name)["values"]["page-faults"]["mean"] == pytest.approx(8, abs=0.02)
 
 
-def test_the_table_says_that_the_probes_cost_stays_in(shared_daemon):
+def test_the_table_has_regions(shared_daemon):
     text = shared_daemon.pmusys("stat", f"--region=nap={PROGRAM}:sleep_in_function", "--", PROGRAM, "sleep", 7).stderr
     assert ["nap", "7"] in [line.split()[:2] for line in text.splitlines()]
-    assert "Regions include the cost of their own probes" in text
 
 
 def test_a_region_takes_in_its_syscalls_but_not_the_time_asleep(workload, measure):
@@ -108,8 +106,7 @@ def test_a_region_takes_in_its_syscalls_but_not_the_time_asleep(workload, measur
     assert nap["switches"] >= 20
     cpu, wall = nap["values"]["cpu-time"], nap["values"]["wall-time"]
     assert sum(row["values"]["cpu-time"]["total"] for row in inside) < cpu["total"] < wall["total"] - 20 * 500_000
-    assert cpu["total"] == cpu["raw_total"]
-    # On x86-64 a probed function returns through a syscall, uretprobe, which must not count as lost.
+    assert cpu["total"] < cpu["raw_total"]
     assert result["lost"]["unpaired"] == 0
 
 
@@ -243,7 +240,6 @@ def test_cplusplus_names(scratch, workload, measure):
     report = measure(work, *(f"r{i}={program}:{code}" for i, code in enumerate(expected)))
     work.go()
     assert {code: region(report(), f"r{i}")["calls"] for i, code in enumerate(expected)} == expected
-    assert any("exception" in warning for warning in report()["warnings"])
 
 
 @pytest.fixture

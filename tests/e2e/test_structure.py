@@ -69,7 +69,7 @@ def test_no_modules_include_each_other_in_a_circle():
 
 def test_a_folder_uses_only_those_below_it():
     def layer(module):
-        folder = module.rpartition("/")[0]
+        folder = "/".join(module.split("/")[:-1][:2])
         return LAYERS.index(folder) if folder in LAYERS else None
 
     for module, included in includes():

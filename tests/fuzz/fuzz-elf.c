@@ -13,9 +13,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
         char text[128];
         snprintf(text, sizeof(text), "r=/proc/self/fd/%d:%s", fd, places[i]);
-        CLEANUP(region_done) Region region = {0};
+        CLEANUP(region_done) Region region = {.fd = -1};
         Error error = {0};
-        if (accepted(region_resolve(text, &region, &error), &error))
+        if (accepted(region_resolve(text, &(IdList){0}, &region, &error), &error))
             require(region.begin.count > 0);
     }
     return 0;

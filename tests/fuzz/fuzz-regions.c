@@ -12,9 +12,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return 0;
 
     CLEANUP(buffer_done) Buffer ours = {0};
-    CLEANUP(region_done) Region region = {0};
+    CLEANUP(region_done) Region region = {.fd = -1};
     buffer_printf(&ours, "%s=" SAMPLE "%s", syntax.name, strchr(text, ':'));
-    if (accepted(region_resolve(buffer_text(&ours), &region, &error), &error))
-        require(region.begin.count > 0 && (region.end.count > 0) == (region.kind == REGION_PAIR));
+    if (accepted(region_resolve(buffer_text(&ours), &(IdList){0}, &region, &error), &error))
+        require(region.begin.count > 0 && region.end.count > 0);
     return 0;
 }

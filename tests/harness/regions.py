@@ -5,10 +5,10 @@ from harness import SOURCE, row
 PROBES = "usdt:work:begin..usdt:work:end"
 
 
-def line_pair(stretch):
+def line_pair(stretch, file="regions.c"):
     """The lines that the source marks with "STRETCH begins" and "STRETCH ends"."""
-    lines = (SOURCE / "tests/workloads/regions.c").read_text().splitlines()
-    return "..".join(f"regions.c:{number}" for number, line in enumerate(lines, 1)
+    lines = (SOURCE / "tests/workloads" / file).read_text().splitlines()
+    return "..".join(f"{file}:{number}" for number, line in enumerate(lines, 1)
                      if line.endswith((f"/* {stretch} begins */", f"/* {stretch} ends */")))
 
 

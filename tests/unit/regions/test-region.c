@@ -80,7 +80,7 @@ PRINTF_LIKE(1, 2) static Region resolve(const char *format, ...) {
 
     Region region = {0};
     Error error;
-    if (region_resolve(text, &region, &error) < 0)
+    if (region_resolve(text, &(IdList){0}, &region, &error) < 0)
         fail_msg("%s", error.message);
     return region;
 }
@@ -90,7 +90,7 @@ static void assert_refused(const char *binary, const char *code, const char *rea
     snprintf(text, sizeof(text), "r=%s:%s", binary, code);
     Region region;
     Error error;
-    assert_int_equal(region_resolve(text, &region, &error), -EINVAL);
+    assert_int_equal(region_resolve(text, &(IdList){0}, &region, &error), -EINVAL);
     assert_string_equal(error.code, "bad-region");
     assert_contains(error.message, "region 'r': ");
     assert_contains(error.message, reason);
@@ -167,7 +167,7 @@ static void test_code_that_is_not_there(UNUSED void **state) {
 
 static void test_functions_that_a_probe_would_spoil(UNUSED void **state) {
     assert_refused(SELF, "_start", "has no return");
-    assert_refused("libc", "__sigsetjmp", "uses its return address");
+    assert_refused("libc", "abort", "never returns");
     assert_refused("libc", "memcpy", "one of several versions");
 }
 

@@ -1,4 +1,4 @@
-#include "daemon/bpf/cost.h"
+#include "daemon/bpf/calibration/cost.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "daemon/bpf/trial.h"
+#include "daemon/bpf/calibration/trial.h"
 
 #include <math.h>
 #include <sched.h>
@@ -60,8 +60,7 @@ static double median_of_batches(const double *values, size_t count) {
     return median(means, count / size);
 }
 
-/* For as long as this holds, the hidden profile has the daemon's own calls of that number to itself. */
-static void watch_call(Probe *probe, long number, uint16_t period) {
+void trial_watch_call(Probe *probe, long number, uint16_t period) {
     Site *site = &probe->config->sites[FIRST_NATIVE_SITE + number];
     site->periods[CALIBRATION] = period;
     site->profiles = period ? site->profiles | CALIBRATION_BIT : site->profiles & ~CALIBRATION_BIT;
@@ -95,14 +94,14 @@ static void set_calibrator(Probe *probe, uint32_t tid) {
 static double time_counting(Probe *probe) {
     double gaps[TIMING_BATCHES];
 
-    watch_call(probe, SYS_getppid, UINT16_MAX);
+    trial_watch_call(probe, SYS_getppid, UINT16_MAX);
     for (size_t i = 0; i < TIMING_BATCHES; i++) {
         set_calibrator(probe, NO_CALIBRATOR);
         const double out_of_scope = time_batch(SYS_getppid);
         set_calibrator(probe, (uint32_t)gettid());
         gaps[i] = time_batch(SYS_getppid) - out_of_scope;
     }
-    watch_call(probe, SYS_getppid, 0);
+    trial_watch_call(probe, SYS_getppid, 0);
     return MAX(median(gaps, TIMING_BATCHES), 0);
 }
 
@@ -145,7 +144,7 @@ static void evict_caches(volatile char *memory, size_t bytes) {
 }
 
 static void take_samples(const Probe *probe, TrialKind kind, char *memory, size_t bytes, Samples *samples) {
-    const volatile ProbeStats *stats = &probe->bpf->bss->probe_stats;
+    const volatile HiddenWindow *last = &probe->bpf->bss->probe_stats.hidden[SITE_SYSCALL];
     const size_t wanted =
         memory ? MAX(COLD_SAMPLES_MAX * EVICTION_BYTES_MIN / bytes, COLD_SAMPLES_MIN) : WARM_SAMPLES;
     const pid_t self = getpid();
@@ -154,7 +153,7 @@ static void take_samples(const Probe *probe, TrialKind kind, char *memory, size_
     for (size_t i = 0; i < WARM_UP + 2 * wanted && samples->count < wanted; i++) {
         if (memory && i >= WARM_UP)
             evict_caches(memory, bytes);
-        const uint64_t count = stats->calibration_count;
+        const uint64_t count = last->count;
         if (i % BATCH == 0) {
             const uint64_t now = monotonic_ns();
             samples->batch_ns = MIN(samples->batch_ns, now - start);
@@ -165,13 +164,12 @@ static void take_samples(const Probe *probe, TrialKind kind, char *memory, size_
         else
             syscall(SYS_kill, self, SIGURG);
 
-        if (i < WARM_UP || stats->calibration_count != count + 1 ||
-            stats->calibration_switches != (kind == TRIAL_SWITCHED))
+        if (i < WARM_UP || last->count != count + 1 || last->switches != (kind == TRIAL_SWITCHED))
             continue;
         samples->count++;
         for (unsigned source = 0; source < SOURCES_MAX; source++)
-            if (stats->calibration_valid >> source & 1)
-                samples->values[source][samples->counts[source]++] = (double)stats->calibration_raw[source];
+            if (last->valid >> source & 1)
+                samples->values[source][samples->counts[source]++] = (double)last->raw[source];
     }
 }
 
@@ -191,9 +189,9 @@ int trial_run(Probe *probe, TrialKind kind, Trial *ret, Error *error) {
         if (!rehearsal)
             return probe_error(error, errno, "measure the probe's own cost");
     }
-    watch_call(probe, number, 1);
+    trial_watch_call(probe, number, 1);
     take_samples(probe, kind, memory, bytes, &samples);
-    watch_call(probe, number, 0);
+    trial_watch_call(probe, number, 0);
     bpf_link__destroy(rehearsal);
     if (memory)
         munmap(memory, bytes);
@@ -256,13 +254,13 @@ void trial_whole_call(Probe *probe, const CounterPool *pool, WholeCost ret[stati
     double measured[WHOLE_ROUNDS][SOURCES_MAX];
 
     for (size_t i = 0; i < WHOLE_ROUNDS; i++) {
-        watch_call(probe, EMPTY_CALL, UINT16_MAX);
+        trial_watch_call(probe, EMPTY_CALL, UINT16_MAX);
         count_batch(pool, cpu, 0, none[i]);
         count_batch(pool, cpu, BATCH, counted[i]);
-        watch_call(probe, EMPTY_CALL, 1);
+        trial_watch_call(probe, EMPTY_CALL, 1);
         count_batch(pool, cpu, BATCH, measured[i]);
     }
-    watch_call(probe, EMPTY_CALL, 0);
+    trial_watch_call(probe, EMPTY_CALL, 0);
 
     for (unsigned source = 0; source < SOURCES_MAX; source++)
         ret[source] = (WholeCost){median_gap(counted, none, source), median_gap(measured, counted, source)};

@@ -1,4 +1,4 @@
-#include "daemon/bpf/bias.h"
+#include "daemon/bpf/calibration/bias.h"
 
 #include <math.h>
 #include <sched.h>
@@ -63,20 +63,50 @@ int class_measure(CpuClass *class, Probe *probe, const CounterPool *pool, Depth 
     return 0;
 }
 
+int class_measure_traps(CpuClass *class, Probe *probe, unsigned kinds, Error *error) {
+    TrapCosts costs[SOURCES_MAX];
+
+    kinds &= ~class->traps;
+    for (unsigned source = 0; source < SOURCES_MAX; source++)
+        costs[source] = class->biases[source].traps;
+    const int r = trap_trial_run(probe, kinds, costs, error);
+    if (r < 0)
+        return r;
+
+    /* A counter that gave way meanwhile is measured again, with all the rest. */
+    class->traps |= kinds;
+    for (unsigned source = 0; source < SOURCES_MAX; source++) {
+        class->biases[source].traps = costs[source];
+        for (TrapKind kind = 0; kind < TRAP_KINDS; kind++)
+            if (kinds >> kind & 1 && isnan(costs[source].window[kind] + costs[source].charges[kind]))
+                class->known &= ~(1U << source);
+    }
+    return 0;
+}
+
+static __u64 scaled(double bias) {
+    return (__u64)llround(fmax(bias, 0) * (1 << BIAS_SHIFT));
+}
+
 /* Below one count a window, the ratio would be all noise. */
 double bias_drift(const Bias *bias) {
     return bias->warm_at_switch >= 1 ? bias->warm / bias->warm_at_switch : 1;
 }
 
 void class_write(const CpuClass *class, uint32_t left_out, ClassBias *ret) {
-    const double scale = 1 << BIAS_SHIFT;
     BiasTable *table = &ret->tables[BIAS_SYSCALL];
 
     for (unsigned source = 0; source < SOURCES_MAX; source++) {
         const Bias *bias = &class->biases[source];
-        table->window[source] = (__u64)llround(bias->warm * scale);
+        table->window[source] = scaled(bias->warm);
         table->rare[source] = (__u64)llround(MIN(bias->rare, bias->warm));
-        table->each_switch[source] = (__u64)llround(bias->switch_bias * bias_drift(bias) * scale);
+        table->each_switch[source] = scaled(bias->switch_bias * bias_drift(bias));
+        for (TrapKind kind = 0; kind < TRAP_KINDS; kind++) {
+            ret->tables[BIAS_TRAP + kind].window[source] = scaled(bias->traps.window[kind]);
+            ret->tables[BIAS_TRAP + kind].each_switch[source] = table->each_switch[source];
+        }
+        for (unsigned charge = 0; charge < CHARGE_KINDS; charge++)
+            ret->charges[source][charge] = scaled(bias->traps.charges[charge]);
     }
     ret->counting = class->counting;
     ret->calibrated = class->known & ~left_out;

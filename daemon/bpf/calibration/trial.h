@@ -19,6 +19,8 @@ typedef struct Trial {
     double call_ns;              /* of a whole call, the probe included */
 } Trial;
 
+/* While the period is not 0, the hidden profile has the daemon's own calls of that number to itself. */
+void trial_watch_call(Probe *probe, long number, uint16_t period);
 /* What it takes to empty the caches of the present CPU. */
 size_t trial_eviction_bytes(void);
 /* Runs on the present CPU, with the counters of the calibration epoch. */

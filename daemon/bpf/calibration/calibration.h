@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/bpf/bias.h"
+#include "daemon/bpf/calibration/bias.h"
 
 /* Keeps the probe's epoch in step with the open counters. */
 typedef struct Calibration {
@@ -8,6 +8,7 @@ typedef struct Calibration {
     CounterPool *pool;
     BaseCost cost;
     uint32_t counters;
+    unsigned traps;                /* a bit for each TrapKind that some region needs */
     CpuClass classes[CPU_CLASSES]; /* one that is no longer used is kept, for when a counter comes back */
     unsigned n_classes;
 } Calibration;
@@ -28,3 +29,5 @@ WholeCost calibration_whole(const Calibration *calibration, unsigned source);
 /* These are 0 where they are not known. The second is what reading the sources twice adds to a call. */
 double calibration_cold_gap(const Calibration *calibration, unsigned source);
 double calibration_reading_ns(const Calibration *calibration);
+/* The whole of one trap, with its share of a pass. */
+double calibration_trap_ns(const Calibration *calibration, TrapKind kind);

@@ -2,7 +2,7 @@
  * thread has an epoch pointer of its own, so a new set of counters is calibrated before anyone else reads it.
  */
 
-#include "daemon/bpf/calibration.h"
+#include "daemon/bpf/calibration/calibration.h"
 
 #include <math.h>
 #include <sched.h>
@@ -86,6 +86,10 @@ static bool move_to(unsigned cpu) {
     return sched_setaffinity(0, sizeof(only), only.parts) == 0;
 }
 
+static bool is_whole(const CpuClass *class) {
+    return !((class->counting | TIME_SOURCES) & ~class->known);
+}
+
 /* On that CPU, whose class is added if it is new. */
 static int measure_on(Calibration *calibration, unsigned cpu, Depth depth, Error *error) {
     const unsigned index = class_of(calibration, cpu);
@@ -94,7 +98,13 @@ static int measure_on(Calibration *calibration, unsigned cpu, Depth depth, Error
     if (index == calibration->n_classes)
         *class = (CpuClass){.core_kind = counter_pool_core_kind(calibration->pool, cpu),
                             .counting = counting_on(calibration, cpu)};
-    const int r = class_measure(class, calibration->probe, calibration->pool, depth, error);
+    int r = 0;
+    if (depth < DEPTH_SWITCH || !is_whole(class)) {
+        class->traps = depth < DEPTH_SWITCH ? class->traps : 0;
+        r = class_measure(class, calibration->probe, calibration->pool, depth, error);
+    }
+    if (r == 0 && depth == DEPTH_SWITCH)
+        r = class_measure_traps(class, calibration->probe, calibration->traps, error);
     calibration->n_classes += r == 0 && index == calibration->n_classes;
     return r;
 }
@@ -103,8 +113,8 @@ static int measure_on(Calibration *calibration, unsigned cpu, Depth depth, Error
 static bool is_due(const Calibration *calibration, unsigned index, Depth depth) {
     if (index == calibration->n_classes)
         return depth == DEPTH_SWITCH && index < CPU_CLASSES;
-    return depth < DEPTH_SWITCH ||
-           (calibration->classes[index].counting & ~calibration->classes[index].known);
+    const CpuClass *class = &calibration->classes[index];
+    return depth < DEPTH_SWITCH || !is_whole(class) || (calibration->traps & ~class->traps);
 }
 
 /* Visits one CPU of each class that is due: the present one, or else one of the daemon's own if it can. A CPU
@@ -126,8 +136,10 @@ static int measure(Calibration *calibration, Depth depth, Error *error) {
             r = measure_on(calibration, cpu, depth, error);
         }
     }
-    if (r == 0 && done == 0 && (depth < DEPTH_SWITCH || calibration->n_classes == 0) &&
-        class_of(calibration, here) < CPU_CLASSES)
+    if (r == 0 && done == 0 && class_of(calibration, here) < CPU_CLASSES &&
+        (depth < DEPTH_SWITCH || calibration->n_classes == 0 ||
+         (class_of(calibration, here) < calibration->n_classes &&
+          is_due(calibration, class_of(calibration, here), depth))))
         r = measure_on(calibration, here,
                        class_of(calibration, here) < calibration->n_classes ? depth : DEPTH_SWITCH, error);
     if (may_move)
@@ -157,6 +169,7 @@ int calibration_start_epoch(Calibration *calibration, Error *error) {
     Calibration next = {.probe = calibration->probe,
                         .pool = calibration->pool,
                         .cost = calibration->cost,
+                        .traps = calibration->traps,
                         .counters = masks.open};
 
     /* The daemon's own calls go on being measured meanwhile, for the profiles that take them in. */
@@ -248,4 +261,9 @@ WholeCost calibration_whole(const Calibration *calibration, unsigned source) {
 double calibration_reading_ns(const Calibration *calibration) {
     const CpuClass *class = class_with(calibration, SOURCE_CPU_TIME);
     return class ? MAX(class->call_ns - calibration->cost.empty, 0) : 0;
+}
+
+double calibration_trap_ns(const Calibration *calibration, TrapKind kind) {
+    const double *charges = bias_of(calibration, SOURCE_CPU_TIME)->traps.charges;
+    return charges[kind] + (USER_TRAPS >> kind & 1 ? charges[CHARGE_PASS] / 2 : 0);
 }

@@ -3,7 +3,7 @@
 /* What the probe adds to a window on one class of CPUs: those of one kind, with the same counters counting.
  */
 
-#include "daemon/bpf/trial.h"
+#include "daemon/bpf/calibration/trap-trial.h"
 
 #define CALIBRATION_MEMORY 5
 
@@ -14,6 +14,7 @@ typedef struct Bias {
     double cold_gap;    /* more, when the caches are cold */
     double switch_bias; /* more, at each switch */
     WholeCost whole;
+    TrapCosts traps;
     double recent[CALIBRATION_MEMORY];
     size_t n_recent;
     double warm_at_switch; /* `warm` when `switch_bias` and `whole` were measured: they drift together */
@@ -23,6 +24,7 @@ typedef struct CpuClass {
     unsigned core_kind;
     uint32_t counting;
     uint32_t known; /* sources */
+    unsigned traps; /* a bit for each TrapKind that has been measured */
     bool is_used;   /* by some CPU now */
     double call_ns; /* of a measured call that does nothing */
     Bias biases[SOURCES_MAX];
@@ -37,6 +39,8 @@ typedef enum Depth {
 
 /* On the present CPU, which must be of the class. */
 int class_measure(CpuClass *class, Probe *probe, const CounterPool *pool, Depth depth, Error *error);
+/* Likewise, for those of these TrapKinds that it lacks. */
+int class_measure_traps(CpuClass *class, Probe *probe, unsigned kinds, Error *error);
 /* The sources in `left_out` are then never valid. */
 void class_write(const CpuClass *class, uint32_t left_out, ClassBias *ret);
 

@@ -3,7 +3,7 @@
 /* All that the probe costs the threads that it runs in. A window's bias is only a part of that: the
  * tracepoints, the counting and the recording are outside the window. */
 
-#include "daemon/bpf/calibration.h"
+#include "daemon/bpf/calibration/calibration.h"
 
 /* What one call costs in one source. NAN for a source that is not calibrated. */
 typedef struct UnitCosts {

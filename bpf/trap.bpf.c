@@ -1,0 +1,157 @@
+/* The programs on a region's probes, and what they cost the windows around them. */
+
+#include "bpf/region.h"
+#include "bpf/thread.h"
+
+GLOBAL int pass_charge(Thread *thread, __u64 region, __u64 charge) {
+    Pass *pass = thread ? pass_find(thread, region) : NULL;
+    if (pass && !OUT_OF_RANGE(charge, CHARGE_KINDS))
+        window_charge(&pass->measurement.window, charge);
+    return 0;
+}
+
+static __always_inline bool call_is_open(const Cpu *cpu, const Thread *thread) {
+    return cpu->task == thread->task && (cpu->call & CALL_MEASURED) && !cpu->is_entering;
+}
+
+GLOBAL int windows_charge(Cpu *cpu, Thread *thread, __u64 charge) {
+    if (!cpu || !thread || OUT_OF_RANGE(charge, CHARGE_KINDS))
+        return 0;
+    const __u32 open = thread->open_regions;
+
+    if (call_is_open(cpu, thread))
+        window_charge(&cpu->measured.measurement.window, charge);
+    FOR_EACH_BIT(region, open, REGIONS_MAX)
+        pass_charge(thread, region, charge);
+    return 0;
+}
+
+GLOBAL int pass_skip(Thread *thread, __u64 region, const Pass *ended) {
+    Pass *pass = thread ? pass_find(thread, region) : NULL;
+    return pass && ended ? window_skip(&pass->measurement.window, &ended->now, &ended->recorded) : 0;
+}
+
+/* Recording is most of what a pass costs, and varies most. So it is measured, and only the rest calibrated.
+ */
+GLOBAL int windows_skip(Cpu *cpu, Thread *thread, Pass *pass) {
+    if (!cpu || !thread || !pass)
+        return 0;
+    const __u32 open = thread->open_regions;
+    if (!open && !call_is_open(cpu, thread))
+        return 0;
+
+    counters_close(cpu, &pass->recorded);
+    if (bpf_get_smp_processor_id() != pass->cpu || cpu->head.switches.count != pass->cpu_switches)
+        return 0;
+    if (call_is_open(cpu, thread))
+        window_skip(&cpu->measured.measurement.window, &pass->now, &pass->recorded);
+    FOR_EACH_BIT(region, open, REGIONS_MAX)
+        pass_skip(thread, region, pass);
+    return 0;
+}
+
+/* A goroutine's struct starts with the bounds of its stack. In C code the register holds something else. */
+static __always_inline void find_goroutine(Spot *spot, __u64 candidate) {
+    __u64 bounds[2] = {0};
+
+    bpf_probe_read_user(bounds, sizeof(bounds), (const void *)candidate);
+    if (spot->stack >= bounds[0] && spot->stack < bounds[1]) {
+        spot->goroutine = candidate;
+        spot->stack_top = bounds[1];
+        spot->stack -= bounds[1];
+    }
+}
+
+static __always_inline Spot spot_of(struct pt_regs *regs) {
+    const __u64 cookie = bpf_get_attach_cookie(regs);
+    __u64 region = (__u8)cookie;
+    Spot spot = {.stack = regs->sp,
+                 .address = INSTRUCTION_POINTER(regs),
+                 .region = region,
+                 .trap = cookie >> 8,
+                 .leaves = cookie >> 16};
+    if (OUT_OF_RANGE(region, REGIONS_MAX) || config.regions[region].is_kernel)
+        return spot;
+
+    const struct task_struct *task = bpf_get_current_task_btf();
+    const __u32 caller = return_address(regs); /* for a pair too, so that one bias holds for both */
+    if (config.regions[region].is_function)
+        spot.address = caller;
+    spot.home = task->pid == task->tgid ? task->mm->start_stack : thread_pointer(task);
+    if (config.regions[region].is_go)
+        find_goroutine(&spot, GOROUTINE(regs));
+    return spot;
+}
+
+/* From Linux 6.13 a program's larger stack frames are in one place for each CPU, as if it could not run twice
+ * at once there. These can: one thread preempts another, or a kprobe interrupts a uprobe. The kernel leaves a
+ * program its ordinary stack if it has a tail call, even one that is never made. */
+static __always_inline void keep_own_stack(void) {
+    if (cpu_limit == 0)
+        bpf_tail_call(NULL, NULL, 0);
+}
+
+/* These two serve as uprobes and as kprobes. */
+SEC("kprobe")
+int pmusys_begin(struct pt_regs *regs) {
+    const Spot spot = spot_of(regs);
+    keep_own_stack();
+    hold_cpu();
+    region_begin(&spot);
+    release_cpu();
+    return 0;
+}
+
+SEC("kprobe")
+int pmusys_end(struct pt_regs *regs) {
+    const Spot spot = spot_of(regs);
+    keep_own_stack();
+    hold_cpu();
+    region_end(&spot);
+    release_cpu();
+    return 0;
+}
+
+/* The next two are loaded anew for each BPF program that they go around, with this set. */
+const volatile __u8 program_region = 0;
+
+/* Both ends of a run have the same context, on the kernel's stack. Less any address, the verifier takes that
+ * for a number. */
+static __always_inline Spot spot_of_run(const __u64 *context) {
+    __u64 stack = (__u64)context;
+    asm("%0 -= %1" : "+r"(stack) : "r"(&config));
+    return (Spot){.stack = stack, .region = program_region, .trap = TRAP_TRAMPOLINE};
+}
+
+SEC("?fentry")
+int pmusys_run(const __u64 *context) {
+    const Spot spot = spot_of_run(context);
+
+    hold_cpu();
+    /* A softirq may run on an idle CPU, whose task no switch makes known. */
+    Cpu *cpu = this_cpu();
+    if (cpu && bpf_get_current_task_btf()->pid == 0) {
+        thread_refresh();
+        cpu_set_epoch(cpu, 0);
+    }
+    region_begin(&spot);
+    release_cpu();
+    return 0;
+}
+
+SEC("?fexit")
+int pmusys_ran(const __u64 *context) {
+    Spot spot = spot_of_run(context);
+
+    spot.stack += RETURN_ADDRESS_SIZE;
+    hold_cpu();
+    region_end(&spot);
+    release_cpu();
+    return 0;
+}
+
+/* What the calibration puts those two around. */
+SEC("raw_tp")
+int pmusys_nothing(const __u64 *context __attribute__((unused))) {
+    return 0;
+}
