@@ -157,6 +157,7 @@ GLOBAL int pass_open(Cpu *cpu, Thread *thread, Pass *pass, const Spot *spot, __u
             return site_lose(cpu, &pass->measurement, LOSS_UNSEEN_END);
     }
 
+    pass->trapped = thread->trapped;
     window_reset(window);
     __sync_fetch_and_or(&thread->open_regions, 1U << region);
     counters_open(cpu, &window->at);
@@ -216,6 +217,7 @@ GLOBAL int pass_end(Cpu *cpu, Thread *thread, Pass *pass, __u64 region) {
     opening_delete(pass->opening.frame, region);
     if (loss)
         return site_lose(cpu, &pass->measurement, loss);
+    pass_deduct(pass, thread);
     pass->sample.facts.inside = pass->inside;
     pass->sample.bias = BIAS_TRAP + pass->trap;
     pass_record(cpu, thread, pass);

@@ -31,3 +31,5 @@ int region_end(const Spot *spot);
 int windows_charge(Cpu *cpu, Thread *thread, __u64 charge);
 /* Takes the time since the pass ended out of those windows. */
 int windows_skip(Cpu *cpu, Thread *thread, Pass *pass);
+/* Applies both to the sample of a pass that has ended. */
+int pass_deduct(Pass *pass, const Thread *thread);

@@ -144,6 +144,14 @@ typedef struct MeasuredCall {
     Measurement measurement;
 } MeasuredCall;
 
+/* What the probes of regions have cost a thread so far. A pass takes the difference, so that a trap costs the
+ * same however many are open. */
+typedef struct Trapped {
+    __u64 skipped[COUNTERS_MAX];
+    __u64 skipped_ns;
+    __u32 counts[CHARGE_KINDS];
+} Trapped;
+
 typedef struct Thread {
     Call call;
     __u32 generation;
@@ -167,6 +175,7 @@ typedef struct Thread {
     __u32 pids[PROFILE_BITS];
     __u32 seeds[PROFILE_BITS]; /* the serial of a profile in whose lineage pmusys_seed() found it */
     MeasuredCall measured;     /* if `call` is measured */
+    Trapped trapped;
 } Thread;
 
 typedef struct Timeslice {
@@ -249,6 +258,7 @@ typedef struct Pass {
     __u8 is_goroutine;
     Reading now;
     Reading recorded;
+    Trapped trapped; /* the thread's, at the begin */
     Sample sample;
 } Pass;
 

@@ -3,13 +3,6 @@
 #include "bpf/region.h"
 #include "bpf/thread.h"
 
-GLOBAL int pass_charge(Thread *thread, __u64 region, __u64 charge) {
-    Pass *pass = thread ? pass_find(thread, region) : NULL;
-    if (pass && !OUT_OF_RANGE(charge, CHARGE_KINDS))
-        window_charge(&pass->measurement.window, charge);
-    return 0;
-}
-
 static __always_inline bool call_is_open(const Cpu *cpu, const Thread *thread) {
     return cpu->task == thread->task && (cpu->call & CALL_MEASURED) && !cpu->is_entering;
 }
@@ -17,36 +10,54 @@ static __always_inline bool call_is_open(const Cpu *cpu, const Thread *thread) {
 GLOBAL int windows_charge(Cpu *cpu, Thread *thread, __u64 charge) {
     if (!cpu || !thread || OUT_OF_RANGE(charge, CHARGE_KINDS))
         return 0;
-    const __u32 open = thread->open_regions;
-
+    thread->trapped.counts[charge]++;
     if (call_is_open(cpu, thread))
         window_charge(&cpu->measured.measurement.window, charge);
-    FOR_EACH_BIT(region, open, REGIONS_MAX)
-        pass_charge(thread, region, charge);
     return 0;
 }
 
-GLOBAL int pass_skip(Thread *thread, __u64 region, const Pass *ended) {
-    Pass *pass = thread ? pass_find(thread, region) : NULL;
-    return pass && ended ? window_skip(&pass->measurement.window, &ended->now, &ended->recorded) : 0;
+GLOBAL int trapped_add(Trapped *trapped, const Pass *pass, __u64 index) {
+    if (!trapped || !pass || OUT_OF_RANGE(index, COUNTERS_MAX))
+        return 0;
+    const __u64 skipped = pass->recorded.values[index] - pass->now.values[index];
+    if ((__s64)(pass->recorded.values[index] | pass->now.values[index] | skipped) >= 0)
+        trapped->skipped[index] += skipped;
+    return 0;
 }
 
 /* Recording is most of what a pass costs, and varies most. So it is measured, and only the rest calibrated.
  */
 GLOBAL int windows_skip(Cpu *cpu, Thread *thread, Pass *pass) {
-    if (!cpu || !thread || !pass)
+    if (!cpu || !thread || !pass || (!thread->open_regions && !call_is_open(cpu, thread)))
         return 0;
-    const __u32 open = thread->open_regions;
-    if (!open && !call_is_open(cpu, thread))
-        return 0;
-
     counters_close(cpu, &pass->recorded);
     if (bpf_get_smp_processor_id() != pass->cpu || cpu->head.switches.count != pass->cpu_switches)
         return 0;
+
+    const __u32 mask = pass->now.counters & pass->recorded.counters;
+    thread->trapped.skipped_ns += pass->recorded.clock - pass->now.clock;
+    FOR_EACH_COUNTER(i, mask)
+        trapped_add(&thread->trapped, pass, i);
     if (call_is_open(cpu, thread))
         window_skip(&cpu->measured.measurement.window, &pass->now, &pass->recorded);
-    FOR_EACH_BIT(region, open, REGIONS_MAX)
-        pass_skip(thread, region, pass);
+    return 0;
+}
+
+GLOBAL int pass_deduct(Pass *pass, const Thread *thread) {
+    if (!pass || !thread)
+        return 0;
+    const Trapped *now = &thread->trapped;
+    Sample *sample = &pass->sample;
+
+    sample->raw[SOURCE_CPU_TIME] -= now->skipped_ns - pass->trapped.skipped_ns;
+    sample->raw[SOURCE_WALL_TIME] -= now->skipped_ns - pass->trapped.skipped_ns;
+#pragma unroll
+    for (__u32 i = 0; i < COUNTERS_MAX; i++)
+        sample->raw[i] -= now->skipped[i] - pass->trapped.skipped[i];
+    sample->charges.any = true;
+#pragma unroll
+    for (__u32 i = 0; i < CHARGE_KINDS; i++)
+        sample->charges.counts[i] = now->counts[i] - pass->trapped.counts[i];
     return 0;
 }
 

@@ -96,11 +96,12 @@ static bool is_program(int fd) {
 }
 
 int program_open(const char *text, Program *ret, Error *error) {
+    LIBBPF_OPTS(bpf_obj_get_opts, to_read, .file_flags = BPF_F_RDONLY);
     uint64_t id = 0;
     const bool is_id = parse_uint(text, 0, UINT32_MAX, &id, NULL) == 0;
 
     AUTO_CLOSE int fd = is_id            ? bpf_prog_get_fd_by_id((uint32_t)id)
-                        : text[0] == '/' ? bpf_obj_get(text)
+                        : text[0] == '/' ? bpf_obj_get_opts(text, &to_read)
                                          : open_by_name(text, error);
     if (fd < 0 && !is_id && text[0] != '/')
         return fd;

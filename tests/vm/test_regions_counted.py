@@ -42,39 +42,38 @@ def test_probes_are_not_in_a_short_region_nor_in_the_one_around_it(guest):
     report = guest.stat("-e", "instructions", "-F", 0, "--region=inner=/usr/local/bin/shapes:brief",
                         "--region=outer=/usr/local/bin/shapes:around_brief", "--", "sh", "-c", script)
     inner, outer = (region(report, name)["values"]["instructions"] for name in ("inner", "outer"))
-    print(inner, outer)
     assert (region(report, "inner")["calls"], region(report, "outer")["calls"]) == (1000, 50)
-    assert inner["near_bias"] and inner["p50"] < 100 and inner["raw_total"] > 1000 * 1000
-    assert outer["p50"] < 0.03 * outer["raw_total"] / 50
+    assert inner["p50"] < 30 and inner["raw_total"] > 1000 * 1000
+    assert abs(outer["mean"]) < 0.03 * outer["raw_total"] / 50
 
 
 def test_inner_kernel_regions_change_neither_the_outer_one_nor_the_call(guest):
     def costs(*inner):
         specs = [f"--region={name}=kernel:{name}" for name in ("filename_lookup", *inner)]
-        report = guest.stat("-e", "instructions", "-F", 0, *specs, "newfstatat", "--", "stat", *["/etc/passwd"] * 50)
+        report = guest.stat("-e", "instructions", "-F", 0, *specs, "statx", "--", "stat", *["/etc/passwd"] * 50)
         return [each["values"]["instructions"]["p50"] for each in (region(report, "filename_lookup"),
-                                                                  row(report, "newfstatat"))]
+                                                                  row(report, "statx"))]
 
     guest.use_one_cpu()
     alone, nested = costs(), costs("inode_permission", "__d_lookup_rcu")
-    print(alone, nested)
-    assert nested == pytest.approx(alone, rel=0.15)
+    assert nested == pytest.approx(alone, rel=0.1)
 
 
 def test_a_bpf_program_of_known_length(guest):
     guest.use_one_cpu()
     work = guest.workload("bpf-load", 100, 50)
     [listed] = guest.run("pmusys list programs known -j").json()["programs"]
-    specs = {"name": "known_length", "id": listed["id"], "pin": "/sys/fs/bpf/known"}
     guest.start_service("[Profile default]\nMeasure=none\n")
-    for name in ("id", "pin"):
-        guest.request("DELETE", guest.create_profile(work, regions=[f"r=bpf:{specs[name]}"]))
+    guest.request("DELETE", guest.create_profile(work, regions=[f"r=bpf:{listed['id']}"]))
 
     profile = guest.create_profile(work, regions=["r=bpf:known_length"], events=["instructions"], frequency=0)
+    everywhere = guest.create_profile(work, pids=[], regions=["r=bpf:/sys/fs/bpf/known"], syscalls=["getsid"])
     work.go()
-    report, by_call = guest.get(f"{profile}/report", hist=1), guest.get(f"{profile}/report", by="syscall")
-    found = region(report, "r")
-    print(found)
-    assert found["calls"] == found["measured"] == int(work.go().stdout) == 150
-    assert found["values"]["instructions"]["mean"] == pytest.approx(2000, rel=0.03)
-    assert {each["syscall"]: each["calls"] for each in by_call["regions"]} == {"bpf": 100, "sendto": 50}
+    own, runs = region(guest.get(f"{profile}/report"), "r"), int(work.go().stdout)
+    assert own["calls"] == own["measured"] == 150
+    assert own["values"]["instructions"]["p50"] == pytest.approx(2000, rel=0.01)
+    assert {each["syscall"]: each["calls"] for each in guest.get(f"{profile}/report", by="syscall")["regions"]} == {
+        "bpf": 100, "sendto": 50}
+
+    by_command = {each["comm"]: each["measured"] for each in guest.get(f"{everywhere}/report", by="comm")["regions"]}
+    assert sum(by_command.values()) == runs > 150 and any(name.startswith("swapper") for name in by_command)

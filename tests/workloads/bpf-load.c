@@ -1,13 +1,14 @@
 /* bpf-load RUNS PACKETS: loads a socket filter named known_length, of 2,000 additions, pins it as
  * /sys/fs/bpf/known, and holds. Then it has the kernel run it RUNS times by BPF_PROG_TEST_RUN, and PACKETS
- * times in a softirq, for datagrams over loopback. It prints the kernel's own count of the runs, and holds
- * again. */
+ * times in a softirq, for datagrams over loopback. Last, a timer of TCP's sets off some runs while it sleeps.
+ * It prints the kernel's own count of the runs, and holds again. */
 
 #include <arpa/inet.h>
 #include <err.h>
 #include <linux/bpf.h>
 #include <linux/btf.h>
 #include <net/if.h>
+#include <netinet/tcp.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -60,9 +61,29 @@ static int load_program(void) {
                                                 .func_info_cnt = 1});
 }
 
-static void send_packets(int program, long count) {
-    struct sockaddr_in own = {
+static struct sockaddr_in own_address(void) {
+    return (struct sockaddr_in){
         .sin_family = AF_INET, .sin_port = htons(9999), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+}
+
+/* A socket that connects to itself. What is corked goes out after 200 ms. */
+static void send_late(int program) {
+    const struct sockaddr_in own = own_address();
+    const int fd = socket(AF_INET, SOCK_STREAM, 0);
+    const int yes = 1;
+    char byte = 0;
+
+    if (bind(fd, (const struct sockaddr *)&own, sizeof(own)) < 0 ||
+        connect(fd, (const struct sockaddr *)&own, sizeof(own)) < 0 ||
+        setsockopt(fd, IPPROTO_TCP, TCP_CORK, &yes, sizeof(yes)) < 0 ||
+        setsockopt(fd, SOL_SOCKET, SO_ATTACH_BPF, &program, sizeof(program)) < 0 ||
+        send(fd, &byte, 1, 0) != 1 || recv(fd, &byte, 1, 0) != 1)
+        err(1, "TCP");
+    usleep(500000); /* for the acknowledgement */
+}
+
+static void send_packets(int program, long count) {
+    struct sockaddr_in own = own_address();
     struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
     const int fd = socket(AF_INET, SOCK_DGRAM, 0);
     char byte = 0;
@@ -93,6 +114,7 @@ int main(int argc, char **argv) {
                                                       .data_in = (uintptr_t)packet,
                                                       .repeat = (uint32_t)strtol(argv[1], NULL, 10)}});
     send_packets(program, strtol(argv[2], NULL, 10));
+    send_late(program);
     bpf(BPF_OBJ_GET_INFO_BY_FD,
         &(union bpf_attr){
             .info = {.bpf_fd = (uint32_t)program, .info_len = sizeof(info), .info = (uintptr_t)&info}});

@@ -56,7 +56,7 @@ static inline bool has_target(const Instruction *instruction) {
 /* How the kernel will get past a probe at this offset of the file. */
 TrapKind code_trap_at(const Binary *binary, uint64_t offset);
 
-/* decode-ARCHITECTURE.c: adds the instructions of `code`, whose bytes these are. Returns how many bytes it has
- * understood. */
+/* decode-ARCHITECTURE.c: adds the instructions of `code`, whose bytes these are. Returns how many bytes it
+ * has understood. */
 size_t decode(const uint8_t *bytes, bool is_64_bit, Code *code);
 TrapKind decode_trap(const uint8_t bytes[static 4]);
