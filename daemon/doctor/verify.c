@@ -44,11 +44,18 @@ static void add_lines(Verification *verification, const char *event) {
             };
 }
 
+/* Other work on the machine only ever adds to a time, so there the least is nearest the truth. */
+static double typical(const Line *line, double values[static ROUNDS]) {
+    const double middle = median(values, ROUNDS);
+    return is_timed(line->loop) && strcmp(line->event, "instructions") != 0 ? values[0] : middle;
+}
+
 /* Only the kernel's part is counted, as in a window. */
 static int count_untraced(Subject *subject, Line *line, bool has_pmu, Error *error) {
     CLEANUP(event_list_done) EventList events = {0};
     const clockid_t clock = time_find(line->event) == TIME_WALL ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
-    double gaps[ROUNDS];
+    double bases[ROUNDS] = {0};
+    double loops[ROUNDS] = {0};
 
     int r = event_list_parse(line->event, &events, error);
     Event *event = events.count > 0 ? events.items : NULL;
@@ -62,14 +69,13 @@ static int count_untraced(Subject *subject, Line *line, bool has_pmu, Error *err
             snprintf(line->obstacle, sizeof(line->obstacle), "%s", hardware_lack_reason(event, -fd, has_pmu));
     }
     for (size_t round = 0; r == 0 && round < ROUNDS && !*line->obstacle; round++) {
-        double base = NAN;
-        r = subject_run(subject, line->baseline, event, clock, &base, error)
-                ?: subject_run(subject, line->loop, event, clock, &gaps[round], error);
-        if (r == 0 && isnan(gaps[round] -= base))
+        r = subject_run(subject, line->baseline, event, clock, &bases[round], error)
+                ?: subject_run(subject, line->loop, event, clock, &loops[round], error);
+        if (r == 0 && isnan(loops[round] - bases[round]))
             snprintf(line->obstacle, sizeof(line->obstacle), "another user of the PMU has the counters");
     }
     if (r == 0 && !*line->obstacle)
-        line->untraced = median(gaps, ROUNDS);
+        line->untraced = typical(line, loops) - typical(line, bases);
     return r;
 }
 
@@ -101,7 +107,7 @@ static int measure_loop(Subject *subject, Profile *profile, const Loop *loop, Li
 
 /* pmusys has subtracted the call that does nothing by itself. */
 static int measure_line(Subject *subject, Profile *profile, Line *line, Error *error) {
-    double means[ROUNDS];
+    double means[ROUNDS] = {0};
     int r = 0;
 
     for (size_t round = 0; r == 0 && round < ROUNDS && !*line->obstacle; round++) {
@@ -114,7 +120,7 @@ static int measure_line(Subject *subject, Profile *profile, Line *line, Error *e
             means[round] -= base;
     }
     if (r == 0 && !*line->obstacle)
-        line->measured = median(means, ROUNDS);
+        line->measured = typical(line, means);
     return r;
 }
 

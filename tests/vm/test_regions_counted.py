@@ -64,16 +64,14 @@ def test_a_bpf_program_of_known_length(guest):
     work = guest.workload("bpf-load", 100, 50)
     [listed] = guest.run("pmusys list programs known -j").json()["programs"]
     guest.start_service("[Profile default]\nMeasure=none\n")
-    guest.request("DELETE", guest.create_profile(work, regions=[f"r=bpf:{listed['id']}"]))
+    for spelling in (listed["id"], "/sys/fs/bpf/known"):
+        guest.request("DELETE", guest.create_profile(work, regions=[f"r=bpf:{spelling}"]))
 
-    profile = guest.create_profile(work, regions=["r=bpf:known_length"], events=["instructions"], frequency=0)
-    everywhere = guest.create_profile(work, pids=[], regions=["r=bpf:/sys/fs/bpf/known"], syscalls=["getsid"])
+    profile = guest.create_profile(work, pids=[], regions=["r=bpf:known_length"], events=["instructions"], frequency=0)
     work.go()
-    own, runs = region(guest.get(f"{profile}/report"), "r"), int(work.go().stdout)
-    assert own["calls"] == own["measured"] == 150
-    assert own["values"]["instructions"]["p50"] == pytest.approx(2000, rel=0.01)
-    assert {each["syscall"]: each["calls"] for each in guest.get(f"{profile}/report", by="syscall")["regions"]} == {
-        "bpf": 100, "sendto": 50}
-
-    by_command = {each["comm"]: each["measured"] for each in guest.get(f"{everywhere}/report", by="comm")["regions"]}
-    assert sum(by_command.values()) == runs > 150 and any(name.startswith("swapper") for name in by_command)
+    found, runs = region(guest.get(f"{profile}/report"), "r"), int(work.go().stdout)
+    assert found["calls"] == found["measured"] == runs > 150
+    assert found["values"]["instructions"]["p50"] == pytest.approx(2000, rel=0.01)
+    own = guest.get(f"{profile}/report", by="syscall", pid=work.pid)["regions"]
+    assert [region({"regions": own}, "r", syscall=name)["calls"] for name in ("bpf", "sendto")] == [100, 50]
+    assert any(each["comm"].startswith("swapper") for each in guest.get(f"{profile}/report", by="comm")["regions"])

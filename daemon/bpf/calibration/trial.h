@@ -48,5 +48,5 @@ int trial_init(Probe *probe, Error *error);
  * trials. */
 int trial_attach(Probe *probe, BaseCost *ret, Error *error);
 
-/* It reorders the values. */
+/* It sorts the values. */
 double median(double *values, size_t count);
