@@ -82,7 +82,7 @@ static RawCall call_of(const Loop *loop, Tools *tools) {
 
 /* Raw syscalls, so that each turn is one call. Both reads of the file seek, so that drops out between them.
  */
-static void repeat(const Loop *loop, RawCall call, Tools *tools, char *fresh) {
+static void repeat(const Loop *loop, RawCall call, Tools *tools, const char *fresh) {
     const size_t page = (size_t)getpagesize();
     long *a = call.arguments;
 

@@ -90,7 +90,7 @@ static int measure_loop(Subject *subject, Profile *profile, const Loop *loop, Li
         r = subject_run(subject, loop, NULL, CLOCK_MONOTONIC, &unused, error);
     if (r == 0)
         r = report_build(profile, &(ReportQuery){.since = MARK}, &report, error);
-    if (r < 0)
+    if (r != 0)
         return r;
 
     const int index = report_find_event(report, line->event);

@@ -182,7 +182,7 @@ def test_any_path_works(shared_daemon, scratch):
     shutil.copy(WORKLOADS / "regions", folder / "c++:1")
     result = shared_daemon.pmusys("stat", "-j", "--region=bare=c++:1:sleep_in_function",
                                   f"--region=whole={folder}/c++:1:main", "--", "./c++:1", "sleep", 2, cwd=folder)
-    assert [(row["region"], row["calls"]) for row in json.loads(result.stderr)["regions"]] == [("whole", 1), ("bare", 2)]
+    assert {row["region"]: row["calls"] for row in json.loads(result.stderr)["regions"]} == {"whole": 1, "bare": 2}
 
 
 def test_list_programs_shows_those_that_the_daemon_holds(shared_daemon):

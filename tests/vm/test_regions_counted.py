@@ -51,8 +51,8 @@ def test_inner_kernel_regions_change_neither_the_outer_one_nor_the_call(guest):
     def costs(*inner):
         specs = [f"--region={name}=kernel:{name}" for name in ("filename_lookup", *inner)]
         report = guest.stat("-e", "instructions", "-F", 0, *specs, "statx", "--", "stat", *["/etc/passwd"] * 50)
-        return [each["values"]["instructions"]["p50"] for each in (region(report, "filename_lookup"),
-                                                                  row(report, "statx"))]
+        rows = region(report, "filename_lookup"), row(report, "statx")
+        return [each["values"]["instructions"]["p50"] for each in rows]
 
     guest.use_one_cpu()
     alone, nested = costs(), costs("inode_permission", "__d_lookup_rcu")

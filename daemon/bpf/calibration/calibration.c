@@ -120,7 +120,7 @@ static bool is_due(const Calibration *calibration, unsigned index, Depth depth) 
 /* Visits one CPU of each class that is due: the present one, or else one of the daemon's own if it can. A CPU
  * with no counter may be one that nothing should disturb, so it is never visited. */
 static int measure(Calibration *calibration, Depth depth, Error *error) {
-    const unsigned limit = probe_cpu_limit(calibration->probe);
+    const unsigned limit = MAX(probe_cpu_limit(calibration->probe), 1U);
     const unsigned here = (unsigned)MAX(sched_getcpu(), 0);
     CpuSet allowed = {0};
     uint32_t done = 0;
