@@ -2,7 +2,7 @@ project(
   'pmusys',
   'c',
   version: '0.1.0',
-  license: 'GPL-2.0-or-later',
+  license: ['GPL-2.0-or-later', 'LGPL-2.1-or-later'],
   meson_version: '>= 1.0',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
 )
@@ -36,6 +36,7 @@ subdir('lib/syscalls')
 subdir('lib/events')
 subdir('lib/report')
 subdir('lib/stacks')
+subdir('lib/pmusys')
 subdir('bpf')
 subdir('daemon')
 subdir('client')

@@ -1,6 +1,6 @@
 scdoc = find_program('scdoc', native: true)
 
-foreach page : ['pmusys.1', 'pmusysd.8', 'pmusysd.conf.5']
+foreach page : ['libpmusys.3', 'pmusys.1', 'pmusysd.8', 'pmusysd.conf.5']
   custom_target(
     input: page + '.scd',
     output: page,

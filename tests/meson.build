@@ -1,6 +1,7 @@
 cmocka = dependency('cmocka', required: false, disabler: true)
 
 subdir('workloads')
+subdir('library')
 subdir('unit/lib')
 subdir('unit/counters')
 subdir('unit/regions')

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, PATIENCE, SOURCE, machine, row
+from harness.regions import region
 
 # What dpkg and the account tools keep for themselves, whichever package comes and goes.
 BOOKKEEPING = re.compile(r"/var/(lib/dpkg|log|cache)/|/etc/(passwd|group|shadow|gshadow|sub[ug]id)-$|/etc/\.pwd\.lock$")
@@ -91,11 +92,32 @@ def test_the_package_works_and_a_purge_leaves_nothing(packages, system):
     system.run("test ! -e /run/pmusys")
 
 
+def check_library(system, environment=""):
+    """Builds the example as C and as C++, shared and static, with only what pkg-config says."""
+    shutil.copy(SOURCE / "docs/example/table.c", system.shared)
+    for build in ("cc table.c $(pkg-config --cflags --libs pmusys)",
+                  "c++ -x c++ -std=c++11 table.c $(pkg-config --cflags --libs pmusys)",
+                  "cc -static -std=c99 table.c $(pkg-config --static --cflags --libs pmusys)"):
+        report = system.run(f"export PMUSYS_EVENTS=page-faults PMUSYS_REPORT=table.json {environment}; "
+                            f"{build} -Wall -Wextra -pedantic -Werror -o table; ./table; cat table.json").json()
+        assert region(report, "fill")["calls"] == 20 and region(report, "fill")["values"]["page-faults"]["total"] > 0
+
+
+@pytest.mark.needs("c++")
+def test_the_library_s_packages_are_enough_to_build_with(packages, system):
+    for package in packages.glob("libpmusys*.deb"):
+        shutil.copy(package, system.shared)
+    system.run("dpkg --path-include='/usr/share/*' --install libpmusys*.deb")
+    assert {"/usr/share/man/man3/libpmusys.3.gz", "/usr/share/man/man3/pmusys_begin.3.gz"} <= set(system.changes())
+    check_library(system)
+
+
 @pytest.mark.needs("git")
 def test_meson_installs_a_clone_under_its_prefix(tmp_path, system):
     clone, staged, prefix = tmp_path / "clone", system.shared / "staged", "opt/pmusys"
     run("git", "-c", "safe.directory=*", "clone", "--quiet", SOURCE.as_uri(), clone)
-    run("meson", "setup", "build", f"--prefix=/{prefix}", "--buildtype=plain", "-Dtests=false", cwd=clone)
+    run("meson", "setup", "build", f"--prefix=/{prefix}", "--libdir=lib", "--buildtype=plain", "-Dtests=false",
+        cwd=clone)
     run("meson", "install", "-C", "build", cwd=clone, env=os.environ | {"DESTDIR": str(staged)})
     shutil.rmtree(clone)
 
@@ -108,6 +130,7 @@ def test_meson_installs_a_clone_under_its_prefix(tmp_path, system):
     system.run(f"cp -a staged/opt /; rm -r staged; systemd-sysusers /{prefix}/lib/sysusers.d/pmusys.conf")
     system.path += [f"/{prefix}/bin", f"/{prefix}/sbin"]
     check_main_job(system)
+    check_library(system, f"PKG_CONFIG_PATH=/{prefix}/lib/pkgconfig LD_LIBRARY_PATH=/{prefix}/lib")
 
 
 @pytest.mark.needs("root", "btf")

@@ -174,6 +174,16 @@ def base(architecture):
     return cached(f"root-{architecture.debian}", (packages, LEFT_OUT.pattern), fill)
 
 
+def extra(architecture, group):
+    """Returns a folder with a group of tests/packages unpacked, for what the machines do not always need."""
+    packages = run(SOURCE / "tests/install-packages", "--list", group).split()
+
+    def fill(folder, scratch, _):
+        Apt(scratch / "apt", architecture).unpack(packages, folder / "root")
+
+    return cached(f"extra-{architecture.debian}", packages, fill) / "root"
+
+
 def kernel(machine):
     """Returns the folder with vmlinuz, and its modules under root/."""
     def fill(folder, scratch, _):
@@ -209,7 +219,7 @@ def install(built, root):
         shutil.copytree(SOURCE / "tests/vm/root", root, symlinks=True, dirs_exist_ok=True)
         programs = root / "usr/local/bin"
         programs.mkdir(parents=True)
-        for folder in ("workloads", "vm"):
+        for folder in ("workloads", "library", "vm"):
             for path in (built / "tests" / folder).iterdir():
                 if path.is_file() and os.access(path, os.X_OK):
                     shutil.copy(path, programs)
