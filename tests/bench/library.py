@@ -29,6 +29,8 @@ def build(folder):
 def measure(kernel, files):
     with guest_module.boot(kernel, files) as guest:
         guest.use_one_cpu()
+        # PAPI refuses Debian's default of 3, even to root.
+        guest.write("/proc/sys/kernel/perf_event_paranoid", 2)
         for access, setting in ACCESS.items():
             guest.write("/proc/sys/kernel/perf_user_access", setting)
             yield access, {

@@ -20,7 +20,7 @@ def guest(booted):
     booted.reset()
 
 
-@pytest.fixture(params=["direct", "syscall"])
+@pytest.fixture(scope="module", params=["direct", "syscall"])
 def direct(request, guest):
     guest.run(f"echo {int(request.param == 'direct')} >{USER_ACCESS}")
     yield request.param == "direct"
@@ -66,10 +66,10 @@ def test_nested_regions_count_loops_of_known_length(guest, direct, turns):
 
 
 def test_multiplexed_and_starved_counters_say_so(guest, direct):
-    value = sets(guest, "instructions:u", "open", "rivals", "loop=15000000")[0]["instructions:u"]
-    assert value["status"] == "partial" and "multiplexed" in value["reason"] and 0 < value["count"] < 28e6
-    value = sets(guest, "instructions:u", "open", "pin-rivals", "loop=1000")[0]["instructions:u"]
-    assert value["status"] == "not-counted" and "never got onto the PMU" in value["reason"] and "count" not in value
+    lines = sets(guest, "instructions:u", "open", "rivals", "loop=15000000", "pin-rivals", "loop=1000")
+    shared, starved = (line["instructions:u"] for line in lines)
+    assert shared["status"] == "partial" and "multiplexed" in shared["reason"] and 0 < shared["count"] < 28e6
+    assert starved["status"] == "not-counted" and "never got onto" in starved["reason"] and "count" not in starved
 
     report = regions(guest, "instructions:u", "often=1", "rivals", "often=300")
     value = region(report, "loop")["values"]["instructions:u"]
