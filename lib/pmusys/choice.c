@@ -76,35 +76,37 @@ static void set_up_vendor_names(void) {
     vendor_knows_cpu();
 }
 
-int choice_make(const char *text, Choice *ret, Error *error) {
+static int choose(const char *text, Choice *choice, Error *error) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    CLEANUP(choice_done) Choice choice = {0};
     CLEANUP(pmu_list_done) PmuList pmus = {0};
 
     /* Two threads may not set libpfm4 up at once. */
     pthread_once(&once, set_up_vendor_names);
-    int r = event_list_parse(text, &choice.events, error);
+    int r = event_list_parse(text, &choice->events, error);
     if (r >= 0)
         r = pmu_list_load(&pmus, error);
     if (r < 0)
         return r;
-    if (choice.events.count > PMUSYS_EVENTS_MAX)
+    if (choice->events.count > PMUSYS_EVENTS_MAX)
         return error_set(error, E2BIG, "limit", "more than %d events in one set", PMUSYS_EVENTS_MAX);
 
-    choice.n_core_pmus = pmus.n_core;
-    r = find_times(text, &choice.times);
-    for (size_t i = 0; r >= 0 && i < choice.events.count; i++) {
-        Event *event = &choice.events.items[i];
+    choice->n_core_pmus = pmus.n_core;
+    r = find_times(text, &choice->times);
+    for (size_t i = 0; r >= 0 && i < choice->events.count; i++) {
+        Event *event = &choice->events.items[i];
         if (event->attr.exclude_kernel && happens_only_in_kernel(&event->attr))
             event->lack = "it happens only in the kernel, so :u would always count 0";
-        r = narrow_to_user_mode(&choice.events, event);
+        r = narrow_to_user_mode(&choice->events, event);
     }
-    if (r < 0)
-        return error_no_memory(error);
+    return r < 0 ? error_no_memory(error) : 0;
+}
 
-    *ret = choice;
-    choice = (Choice){0};
-    return 0;
+int choice_make(const char *text, Choice *ret, Error *error) {
+    *ret = (Choice){0};
+    const int r = choose(text, ret, error);
+    if (r < 0)
+        choice_done(ret);
+    return r;
 }
 
 void choice_done(Choice *choice) {

@@ -33,16 +33,16 @@ ALWAYS_INLINE bool register_read(uint32_t number, uint64_t *ret) {
         __asm__ volatile("isb; mrs %0, " name : "=r"(*ret)::"memory"); \
         return true;
 #define COUNTER(number) REGISTER(number, "pmevcntr" #number "_el0")
-#define TEN_COUNTERS(tens)                                                                                \
-    COUNTER(tens##0)                                                                                      \
-    COUNTER(tens##1) COUNTER(tens##2) COUNTER(tens##3) COUNTER(tens##4) COUNTER(tens##5) COUNTER(tens##6) \
-        COUNTER(tens##7) COUNTER(tens##8) COUNTER(tens##9)
+#define FIVE(a, b, c, d, e) COUNTER(a) COUNTER(b) COUNTER(c) COUNTER(d) COUNTER(e)
 
 ALWAYS_INLINE bool register_read(uint32_t number, uint64_t *ret) {
     switch (number) {
-        TEN_COUNTERS()
-        TEN_COUNTERS(1)
-        TEN_COUNTERS(2)
+        FIVE(0, 1, 2, 3, 4)
+        FIVE(5, 6, 7, 8, 9)
+        FIVE(10, 11, 12, 13, 14)
+        FIVE(15, 16, 17, 18, 19)
+        FIVE(20, 21, 22, 23, 24)
+        FIVE(25, 26, 27, 28, 29)
         COUNTER(30)
         REGISTER(31, "pmccntr_el0")
         REGISTER(32, "s3_3_c9_c4_0") /* PMICNTR_EL0, which older assemblers do not know */

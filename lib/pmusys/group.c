@@ -39,7 +39,9 @@ static Refusal explain(const Choice *choice, const Event *event, int result) {
 }
 
 static int open_code(const Group *group, struct perf_event_attr attr) {
-    attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    if (!group->is_single)
+        attr.read_format |= PERF_FORMAT_GROUP;
     /* Arm's driver, checking that a group fits, leaves out a disabled leader unless it waits for an exec. */
     attr.disabled = attr.enable_on_exec = group->n_members == 0;
     const int fd = counter_open(&attr, attr.disabled ? -1 : group->members[0].fd);
@@ -60,7 +62,8 @@ static void add_member(Group *group, const Choice *choice, uint32_t index) {
         struct perf_event_attr attr = event_attr(event, code);
         if (event->dead_codes & 1U << code)
             continue;
-        attr.config1 |= event->on_core_pmu ? DIRECT_REQUEST : 0;
+        if (event->on_core_pmu)
+            attr.config1 |= DIRECT_REQUEST;
         fd = open_code(group, attr);
         /* Arm cannot give a pair of chained counters to user mode. */
         if (fd == -EOPNOTSUPP)
@@ -108,7 +111,7 @@ int group_open(const Choice *choice, Group *ret) {
         munmap(page, page_size());
         return -ENOMEM;
     }
-    *ret = (Group){.owner = page};
+    *ret = (Group){.owner = page, .is_single = choice->events.count == 1};
     *ret->owner = pthread_self();
 
     /* Hardware events first: the leader decides which PMU schedules the group. */
@@ -155,7 +158,7 @@ void group_check_progress(Group *group, const Choice *choice, const int64_t *bia
 
 int group_read_by_syscall(const Group *group, uint64_t *counts, uint64_t times[static GROUP_TIMES]) {
     struct {
-        uint64_t n_counts;
+        uint64_t head; /* a single event's count; otherwise how many follow */
         uint64_t enabled;
         uint64_t running;
         uint64_t counts[2 * PMUSYS_EVENTS_MAX]; /* the counters of callbacks follow the members */
@@ -170,11 +173,11 @@ int group_read_by_syscall(const Group *group, uint64_t *counts, uint64_t times[s
     const int saved = errno;
     const long length = syscall(SYS_read, group->members[0].fd, &reply, sizeof(reply));
     errno = saved;
-    if (length < (long)((3 + group->n_members) * sizeof(uint64_t)))
+    if (length < (long)((3 + (group->is_single ? 0 : group->n_members)) * sizeof(uint64_t)))
         return -EBADF;
 
     for (size_t i = 0; i < group->n_members; i++)
-        counts[group->members[i].event] = reply.counts[i];
+        counts[group->members[i].event] = group->is_single ? reply.head : reply.counts[i];
     times[GROUP_MISSED] = reply.enabled - reply.running;
     times[GROUP_RUNNING] = reply.running;
     return 0;

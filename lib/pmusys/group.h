@@ -39,6 +39,7 @@ typedef struct Refusal {
 typedef struct Group {
     pthread_t *owner; /* in a page that a fork wipes */
     bool is_direct;
+    bool is_single; /* of one event, which the kernel then reads without allocating */
     size_t n_members;
     GroupMember members[PMUSYS_EVENTS_MAX]; /* the leader first */
     Refusal refusals[COLUMNS_MAX];          /* by event */

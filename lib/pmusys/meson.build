@@ -46,4 +46,5 @@ import('pkgconfig').generate(
   name: 'libpmusys',
   filebase: 'pmusys',
   description: 'Performance counters around your own code',
+  libraries_private: ['-lpfm', '-lm', '-pthread'],
 )

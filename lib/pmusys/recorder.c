@@ -35,30 +35,35 @@ static void end_stretch(Recorder *recorder) {
 }
 
 /* The outermost pass makes room, since the likely cause is a begin in a loop whose end is skipped. */
-static Pass *push(Recorder *recorder) {
-    if (recorder->depth == RECORDER_DEPTH) {
+static Region *make_room(Recorder *recorder, const char *name) {
+    pthread_mutex_lock(&recorder->lock);
+    Region *region = totals_region(&recorder->totals, name);
+    if (!region)
+        recorder->totals.without_memory++;
+    else if (recorder->depth == RECORDER_DEPTH) {
         recorder->passes[0].region->lost++;
         memmove(recorder->passes, recorder->passes + 1, --recorder->depth * sizeof(Pass));
     }
-    return &recorder->passes[recorder->depth++];
+    pthread_mutex_unlock(&recorder->lock);
+    return region;
 }
 
 int recorder_begin(Recorder *recorder, const char *name) {
     if (recorder->depth > 0)
         end_stretch(recorder);
 
-    pthread_mutex_lock(&recorder->lock);
-    Region *region = totals_region(&recorder->totals, name);
+    Region *region = totals_find(&recorder->totals, name);
+    if (!region || recorder->depth == RECORDER_DEPTH)
+        region = make_room(recorder, name);
     if (region) {
-        Pass *pass = push(recorder);
-        region->begun++;
+        Pass *pass = &recorder->passes[recorder->depth++];
+        const uint64_t begun = atomic_load_explicit(&region->begun, memory_order_relaxed);
+        atomic_store_explicit(&region->begun, begun + 1, memory_order_relaxed);
         pass->region = region;
         pass->serial = ++recorder->serial;
         memcpy(&pass->start, &recorder->elapsed,
                offsetof(Stamp, columns) + recorder->totals.n_columns * sizeof(uint64_t));
-    } else
-        recorder->totals.without_memory++;
-    pthread_mutex_unlock(&recorder->lock);
+    }
 
     start_stretch(recorder);
     return region ? 0 : -ENOMEM;

@@ -2,20 +2,30 @@
 
 #include <string.h>
 
-Region *totals_region(Totals *totals, const char *name) {
+static size_t bucket_of(const char *name) {
     uint32_t hash = 0;
     for (const char *byte = name; *byte; byte++)
         hash = hash * 31 + (unsigned char)*byte;
+    return hash % TOTALS_BUCKETS;
+}
 
-    Region **bucket = &totals->buckets[hash % TOTALS_BUCKETS];
-    for (Region *region = *bucket; region; region = region->next_in_bucket)
-        if (strcmp(region->name, name) == 0)
-            return region;
+Region *totals_find(const Totals *totals, const char *name) {
+    Region *region = totals->buckets[bucket_of(name)];
+    while (region && strcmp(region->name, name) != 0)
+        region = region->next_in_bucket;
+    return region;
+}
 
+Region *totals_region(Totals *totals, const char *name) {
+    Region *region = totals_find(totals, name);
+    if (region)
+        return region;
+
+    Region **bucket = &totals->buckets[bucket_of(name)];
     const size_t size = sizeof(Region) + totals->n_columns * sizeof(ColumnSums);
     const size_t name_size = strlen(name) + 1;
     const int saved = errno;
-    Region *region = calloc(1, size + name_size);
+    region = calloc(1, size + name_size);
     errno = saved;
     if (!region)
         return NULL;

@@ -18,7 +18,7 @@ typedef struct Region {
     struct Region *next;
     struct Region *next_in_bucket;
     const char *name;
-    uint64_t begun;
+    _Atomic uint64_t begun; /* its thread adds to it with no lock */
     uint64_t ended;
     uint64_t lost;
     ColumnSums columns[];
@@ -36,6 +36,7 @@ typedef struct Totals {
     bool lacks_bias;
 } Totals;
 
+Region *totals_find(const Totals *totals, const char *name);
 /* Makes the region if it is new. NULL when out of memory. */
 Region *totals_region(Totals *totals, const char *name);
 void totals_add(Totals *totals, const Totals *part);

@@ -1,12 +1,13 @@
-/* Prints the instructions that each operation of libpmusys and of PAPI takes, with both counting
- * instructions. The measure is the machine's cycle counter, on which a cycle is an instruction, in user and
- * kernel mode. */
+/* Prints the instructions that each operation of libpmusys and of PAPI takes, with the events of
+ * PMUSYS_EVENTS and PAPI_EVENTS. The measure is the machine's cycle counter, on which a cycle is an
+ * instruction, in user and kernel mode. */
 
 #include <err.h>
 #include <linux/perf_event.h>
 #include <papi.h>
 #include <pmusys.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -46,25 +47,29 @@ static int papi_pair(void) {
 static void measure_pmusys_read(void) {
     pmusys_set *set = NULL;
     pmusys_reading reading;
-    pmusys_value value;
+    pmusys_value values[PMUSYS_EVENTS_MAX];
 
-    if (pmusys_open("instructions:u", &set, NULL) < 0)
+    if (pmusys_open(getenv("PMUSYS_EVENTS"), &set, NULL) < 0)
         errx(1, "cannot open a set");
     MEASURE(pmusys_read(set, &reading));
-    pmusys_subtract(set, &reading, NULL, &value);
-    if (value.status != PMUSYS_COUNTING || value.count < TURNS)
+    pmusys_subtract(set, &reading, NULL, values);
+    if (values[0].status != PMUSYS_COUNTING || values[0].count < TURNS)
         errx(1, "libpmusys did not count");
 }
 
 static void measure_papi_read(void) {
     int set = PAPI_NULL;
-    long long value = 0;
+    long long values[PMUSYS_EVENTS_MAX] = {0};
+    char *events = getenv("PAPI_EVENTS");
 
-    if (PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT || PAPI_create_eventset(&set) != PAPI_OK ||
-        PAPI_add_event(set, PAPI_TOT_INS) != PAPI_OK || PAPI_start(set) != PAPI_OK)
+    bool ok =
+        PAPI_library_init(PAPI_VER_CURRENT) == PAPI_VER_CURRENT && PAPI_create_eventset(&set) == PAPI_OK;
+    while (ok && events)
+        ok = PAPI_add_named_event(set, strsep(&events, ",")) == PAPI_OK;
+    if (!ok || PAPI_start(set) != PAPI_OK)
         errx(1, "cannot start PAPI");
-    MEASURE(PAPI_read(set, &value));
-    if (value < TURNS)
+    MEASURE(PAPI_read(set, values));
+    if (values[0] < TURNS)
         errx(1, "PAPI did not count");
 }
 

@@ -9,7 +9,8 @@ import results
 from harness import SOURCE
 from machines import ARM64, WITH_PMU
 
-ENVIRONMENT = "LD_LIBRARY_PATH=/root PMUSYS_EVENTS=instructions:u PAPI_EVENTS=PAPI_TOT_INS"
+EVENTS = {1: "PMUSYS_EVENTS=instructions:u PAPI_EVENTS=PAPI_TOT_INS",
+          2: "PMUSYS_EVENTS=instructions:u,cycles:u PAPI_EVENTS=PAPI_TOT_INS,PAPI_TOT_CYC"}
 ACCESS = {"allowed": 1, "not allowed": 0}
 CASES = [(operation, library) for operation in ("pair", "read") for library in ("pmusys", "papi")]
 
@@ -33,9 +34,9 @@ def measure(kernel, files):
         guest.write("/proc/sys/kernel/perf_event_paranoid", 2)
         for access, setting in ACCESS.items():
             guest.write("/proc/sys/kernel/perf_user_access", setting)
-            yield access, {
-                (operation, library): float(guest.run(f"{ENVIRONMENT} /root/library {library} {operation}").stdout)
-                for operation, library in CASES}
+            for count, events in EVENTS.items():
+                program = f"LD_LIBRARY_PATH=/root {events} /root/library"
+                yield access, count, {case: float(guest.run(f"{program} {case[1]} {case[0]}").stdout) for case in CASES}
 
 
 def run(quick):
@@ -43,14 +44,13 @@ def run(quick):
         files = build(Path(name))
         rows = [(kernel, *row) for kernel in list(WITH_PMU)[-1 if quick else 0:] for row in measure(kernel, files)]
 
-    results.table("Instructions for one counter, in user and kernel mode (arm64)",
-                  ["kernel", "direct reads", "`pmusys_begin` and `_end`", "`PAPI_hl_region_begin` and `_end`",
+    results.table("Instructions, in user and kernel mode (arm64)",
+                  ["kernel", "direct reads", "events", "`pmusys_begin` and `_end`", "`PAPI_hl_region_begin` and `_end`",
                    "`pmusys_read`", "`PAPI_read`"],
-                  [[kernel, access, *(results.figure(costs[case]) for case in CASES)]
-                   for kernel, access, costs in rows])
-    for kernel, access, costs in rows:
-        results.target(f"a region's pair over PAPI's, direct reads {access}, {kernel}",
+                  [[*setting, *(results.figure(costs[case]) for case in CASES)] for *setting, costs in rows])
+    for kernel, access, count, costs in rows:
+        results.target(f"a region's pair over PAPI's, direct reads {access}, {count} counted, {kernel}",
                        costs["pair", "pmusys"] / costs["pair", "papi"], 0.5)
         if ACCESS[access]:
-            results.target(f"a direct read over `PAPI_read`, {kernel}",
+            results.target(f"a direct read over `PAPI_read`, {count} counted, {kernel}",
                            costs["read", "pmusys"] / costs["read", "papi"], 1)

@@ -17,3 +17,7 @@ executable(
   include_directories: [top_include, pmusys_include],
   link_with: pmusys_shared,
 )
+executable('table', '../../docs/example/table.c', include_directories: pmusys_include, link_with: pmusys_shared)
+
+# Only so that the linter knows its flags: tests/bench/library.py builds it, against the test machine's PAPI.
+static_library('bench', '../bench/library.c', include_directories: pmusys_include, build_by_default: false)
