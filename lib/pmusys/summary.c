@@ -60,9 +60,8 @@ static ReportEvent *add_event(Report *report, const char *name, const char *unit
         .bias_cold = NAN,
         .bias_switch = NAN,
         .scope_total = NAN,
+        .net.total = NAN,
     };
-    if (refusal.reason)
-        report_add_text(report, &report->warnings, "%s is %s: %s.", name, event->status, refusal.reason);
     return event;
 }
 
@@ -96,6 +95,25 @@ static void add_events(Report *report, const Choice *choice, const Totals *total
     for (Time time = 0; time < TIME_COUNT; time++)
         if (time != TIME_WALL && choice->times & 1U << time)
             add_event(report, time_name(time), "ns", (Refusal){PMUSYS_NOT_SUPPORTED, REASON_NOT_A_COUNTER});
+}
+
+/* One warning for all the events that share a reason. */
+static void add_reasons(Report *report) {
+    const ReportEvent *const end = report->events + report->n_events;
+
+    for (const ReportEvent *event = report->events; event < end; event++) {
+        CLEANUP(buffer_done) Buffer names = {0};
+        for (const ReportEvent *other = report->events; event->reason && other < end; other++) {
+            if (other->reason != event->reason || other->status != event->status)
+                continue;
+            if (other < event)
+                break;
+            buffer_printf(&names, "%s%s", other > event ? ", " : "", other->name);
+        }
+        if (names.length > 0)
+            report_add_text(report, &report->warnings, "%s (%s): %s.", names.data, event->status,
+                            event->reason);
+    }
 }
 
 /* The passes that a column missed are taken to be like the others. */
@@ -179,7 +197,8 @@ Report *summary_make(const Choice *choice, const Totals *totals, Period period) 
 
     set_head(report, period);
     add_events(report, choice, totals);
-    report->rows.present = true;
+    add_reasons(report);
+    report->rows.present = report->has_scope_net = true;
     report->regions = (RowList){report_allocate(report, totals->n_regions, sizeof(ReportRow)), 0, true};
     if (!report->regions.items || !report_init_row(report, &report->totals))
         return NULL;

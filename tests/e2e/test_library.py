@@ -78,7 +78,7 @@ def test_diff_compares_two_reports(measure, pmusys, scratch):
     measure("nest=100", report="after.json")
     result = pmusys("diff", "-e", "page-faults", scratch / "before.json", scratch / "after.json")
     assert re.search(r"^inner .* 50\S* +100\S* +\+(99|100)", result.stdout, re.M), result.stdout
-    assert "differ" not in result.stdout + result.stderr
+    assert "Warning" not in result.stdout + result.stderr
 
 
 def test_the_host_is_the_one_that_pmusys_reports(measure, pmusys):
@@ -90,6 +90,16 @@ def test_without_a_file_that_can_be_written_there_is_a_table(run):
     for path, cause in (("missing/report", "No such file"), ("/dev/full", "No space")):
         assert re.search(f"cannot write .*{path}: {cause}.*^inner ", run("nest=1", report=path).stderr, re.M | re.S)
     assert run().stderr == ""
+
+
+@pytest.mark.needs("localedef")
+def test_the_program_s_locale_does_not_reach_the_report(measure, spawn, scratch, monkeypatch):
+    (scratch / "source").write_text('LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n')
+    spawn("localedef", "--force", "-i", scratch / "source", scratch / "comma").finish()
+    monkeypatch.setenv("LOCPATH", str(scratch))
+    monkeypatch.setenv("LC_NUMERIC", "comma")
+    monkeypatch.delenv("LC_ALL", raising=False)
+    assert measure("comma", "nest=1")["window"]["seconds"] > 0
 
 
 def test_a_mistake_in_the_events_is_named_once(run):
@@ -142,7 +152,7 @@ def test_what_cannot_be_counted_is_null_with_a_reason(measure):
     for name, cause in (("cycles", "no PMU"), ("cs:u", "only in the kernel"), ("cpu-time", "task-clock")):
         assert event(report, name)["status"] == "not-supported" and cause in event(report, name)["reason"]
         assert region(report, "inner")["values"][name] is None
-    assert total(report, "inner") == faults(100)
+    assert total(report, "inner") == faults(100) and len(report["warnings"]) == 3
 
 
 @pytest.mark.skipif(PARANOID != 2, reason="kernel.perf_event_paranoid is not 2")

@@ -164,6 +164,10 @@ static void leave_folder(size_t number UNUSED) {
     REQUIRE(chdir("/") == 0);
 }
 
+static void use_decimal_comma(size_t number UNUSED) {
+    REQUIRE(setlocale(LC_NUMERIC, "") && *localeconv()->decimal_point == ',');
+}
+
 int main(int argc UNUSED, char **argv) {
     static const Step steps[] = {
         {"nest", nest},
@@ -177,11 +181,11 @@ int main(int argc UNUSED, char **argv) {
         {"often", loop_often},
         {"close", close_descriptors},
         {"chdir", leave_folder},
+        {"comma", use_decimal_comma},
         {"pin-rivals", pin_rivals},
         {"rivals", add_rivals},
         {0},
     };
-    setlocale(LC_ALL, "");
     touch(1);
     run_steps(argv + 1, steps);
     return 0;
