@@ -134,10 +134,10 @@ static void misuse(size_t depth) {
 /* One pass under each name, so that a test can set aside those that an interrupt hit. */
 static void loop(size_t turns) {
     for (int i = 0; i < 9; i++) {
-        char outer[32];
-        char inner[64];
-        snprintf(outer, sizeof(outer), "outer %d", i);
-        snprintf(inner, sizeof(inner), "inner, and with a much longer name %d", i);
+        char outer[64];
+        char inner[96];
+        snprintf(outer, sizeof(outer), "%zu outer %d", turns, i);
+        snprintf(inner, sizeof(inner), "%zu inner, with a much longer name %d", turns, i);
 
         pmusys_begin(outer);
         spin(turns);

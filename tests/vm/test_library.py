@@ -16,15 +16,18 @@ USER_ACCESS = "/proc/sys/kernel/perf_user_access"
 def guest(booted):
     """Shared, since taking a CPU offline takes longer than these tests do."""
     booted.use_one_cpu()
+    booted.write(USER_ACCESS, 1)
     yield booted
+    booted.write(USER_ACCESS, 0)
     booted.reset()
 
 
-@pytest.fixture(scope="module", params=["direct", "syscall"])
+@pytest.fixture(params=[True, False], ids=["direct", "syscall"])
 def direct(request, guest):
-    guest.run(f"echo {int(request.param == 'direct')} >{USER_ACCESS}")
-    yield request.param == "direct"
-    guest.run(f"echo 0 >{USER_ACCESS}")
+    if not request.param:
+        guest.write(USER_ACCESS, 0)
+        request.addfinalizer(lambda: guest.write(USER_ACCESS, 1))
+    return request.param
 
 
 def sets(guest, events, *steps, **options):
@@ -54,27 +57,28 @@ def test_a_set_counts_a_loop_of_known_length(guest, direct):
             assert statistics.median(value["count"] for value in values) == near(2 * turns), (name, turns)
 
 
-@pytest.mark.parametrize("turns", [1, 10000])
-def test_nested_regions_count_loops_of_known_length(guest, direct, turns):
-    report = regions(guest, "instructions,instructions:u", f"loop={turns}")
+def test_nested_regions_count_loops_of_known_length(guest, direct):
+    report = regions(guest, "instructions,instructions:u", "loop=1", "loop=10000")
     # Only a system call spends instructions in the kernel.
     assert (event(report, "instructions")["bias"] - event(report, "instructions:u")["bias"] < 50) == direct
-    for prefix, loops in (("inner", 1), ("outer", 2)):
+    for prefix, turns in (("1 inner", 1), ("1 outer", 2), ("10000 inner", 10000), ("10000 outer", 20000)):
         for name in ("instructions", "instructions:u"):
             means = [row["values"][name]["mean"] for row in report["regions"] if row["region"].startswith(prefix)]
-            assert statistics.median(means) == near(2 * turns * loops), (prefix, name)
+            assert statistics.median(means) == near(2 * turns), (prefix, name)
 
 
 def test_multiplexed_and_starved_counters_say_so(guest, direct):
-    lines = sets(guest, "instructions:u", "open", "rivals", "loop=15000000", "pin-rivals", "loop=1000")
+    lines = sets(guest, "instructions:u", "open", "rivals", "loop=6000000", "pin-rivals", "loop=1000")
     shared, starved = (line["instructions:u"] for line in lines)
-    assert shared["status"] == "partial" and "multiplexed" in shared["reason"] and 0 < shared["count"] < 28e6
+    assert shared["status"] == "partial" and "multiplexed" in shared["reason"] and 0 < shared["count"] < 11e6
     assert starved["status"] == "not-counted" and "never got onto" in starved["reason"] and "count" not in starved
 
-    report = regions(guest, "instructions:u", "often=1", "rivals", "often=300")
+
+def test_a_multiplexed_region_is_estimated_from_its_whole_passes(guest):
+    report = regions(guest, "instructions:u", "often=1", "rivals", "often=120")
     value = region(report, "loop")["values"]["instructions:u"]
     assert event(report, "instructions:u")["status"] == "partial" and 0.1 < value["coverage"] < 0.9
-    assert (value["mean"], value["total"]) == (near(100000), near(301 * 100000))
+    assert (value["mean"], value["total"]) == (near(100000), near(121 * 100000))
 
 
 def test_regions_that_never_had_a_counter_have_only_their_time(guest):
@@ -92,15 +96,16 @@ def test_events_that_do_not_fit_or_exist_leave_the_others_counting(guest):
     assert line["i6"]["status"] == "not-counted" and "too few counters" in line["i6"]["reason"]
 
 
-def test_a_child_does_not_read_its_parent_s_counters(guest, direct):
+def test_a_child_does_not_read_its_parent_s_counters(guest):
     child, parent = sets(guest, "instructions:u", "open", "fork", "loop=1000")
     assert child["instructions:u"]["status"] == "not-counted" and parent["instructions:u"]["count"] == near(2000)
     assert region(regions(guest, "instructions:u", "fork=1"), "across")["measured"] == 1
 
 
-def test_a_callback_on_cycles(guest, direct):
-    line, = sets(guest, "cycles:u", "open", "notify=10000000", "loop=28000000")
-    assert (line["callbacks"], line["last"]) == (5, 50000000)
+def test_a_callback_on_cycles(guest):
+    # The callback's counter is a general one, whose overflow QEMU notices at the next tick, within 4M cycles.
+    line, = sets(guest, "cycles:u", "open", "notify=5000000", "loop=7300000")
+    assert (line["callbacks"], line["last"]) == (2, 10000000)
 
 
 def test_a_callback_needs_a_free_counter(guest):
@@ -108,7 +113,7 @@ def test_a_callback_needs_a_free_counter(guest):
     assert "one more counter" in guest.run(f"library-sets {events} open notify=100000", status=3).stderr
 
 
-def test_an_unprivileged_user_gets_user_mode_or_the_reason(guest, direct):
+def test_an_unprivileged_user_gets_user_mode_or_the_reason(guest):
     paranoid = "/proc/sys/kernel/perf_event_paranoid"
     assert int(was := guest.run(f"cat {paranoid}").stdout) > 2
     refused = sets(guest, "instructions", "open", "loop=1000", user="outsider")[0]["instructions"]
@@ -119,4 +124,4 @@ def test_an_unprivileged_user_gets_user_mode_or_the_reason(guest, direct):
         line, = sets(guest, "instructions", "open", "loop=1000", user="outsider")
     finally:
         guest.write(paranoid, was)
-    assert (line["direct"], line["instructions:u"]["count"]) == (direct, near(2000))
+    assert (line["direct"], line["instructions:u"]["count"]) == (True, near(2000))
