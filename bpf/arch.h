@@ -75,6 +75,7 @@ static __always_inline bool sample_follows_fault(const SampleContext *context) {
 /* What a call pushes, by which a function's stack is shallower after its return than at its entry. */
 #define RETURN_ADDRESS_SIZE 4
 #define GOROUTINE(registers) ((registers)->r14)
+#define FRAME_POINTER(registers) ((registers)->bp)
 
 static __always_inline __u32 word_at(__u64 address) {
     __u32 word = 0;
@@ -88,7 +89,8 @@ static __always_inline __u32 return_address(const struct pt_regs *regs) {
 }
 
 /* Whether a function that was entered with this stack pointer may still be running. */
-static __always_inline bool frame_returns_to(__u64 stack, __u32 address) {
+static __always_inline bool frame_returns_to(__u64 stack, __u32 address,
+                                             __u64 frame __attribute__((unused))) {
     return word_at(stack) == address;
 }
 
@@ -150,6 +152,8 @@ static __always_inline bool sample_follows_fault(const SampleContext *context __
 #define INSTRUCTION_POINTER(regs) ((regs)->pc)
 #define RETURN_ADDRESS_SIZE 0
 #define GOROUTINE(registers) ((registers)->regs[28])
+#define FRAME_POINTER(registers) ((registers)->regs[29])
+#define FRAMES_WALKED 16
 
 static __always_inline __u32 return_address(const struct pt_regs *regs) {
     __u64 link = regs->regs[30];
@@ -157,9 +161,18 @@ static __always_inline __u32 return_address(const struct pt_regs *regs) {
     return (__u32)link;
 }
 
-/* The return address has no fixed place here. */
-static __always_inline bool frame_returns_to(__u64 stack __attribute__((unused)),
-                                             __u32 address __attribute__((unused))) {
+/* The return address has no fixed place here, so it is looked for in the chain of frame records. */
+static __always_inline bool frame_returns_to(__u64 stack, __u32 address, __u64 frame) {
+#pragma nounroll
+    for (__u32 i = 0; i < FRAMES_WALKED; i++) {
+        __u64 record[2] = {0};
+        if (frame >= stack)
+            return false;
+        if (bpf_probe_read_user(record, sizeof(record), (const void *)frame) != 0 ||
+            (__u32)record[1] == address)
+            return true;
+        frame = record[0];
+    }
     return true;
 }
 

@@ -133,7 +133,7 @@ GLOBAL int spot_is_inside(const Spot *spot, const Opening *opening, __u32 is_use
     if (!is_user_function)
         return spot->stack < opening->stack || spot->address != opening->address;
     return spot->stack < opening->stack &&
-           frame_returns_to(opening->stack + spot->stack_top, opening->address);
+           frame_returns_to(opening->stack + spot->stack_top, opening->address, spot->frame);
 }
 
 GLOBAL int pass_open(Cpu *cpu, Thread *thread, Pass *pass, const Spot *spot, __u32 profile) {

@@ -19,6 +19,7 @@ typedef struct Spot {
     __u64 goroutine; /* or 0 */
     __u64 stack_top; /* the goroutine's */
     __u64 home;      /* the top of the thread's own stack */
+    __u64 frame;     /* the frame pointer */
     __u8 region;
     __u8 trap;
     __u8 leaves;

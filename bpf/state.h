@@ -48,7 +48,7 @@ typedef struct Reading {
     __u64 values[COUNTERS_MAX]; /* a failed read leaves a negative errno */
     __u64 clock;
     __u64 counters; /* those that were read */
-    __u64 waited;   /* the time that they have been off the PMU, summed, and on it */
+    __u64 waited;   /* the time that they have been off the PMU, summed, with CpuTail.closings; and on it */
     __u64 running;
     struct bpf_perf_event_value last;
 } Reading;

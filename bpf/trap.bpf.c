@@ -88,6 +88,7 @@ static __always_inline Spot spot_of(struct pt_regs *regs) {
     const __u32 caller = return_address(regs); /* for a pair too, so that one bias holds for both */
     if (config.regions[region].is_function)
         spot.address = caller;
+    spot.frame = FRAME_POINTER(regs);
     spot.home = task->pid == task->tgid ? task->mm->start_stack : thread_pointer(task);
     if (config.regions[region].is_go)
         find_goroutine(&spot, GOROUTINE(regs));

@@ -54,7 +54,8 @@ int read_upwards(const Cpu *cpu, __u32 mask, Reading *ret);
 static __always_inline void read_opening(const Cpu *cpu, Reading *ret) {
     const __u32 mask = cpu->counters & ~cpu->misses;
     ret->counters = cpu->counters;
-    ret->waited = ret->running = 0;
+    ret->waited = cpu->tail.closings;
+    ret->running = 0;
     if (unlikely(mask & ~FIRST_MASK))
         read_downwards(cpu, mask & ~FIRST_MASK, ret);
 #pragma unroll
@@ -67,7 +68,8 @@ static __always_inline void read_opening(const Cpu *cpu, Reading *ret) {
 
 static __always_inline void read_closing(const Cpu *cpu, Reading *ret) {
     ret->clock = bpf_ktime_get_ns();
-    ret->waited = ret->running = 0;
+    ret->waited = cpu->tail.closings;
+    ret->running = 0;
     if (cpu->misses)
         read_upwards(cpu, cpu->misses, ret);
     const __u32 mask = cpu->counters & ~cpu->misses;

@@ -75,6 +75,7 @@ typedef struct CpuHead {
 #define EVENT_IS_CURRENT 1ULL
 
 typedef struct CpuTail {
+    __u64 closings;             /* raised when a counter is taken out, whose successor starts anew */
     __u8 classes[2];            /* its ClassBias in each epoch */
     __u64 events[COUNTERS_MAX]; /* the address of each counter, or 0 */
     PrimarySite primary[PRIMARY_SITES];

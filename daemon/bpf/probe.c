@@ -17,6 +17,7 @@ static int set_counter(CounterSink *sink, unsigned index, unsigned cpu, int fd) 
     __atomic_store_n(&probe_cpu_tail(probe, cpu)->events[index], 0, __ATOMIC_SEQ_CST);
     if (fd < 0) {
         bpf_map_delete_elem(map, &key);
+        __atomic_fetch_add(&probe_cpu_tail(probe, cpu)->closings, UINT64_C(1) << 48, __ATOMIC_SEQ_CST);
         return 0;
     }
 

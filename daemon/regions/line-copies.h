@@ -9,6 +9,7 @@ typedef struct LineRow {
     int column;
     bool follows_same; /* the statement before it has the same line and column */
     bool chosen;
+    bool is_dropped; /* with its function, by the linker. Its address counts from 0, and means nothing */
     /* The copy of the function that it belongs to, and the line where that function starts. */
     Dwarf_Off function;
     int function_line;

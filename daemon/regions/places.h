@@ -23,6 +23,7 @@ typedef struct Places {
     Place items[PLACES_MAX];
     size_t count;
     bool overflowed;
+    const char *obstacle; /* why they cannot be used, or NULL */
 } Places;
 
 /* Adds the place unless it is there already. */

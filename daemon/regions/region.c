@@ -40,6 +40,8 @@ static int check_places(const Binary *binary, const Region *region, Error *error
         return bad_region(
             error, "in %.300s that code has more than %d begins or ends; name one copy of it, or a caller",
             binary->path, PLACES_MAX);
+    if (region->begin.obstacle || region->end.obstacle)
+        return bad_region(error, "%s", region->begin.obstacle ?: region->end.obstacle);
     /* The kernel runs two probes on one instruction in no promised order. */
     for (size_t i = 0; i < region->begin.count; i++)
         if (places_contain(&region->end, region->begin.items[i].offset))
@@ -51,8 +53,13 @@ static int check_places(const Binary *binary, const Region *region, Error *error
 }
 
 static void set_traps(const Binary *binary, Places *places) {
-    for (Place *place = places->items; place < places->items + places->count; place++)
+    for (Place *place = places->items; place < places->items + places->count; place++) {
         place->trap = code_trap_at(binary, place->offset);
+        if (place->trap == TRAP_KINDS)
+            places->obstacle =
+                "a probe would lie on a vector instruction that some kernels take for a jump, and "
+                "then do not run. Choose a caller, or another line";
+    }
 }
 
 static int resolve_in_binary(const RegionSyntax *syntax, const IdList *pids, Region *region, Error *error) {
@@ -65,13 +72,13 @@ static int resolve_in_binary(const RegionSyntax *syntax, const IdList *pids, Reg
     r = binary_check_runnable(binary, error);
     if (r == 0)
         r = find_places(binary, syntax, region, error);
+    set_traps(binary, &region->begin);
+    set_traps(binary, &region->end);
     if (r == 0)
         r = check_places(binary, region, error);
     if (r < 0)
         return r;
 
-    set_traps(binary, &region->begin);
-    set_traps(binary, &region->end);
     region->path = TAKE_PTR(binary->path);
     region->fd = TAKE_FD(binary->fd);
     return 0;

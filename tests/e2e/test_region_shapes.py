@@ -52,9 +52,35 @@ def test_a_pass_that_leaves_through_a_pointer_is_lost(run):
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="only x86-64 has instructions of several lengths")
-def test_code_that_does_not_decode_evenly_is_refused(shared_daemon):
-    result = shared_daemon.pmusys("stat", f"--region=r={SHAPES}:uneven", "--", "true", status=125)
-    assert "no place in it is certain to be safe" in result.stderr
+@pytest.mark.parametrize("function, cause", [
+    ("uneven", "certain to be safe"), ("rounds", "certain to be safe"), ("vector", "take for a jump")])
+def test_what_is_not_safe_to_probe_is_refused(function, cause, shared_daemon):
+    assert cause in shared_daemon.pmusys("stat", f"--region=r={SHAPES}:{function}", "--", "true", status=125).stderr
+
+
+def compiled(scratch, source, *flags):
+    (scratch / "own.c").write_text(source)
+    subprocess.run(["gcc", "-g", *flags, "own.c", "-o", "own"], cwd=scratch, check=True)
+    return scratch / "own"
+
+
+@pytest.mark.needs("gcc")
+def test_a_line_that_the_linker_dropped_has_no_code(scratch, shared_daemon):
+    """Its rows count from address 0, and so run into the code that was kept."""
+    body = "    sink = sink * 3 + 1;\n"
+    program = compiled(scratch, f"volatile long sink;\nvoid dropped(void) {{\n{body * 600}}}\nint main(void) {{\n"
+                       f"{body * 600}}}\n", "-ffunction-sections", "-Wl,--gc-sections")
+    for line in range(300, 310):
+        result = shared_daemon.pmusys("stat", f"--region=r={program}:own.c:{line}..700", "--", "true", status=125)
+        assert f"own.c:{line} has no code" in result.stderr
+
+
+@pytest.mark.needs("gcc")
+def test_a_loop_right_after_a_call_does_not_take_that_in(scratch, shared_daemon):
+    program = compiled(scratch, "#include <unistd.h>\nint main(void) {\n    usleep(50000);\n"
+                       "    while (getppid() < 0) ;\n    return getpid() < 0;\n}\n", "-O1")
+    result = shared_daemon.pmusys("stat", f"--region=r={program}:own.c:4..5", "--", program, status=125)
+    assert "starts right after a call" in result.stderr
 
 
 @pytest.mark.parametrize("loop", ["counted", "open"])

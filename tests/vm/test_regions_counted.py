@@ -18,6 +18,13 @@ def test_a_loop_of_known_length(guest):
         assert found["values"]["instructions:u"]["mean"] == pytest.approx(2 * 5000, rel=0.01), name
 
 
+def test_recursion_and_longjmp(guest):
+    report = guest.stat("-e", "page-faults", "--region=deep=regions:touch_in_function",
+                        "--region=out=regions:maybe_escape", "--", "sh", "-c", "regions touch 1 10 12; regions escape 5")
+    assert {each["region"]: (each["calls"], each["lost"]) for each in report["regions"]} == {
+        "deep": (10, 0), "out": (10, 5)}
+
+
 def test_a_heavier_seccomp_filter_is_a_costlier_kernel_region(guest):
     guest.start_service("[Profile default]\nEvents=instructions\nSyscalls=none\n")
     mistake = guest.run("pmusys stat -e instructions --region r=kernel:vfs_raed -- true", status=125)

@@ -155,10 +155,17 @@ static APART long interleave(long value) {
 /* Its data looks like a return, and it fails if that has changed. */
 long with_data(long value);
 #ifdef __x86_64__
-#define WITH_DATA "jmp 2f\n1: .byte 0xc3, 0x90\n2: cmpb $0xc3, 1b(%rip)\nje 3f\nud2\n3: ret\n"
+#define WITH_DATA                                                                                            \
+    "lea 2f(%rip), %rax\nxor %edx, %edx\nadd %rdx, %rax\ntest %rdx, %rdx\njz 2f\njmp *%rax\n1: .byte 0xc3, " \
+    "0x90\n2: cmpb $0xc3, 1b(%rip)\nje 3f\nud2\n3: ret\n"
 __asm__(".text\n.type uneven, @function\nuneven: jmp 1f\n.byte 0x48, 0xb8\n1: mov %rdi, %rax\nadd $1, "
         "%rax\nnop\nret\n"
         ".size uneven, . - uneven");
+/* Capstone 4 takes the last byte of the first move for a return. The second function's first opcode is also
+ * that of a jump. */
+__asm__(
+    ".text\n.type rounds, @function\nrounds: vaddps {ru-sae}, %zmm1, %zmm0, %zmm0\nmov %eax, %ebx\nret\n"
+    ".size rounds, . - rounds\n.type vector, @function\nvector: vzeroupper\nret\n.size vector, . - vector");
 #else
 #define WITH_DATA "b 2f\n1: ret\n2: ldr w1, 1b\nlsr w1, w1, #24\ncmp w1, #0xd6\nb.eq 3f\nbrk #1\n3: ret\n"
 #endif

@@ -63,6 +63,6 @@ int code_read(const Binary *binary, const Binary *debug, uint64_t address, Code 
 }
 
 TrapKind code_trap_at(const Binary *binary, uint64_t offset) {
-    uint8_t bytes[4] = {0};
+    uint8_t bytes[TRAP_BYTES] = {0};
     return pread(binary->fd, bytes, sizeof(bytes), (off_t)offset) > 0 ? decode_trap(bytes) : TRAP_STEPPED;
 }

@@ -24,6 +24,7 @@ typedef struct Instruction {
     bool is_nop;
     bool is_locked; /* glibc jumps over the prefix */
     bool is_reached;
+    bool is_followed;
 } Instruction;
 
 /* A function, or a part that the compiler has moved out of one. */
@@ -31,6 +32,7 @@ typedef struct Code {
     uint64_t start;
     uint64_t end;
     bool has_handlers; /* for exceptions, to which nothing jumps */
+    bool has_data;     /* it reads from among its own bytes */
     Instruction *items;
     size_t count;
 } Code;
@@ -53,10 +55,12 @@ static inline bool has_target(const Instruction *instruction) {
     return instruction->flow == FLOW_BRANCH || instruction->flow == FLOW_JUMP;
 }
 
-/* How the kernel will get past a probe at this offset of the file. */
+#define TRAP_BYTES 5
+
+/* How the kernel will get past a probe at this offset of the file; TRAP_KINDS if it may not. */
 TrapKind code_trap_at(const Binary *binary, uint64_t offset);
 
 /* decode-ARCHITECTURE.c: adds the instructions of `code`, whose bytes these are. Returns how many bytes it
  * has understood. */
 size_t decode(const uint8_t *bytes, bool is_64_bit, Code *code);
-TrapKind decode_trap(const uint8_t bytes[static 4]);
+TrapKind decode_trap(const uint8_t bytes[static TRAP_BYTES]);

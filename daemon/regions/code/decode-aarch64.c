@@ -38,6 +38,10 @@ static Instruction describe(uint32_t word, uint64_t address) {
     return ret;
 }
 
+static bool loads_literal(uint32_t word) {
+    return (word & 0x3b000000) == 0x18000000;
+}
+
 /* A tail call goes through x16 or x17, for the sake of branch protection, or follows no arithmetic. */
 static bool jumps_by_table(uint32_t word, uint32_t before) {
     const unsigned target = word >> 5 & 0x1f;
@@ -55,6 +59,7 @@ size_t decode(const uint8_t *bytes, UNUSED bool is_64_bit, Code *code) {
         memcpy(&word, bytes + at, sizeof(word));
         Instruction *own = &code->items[code->count++];
         *own = describe(word, code->start + at);
+        code->has_data |= loads_literal(word);
         if (own->flow == FLOW_POINTER && jumps_by_table(word, before))
             own->flow = FLOW_TABLE;
     }
@@ -62,12 +67,12 @@ size_t decode(const uint8_t *bytes, UNUSED bool is_64_bit, Code *code) {
 }
 
 /* The kernel simulates all that depends on its own address. */
-TrapKind decode_trap(const uint8_t bytes[static 4]) {
+TrapKind decode_trap(const uint8_t bytes[static TRAP_BYTES]) {
     uint32_t word = 0;
 
     memcpy(&word, bytes, sizeof(word));
     if (word == NOP)
         return TRAP_NOP;
-    const bool takes_address = (word & 0x1f000000) == 0x10000000 || (word & 0x3b000000) == 0x18000000;
+    const bool takes_address = (word & 0x1f000000) == 0x10000000 || loads_literal(word);
     return takes_address || describe(word, 0).flow != FLOW_NEXT ? TRAP_EMULATED : TRAP_STEPPED;
 }

@@ -6,6 +6,8 @@
 #include "daemon/regions/code/code.h"
 
 #define PARTS_MAX 16
+/* Each jump backwards to code that was not yet reached takes another. */
+#define SWEEPS_MAX 64
 /* Of Go's check for room on the stack. */
 #define CHECK_INSTRUCTIONS 8
 
@@ -57,8 +59,8 @@ static bool reach(Instruction *instruction) {
     return is_new;
 }
 
-/* Bytes that nothing is seen to get to may be data, unless a table or an exception can lead there. Returns
- * whether it has found more. */
+/* Bytes that nothing is seen to get to may be data, unless a table or an exception can lead there and the
+ * code reads none of its own. Returns whether it has found more. */
 static bool spread(Walk *walk, Code *part) {
     bool is_all_code = part->has_handlers;
     bool has_more = false;
@@ -67,12 +69,14 @@ static bool spread(Walk *walk, Code *part) {
         if (!own->is_reached)
             continue;
         is_all_code |= own->flow == FLOW_TABLE;
-        if (has_target(own))
+        if (has_target(own) && !own->is_followed)
             has_more |= reach(follow(walk, own->target));
+        own->is_followed = true;
         if (own->flow <= FLOW_BRANCH && own + 1 < part->items + part->count)
             has_more |= reach(own + 1);
     }
-    for (Instruction *own = part->items; is_all_code && own < part->items + part->count; own++)
+    for (Instruction *own = part->items; is_all_code && !part->has_data && own < part->items + part->count;
+         own++)
         has_more |= reach(own);
     return has_more;
 }
@@ -137,7 +141,11 @@ int exits_find(const Binary *binary, const Binary *debug, uint64_t entry, Region
         return bad_region(error, "the function at 0x%" PRIx64 " starts inside an instruction of another",
                           entry);
 
-    for (bool has_more = reach(first); has_more;) {
+    bool has_more = reach(first);
+    for (unsigned sweep = 0; has_more; sweep++) {
+        if (sweep == SWEEPS_MAX)
+            return bad_region(
+                error, "the function at 0x%" PRIx64 " is too tangled to follow; use a pair of lines", entry);
         has_more = false;
         for (size_t i = 0; i < walk.count; i++)
             has_more |= spread(&walk, &walk.parts[i]);

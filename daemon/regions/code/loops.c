@@ -48,13 +48,15 @@ static bool add_entries(const Binary *binary, const Code *code, Loop loop, Place
     while (before > code->items && before[-1].is_nop)
         before--;
     const bool is_fallen_into = before > code->items && before[-1].flow <= FLOW_BRANCH;
-    if (is_fallen_into && (before < loop.first || before[-1].flow == FLOW_NEXT || !has_target(before - 1))) {
+    /* That may be the loop's guard, which also runs for a loop of no turns. */
+    if (is_fallen_into) {
         add(binary, loop.first[-1].address, places);
         any = true;
-    } else if (is_fallen_into) { /* its guard, which also runs for a loop of no turns */
-        add(binary, before[-1].address, places);
-        any = true;
     }
+    if (is_fallen_into && loop.first[-1].flow == FLOW_CALL)
+        places->obstacle =
+            "the line's loop starts right after a call, with no instruction between them for a "
+            "probe. Choose the line of that call, or one after the loop";
     for (const Instruction *own = code->items; own < code->items + code->count; own++)
         if (own->flow == FLOW_JUMP && (own < loop.first || own > loop.last) &&
             own->target >= loop.first->address && own->target <= loop.last->address &&
@@ -85,6 +87,9 @@ void loops_add_places(const Binary *binary, const Binary *debug, Dwarf_Die *unit
             code_done(&code);
             code_read(binary, debug, row->address, &code, NULL); /* without it, the row stands as it is */
         }
+        const Instruction *own = code.count > 0 ? code_at(&code, row->address) : NULL;
+        if (code.count > 0 && (!own || own->address != row->address))
+            continue;
         const Loop loop = loop_around(&code, unit, rows, row->address);
         if (!loop.first ||
             (!has_row_before(rows, &code, unit, row) && !add_entries(binary, &code, loop, places)))
