@@ -16,6 +16,7 @@ static const Command *const commands[] = {
     &command_trace,
     &command_watch,
     &command_mark,
+    &command_compare,
     &command_diff,
     &command_status,
     &command_list,
@@ -28,7 +29,7 @@ static void print_overview(FILE *file) {
           "What each system call costs in cycles, instructions and cache misses.\n\nCommands:\n",
           file);
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-        fprintf(file, "  %-8s%s\n", commands[i]->name, commands[i]->summary);
+        fprintf(file, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\nSyscalls are written as for strace: openat, read,write, %file, /^epoll.\n"
           "See 'pmusys COMMAND --help', 'pmusys --version' and pmusys(1).\n",
           file);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/unit.h"
+#include "lib/util/clock.h"
 #include "lib/util/nearest.h"
 #include "lib/util/parse.h"
 
@@ -68,6 +69,35 @@ static int set_repeat(const char *text, void *member, Error *error) {
     return parse_uint(text, 1, 1000, member, error);
 }
 
+static int set_max_runs(const char *text, void *member, Error *error) {
+    return parse_uint(text, 3, 1000, member, error);
+}
+
+static int set_operations(const char *text, void *member, Error *error) {
+    return parse_uint(text, 1, UINT64_C(1000000000000000), member, error);
+}
+
+/* A bare number is milliseconds, as it is to perf. */
+static int set_delay(const char *text, void *member, Error *error) {
+    uint64_t ms;
+    if (text[strspn(text, "0123456789.")] != '\0')
+        return parse_duration(text, member, error);
+
+    const int r = parse_uint(text, 0, UINT32_MAX, &ms, error);
+    if (r == 0)
+        *(uint64_t *)member = ms * NS_PER_MS;
+    return r;
+}
+
+static int set_sides(UNUSED const char *text, void *member, Error *error) {
+    Options *options = member;
+
+    if (options->n_before > 0)
+        return error_set(error, EINVAL, "usage", "it can be given only once");
+    options->n_before = options->arguments.count;
+    return options->n_before > 0 ? 0 : error_set(error, EINVAL, "usage", "no report comes before it");
+}
+
 static int set_interval(const char *text, void *member, Error *error) {
     return parse_uint(text, 10, UINT32_MAX, member, error);
 }
@@ -91,6 +121,7 @@ static int set_separator(const char *text, void *member, Error *error) {
 }
 
 #define INTO(setter, field) setter, offsetof(Options, field)
+#define INTO_ALL(setter) setter, 0
 #define FLAG NULL, 0
 
 /* clang-format off */
@@ -108,6 +139,9 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_SINCE] = {"since", 0, "MARK|5m", "only what came after a mark, or in the last while", INTO(set_text, since)},
     [OPTION_MEASURE] = {"measure", 0, "RATE", "all (the default), auto, one call in N, or none", INTO(set_measure, measure)},
     [OPTION_REPEAT] = {"repeat", 'r', "N", "run N times, and give means and their noise", INTO(set_repeat, repeat)},
+    [OPTION_MAX_RUNS] = {"max-runs", 0, "N", "give up after N runs of each command (200)", INTO(set_max_runs, max_runs)},
+    [OPTION_PREPARE] = {"prepare", 0, "CMD", "run this in sh before each run; $1 is old or new", INTO(set_text, prepare)},
+    [OPTION_DELAY] = {"delay", 'D', "TIME", "leave out the start, such as 500 (ms) or 2s", INTO(set_delay, delay_ns)},
     [OPTION_DURATION] = {"duration", 0, "TIME", "stop after this long, such as 10s", INTO(set_duration, duration_ns)},
     [OPTION_REGIONS] = {"region", 0, "SPEC", "also measure NAME=BINARY:FUNCTION; may be repeated", INTO(add_text, regions)},
     [OPTION_STRICT] = {"strict", 0, NULL, "fail if an event cannot be counted", FLAG},
@@ -115,11 +149,13 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_QUANTA] = {"quanta", 0, NULL, "a line for each timeslice, not each call", FLAG},
     [OPTION_EVERY] = {"every", 0, "EVENT=N", "the step, such as cycles=1G or calls=1000", INTO(set_text, every)},
     [OPTION_CROSSINGS] = {"count", 0, "K", "exit after K lines", INTO(set_count, crossings)},
+    [OPTION_VS] = {"vs", 0, NULL, "stands between the reports of the two sides", INTO_ALL(set_sides)},
     [OPTION_FAIL_OVER] = {"fail-over", 0, "RULE", "exit 1 beyond [SYSCALL:|scope:]EVENT[.mean]=5%", INTO(add_text, fail_over)},
     [OPTION_DELETE] = {"delete", 0, NULL, "remove the mark", FLAG},
     [OPTION_VERIFY] = {"verify", 0, NULL, "compare pmusys with an untraced counter", FLAG},
     [OPTION_BY] = {"by", 0, "KEYS", "rows by syscall (the default), thread, process, comm,\ncgroup, cpu, result, op or fdtype", INTO(add_keys, by)},
     [OPTION_PER_THREAD] = {"per-thread", 0, NULL, "--by thread,syscall, and each thread's totals", INTO(add_thread_keys, by)},
+    [OPTION_PER] = {"per", 0, "N", "divide the totals by N operations", INTO(set_operations, per)},
     [OPTION_SORT] = {"sort", 0, "COLUMN", "calls, errors, name, bytes, mean, p99, or\nEVENT[.total|.mean|.p50|.p99|.max]", INTO(set_text, sort)},
     [OPTION_LIMIT] = {"limit", 0, "ROWS", "only the first rows", INTO(set_count, limit)},
     [OPTION_HIST] = {"hist", 0, NULL, "histograms of the cost of a call", FLAG},
@@ -133,6 +169,7 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_INTERVAL_COUNT] = {"interval-count", 0, "N", "stop after N intervals", INTO(set_count, interval_count)},
     [OPTION_JSON] = {"json", 'j', NULL, "write JSON", FLAG},
     [OPTION_SEPARATOR] = {"field-separator", 'x', "SEP", "write CSV, with a header row", INTO(set_separator, separator)},
+    [OPTION_MARKDOWN] = {"markdown", 0, NULL, "write Markdown, for a pull request", FLAG},
     [OPTION_OUTPUT] = {"output", 'o', "FILE", "write to this file; - is standard output", INTO(set_text, output)},
     [OPTION_SOCKET] = {"socket", 0, "PATH", "the daemon's socket, or 'private' ($PMUSYS_SOCKET)", INTO(set_text, socket)},
     [OPTION_HELP] = {"help", 'h', NULL, "show this help", FLAG},

@@ -19,6 +19,9 @@ typedef enum OptionId {
     OPTION_SINCE,
     OPTION_MEASURE,
     OPTION_REPEAT,
+    OPTION_MAX_RUNS,
+    OPTION_PREPARE,
+    OPTION_DELAY,
     OPTION_DURATION,
     OPTION_REGIONS,
     OPTION_STRICT,
@@ -26,11 +29,13 @@ typedef enum OptionId {
     OPTION_QUANTA,
     OPTION_EVERY,
     OPTION_CROSSINGS,
+    OPTION_VS,
     OPTION_FAIL_OVER,
     OPTION_DELETE,
     OPTION_VERIFY,
     OPTION_BY,
     OPTION_PER_THREAD,
+    OPTION_PER,
     OPTION_SORT,
     OPTION_LIMIT,
     OPTION_HIST,
@@ -44,6 +49,7 @@ typedef enum OptionId {
     OPTION_INTERVAL_COUNT,
     OPTION_JSON,
     OPTION_SEPARATOR,
+    OPTION_MARKDOWN,
     OPTION_OUTPUT,
     OPTION_SOCKET,
     OPTION_HELP,
@@ -72,6 +78,7 @@ typedef struct Options {
     OptionMask given;
     char **argv;          /* all of it, from the program's name */
     StringList arguments; /* the words that are not options */
+    size_t n_before;      /* of those, the ones before --vs */
     char **command;       /* what follows "--", for commands that run one */
 
     StringList events; /* as typed: an item may be a list */
@@ -90,6 +97,7 @@ typedef struct Options {
     const char *profile;
     const char *since;
     const char *measure;
+    const char *prepare;
     const char *every;
     const char *sort;
     const char *stack_event;
@@ -99,6 +107,9 @@ typedef struct Options {
     const char *output;
     const char *socket;
     uint64_t repeat;
+    uint64_t max_runs;
+    uint64_t per;
+    uint64_t delay_ns;
     uint64_t duration_ns;
     uint64_t crossings;
     uint64_t frequency;
@@ -106,7 +117,7 @@ typedef struct Options {
     uint64_t interval_ms;
     uint64_t interval_count;
 
-    /* These are set by `stat`, for its profile. */
+    /* These are set by `stat` and `compare`, for their profiles. */
     bool pins;
     size_t events_from;
 } Options;

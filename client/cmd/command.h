@@ -15,6 +15,7 @@ typedef struct Command {
     int (*run)(const Options *options, Error *error);
 } Command;
 
+extern const Command command_compare;
 extern const Command command_diff;
 extern const Command command_doctor;
 extern const Command command_list;

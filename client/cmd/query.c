@@ -1,5 +1,6 @@
 #include "client/cmd/command.h"
 #include "client/link/interval.h"
+#include "client/link/origin.h"
 #include "client/link/signals.h"
 #include "client/view/page.h"
 #include "client/view/view.h"
@@ -16,6 +17,10 @@ static void build_path(Buffer *path, const Options *options) {
     path_add_rows(path, options);
     path_add_parameter(path, "since", options->since);
     path_add_parameter(path, "stack_event", options->stack_event);
+}
+
+static int show(View *view, Buffer *reply, Error *error) {
+    return origin_record_in_text(reply, error) ?: view_show_reply(view, reply, error);
 }
 
 static int show_intervals(Connection connection, View *view, Error *error) {
@@ -41,7 +46,7 @@ static int show_intervals(Connection connection, View *view, Error *error) {
         if (r == 0)
             r = report_fetch_text(&connection, &path, &reply, error);
         if (r == 0)
-            r = view_show_reply(view, &reply, error);
+            r = show(view, &reply, error);
     }
     return r < 0 ? explain_restart(r, "no-such-mark", error) : 0;
 }
@@ -75,8 +80,7 @@ static int run(const Options *options, Error *error) {
 
     if (page)
         return page_show(&connection, &path, options, &output, error);
-    return options->interval_ms > 0 ? show_intervals(connection, &view, error)
-                                    : view_show_reply(&view, &reply, error);
+    return options->interval_ms > 0 ? show_intervals(connection, &view, error) : show(&view, &reply, error);
 }
 
 const Command command_query = {

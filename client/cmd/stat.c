@@ -2,25 +2,24 @@
 
 #include "client/cmd/command.h"
 #include "client/link/interval.h"
+#include "client/link/origin.h"
 #include "client/link/session.h"
 #include "client/output/format.h"
 #include "client/output/progress.h"
 #include "client/view/view.h"
-#include "lib/report/merge.h"
+#include "lib/report/divide.h"
+#include "lib/report/pool.h"
 #include "lib/report/sort.h"
 #include "lib/util/clock.h"
 
 /* How often the daemon is asked for the progress, which also finds out that it has died. */
 #define LOOK_NS NS_PER_SECOND
-/* A prime, so that it keeps in step with no periodic work. */
-#define FREQUENCY_DEFAULT 997
 
 typedef struct Stat {
     const Options *options;
     Session session;
     View view;
-    Report **runs; /* with -r */
-    size_t n_runs;
+    Pool runs; /* with -r */
     Buffer path;
     Buffer reply;
     int status; /* of the first run that failed */
@@ -30,21 +29,19 @@ typedef struct Stat {
 static void stat_done(Stat *stat) {
     buffer_done(&stat->path);
     buffer_done(&stat->reply);
-    while (stat->n_runs > 0)
-        report_free(stat->runs[--stat->n_runs]);
-    free(stat->runs);
+    pool_done(&stat->runs);
     view_done(&stat->view);
     session_done(&stat->session);
 }
 
 static void build_path(Stat *stat) {
-    /* Rows are cut after the runs are merged, or a row near the limit would lack some runs. */
-    Options shape = *stat->options;
-    if (shape.repeat > 0)
-        shape.limit = 0;
-    path_of_profile(&stat->path, stat->session.profile.name);
-    buffer_add(&stat->path, "/report");
-    path_add_rows(&stat->path, &shape);
+    session_report_path(&stat->session, stat->options->repeat == 0, &stat->path);
+}
+
+static int show(Stat *stat, Report *report, Error *error) {
+    if (stat->options->per > 0)
+        report_divide(report, (double)stat->options->per);
+    return view_show(&stat->view, report, error);
 }
 
 static int look(Stat *stat, Error *error) {
@@ -57,7 +54,7 @@ static int look(Stat *stat, Error *error) {
         return r;
 
     if (stat->options->repeat > 1)
-        snprintf(run, sizeof(run), "run %zu of %zu, ", stat->n_runs + 1, (size_t)stat->options->repeat);
+        snprintf(run, sizeof(run), "run %zu of %zu, ", stat->runs.count + 1, (size_t)stat->options->repeat);
     const bool lingering = stat->options->command && !session->child.running;
     const bool counts = report_counts_calls(report);
     progress_show("pmusys: %s%s, %s %s. %sCtrl-C stops.", run, format_span(report->seconds).text,
@@ -87,20 +84,18 @@ static int take_report(Stat *stat, Interval *interval, Error *error) {
     int r = interval ? interval_next(interval, &stat->path, error) : 0;
     if (r == 0)
         r = report_fetch(&stat->session.connection, &stat->path, &report, error);
+    if (r == 0)
+        r = origin_record(report, stat->options, error);
     if (r == 0 && stat->options->repeat == 0)
-        r = view_show(&stat->view, report, error);
+        r = show(stat, report, error);
     if (r == 0)
         r = check_strictly(stat, report, error);
 
     /* Part of a run would spoil the mean of whole ones. */
-    if (r < 0 || stat->options->repeat == 0 || (session_is_interrupted(&stat->session) && stat->n_runs > 0))
+    if (r < 0 || stat->options->repeat == 0 ||
+        (session_is_interrupted(&stat->session) && stat->runs.count > 0))
         return r;
-    Report **runs = reallocarray(stat->runs, stat->n_runs + 1, sizeof(Report *));
-    if (!runs)
-        return error_no_memory(error);
-    stat->runs = runs;
-    runs[stat->n_runs++] = TAKE_PTR(report);
-    return 0;
+    return pool_add(&stat->runs, &report, error);
 }
 
 static int follow(Stat *stat, Error *error) {
@@ -110,7 +105,7 @@ static int follow(Stat *stat, Error *error) {
     const bool in_intervals = options->interval_ms > 0;
 
     int r = in_intervals ? interval_begin(&interval, &session->connection, session->profile.name,
-                                          options->interval_ms, false, error)
+                                          options->interval_ms, session->is_delayed, error)
                          : 0;
     while (r == 0) {
         const uint64_t due = in_intervals ? interval.deadline : NO_DEADLINE;
@@ -137,14 +132,18 @@ static int run_once(Stat *stat, Error *error) {
 
     int r = session_prepare(session, key_list_mask(&stat->options->by), error);
     /* A mistake in --sort must not cost the run. */
-    if (r == 0 && stat->options->sort && stat->n_runs == 0) {
+    if (r == 0 && stat->options->sort && stat->runs.count == 0) {
         build_path(stat);
         r = report_fetch_text(&session->connection, &stat->path, &stat->reply, error);
     }
     if (r == 0)
         r = stack_files_open(&stat->view.files, stat->options, error);
     if (r == 0)
+        r = session_open_output(session, error);
+    if (r == 0)
         r = session_start(session, error);
+    if (r == 0)
+        r = session_delay(session, error);
     if (r == 0)
         r = follow(stat, error);
     if (r < 0)
@@ -158,9 +157,8 @@ static int run_once(Stat *stat, Error *error) {
 }
 
 static int show_runs(Stat *stat, Error *error) {
-    CLEANUP(report_freep) Report *report = NULL;
-
-    int r = report_merge((const Report *const *)stat->runs, stat->n_runs, &report, error);
+    int r = pool_merge(&stat->runs, error);
+    Report *report = stat->runs.merged;
     if (r == 0)
         r = report_sort(report, stat->options->sort, error);
     if (r < 0)
@@ -168,8 +166,8 @@ static int show_runs(Stat *stat, Error *error) {
     report_limit(report, stat->options->limit);
     if (stat->n_failed > 0)
         report_add_text(report, &report->warnings, "the command failed in %zu of %zu runs", stat->n_failed,
-                        stat->n_runs);
-    return view_show(&stat->view, report, error) ?: check_strictly(stat, report, error);
+                        stat->runs.count);
+    return show(stat, report, error) ?: check_strictly(stat, report, error);
 }
 
 /* The next run begins with the first event that found no counter in this one. Places are from 1. */
@@ -191,17 +189,14 @@ static int check_options(const Options *options, Error *error) {
         return error_set(
             error, EINVAL, "usage",
             "-r cannot match threads or processes, as each run has new ones. Use --by comm,syscall.");
-    const int r = options_refuse_together(options, OPTION_REPEAT, OPTION_BIT(OPTION_INTERVAL), error);
+    const int r = options_refuse_together(options, OPTION_REPEAT, OPTION_BIT(OPTION_INTERVAL), error)
+                      ?: options_refuse_together(options, OPTION_PER, OPTION_BIT(OPTION_INTERVAL), error);
     return r < 0 ? r : view_check_options(options, error);
 }
 
 static int run(const Options *given, Error *error) {
-    Options settled = *given;
+    Options settled = session_options_for_reports(given);
     const Options *options = &settled;
-    if (!option_given(given, OPTION_FREQUENCY))
-        settled.frequency = FREQUENCY_DEFAULT;
-    settled.given |= OPTION_BIT(OPTION_FREQUENCY);
-    settled.pins = true;
     settled.events_from = given->repeat > 1;
 
     CLEANUP(stat_done) Stat stat = {.options = options, .session = SESSION_INIT};
@@ -217,12 +212,13 @@ static int run(const Options *given, Error *error) {
     for (uint64_t i = 0; r == 0 && i < MAX(options->repeat, 1) && !session_is_interrupted(&stat.session);
          i++) {
         r = run_once(&stat, error);
-        if (settled.events_from > 0 && stat.n_runs > 0)
-            settled.events_from = next_events_from(stat.runs[stat.n_runs - 1], settled.events_from);
+        if (settled.events_from > 0 && stat.runs.count > 0)
+            settled.events_from =
+                next_events_from(stat.runs.reports[stat.runs.count - 1], settled.events_from);
     }
 
     /* The runs that were finished are worth having even if a later one failed. */
-    const int shown = stat.n_runs > 0 ? show_runs(&stat, r < 0 ? NULL : error) : 0;
+    const int shown = stat.runs.count > 0 ? show_runs(&stat, r < 0 ? NULL : error) : 0;
     if (r == 0)
         r = shown;
     return r < 0 ? session_fail(&stat.session, r, error) : stat.status;
@@ -239,9 +235,9 @@ const Command command_stat = {
                "  pmusys stat openat -g -- make -j8\n"
                "  pmusys stat -p 1234 --per-thread --duration 10s\n",
     .options = OPTIONS_SCOPE | OPTION_BIT(OPTION_MEASURE) | OPTION_BIT(OPTION_REPEAT) |
-               OPTION_BIT(OPTION_DURATION) | OPTION_BIT(OPTION_REGIONS) | OPTION_BIT(OPTION_STRICT) |
-               OPTIONS_ROWS | OPTIONS_STACKS | OPTION_BIT(OPTION_FREQUENCY) | OPTIONS_INTERVAL |
-               OPTIONS_OUTPUT | OPTION_BIT(OPTION_SOCKET),
+               OPTION_BIT(OPTION_DELAY) | OPTION_BIT(OPTION_DURATION) | OPTION_BIT(OPTION_PER) |
+               OPTION_BIT(OPTION_REGIONS) | OPTION_BIT(OPTION_STRICT) | OPTIONS_ROWS | OPTIONS_STACKS |
+               OPTION_BIT(OPTION_FREQUENCY) | OPTIONS_INTERVAL | OPTIONS_OUTPUT | OPTION_BIT(OPTION_SOCKET),
     .takes_command = true,
     .run = run,
 };

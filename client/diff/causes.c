@@ -35,7 +35,7 @@ static double calls_of(const Report *report, const char *syscall) {
     double calls = 0;
     for (const ReportRow *row = report->rows.items; row < report->rows.items + report->rows.count; row++)
         calls += row_syscall(row) && strcmp(row_syscall(row), syscall) == 0 ? row->calls : 0;
-    return calls;
+    return calls * report_operations(report); /* stacks are of the whole run */
 }
 
 static FunctionChange compare_function(const char *name, const StackNode functions[SIDE_COUNT],
@@ -134,9 +134,8 @@ static int print_functions(const Comparison *comparison, const FunctionChanges *
         for (Side side = 0; side < SIDE_COUNT; side++)
             table_add(&table, format_amount(change->total[side], is_time).text);
     }
-    fputc('\n', output->file);
-    output_line(output, "The functions whose %s per call changed most (*: beyond the sampling error):",
-                stacks->event);
+    output_caption(output, "The functions whose %s per call changed most (*: beyond the sampling error):",
+                   stacks->event);
     return table_print(&table, output, error);
 }
 

@@ -51,13 +51,14 @@ static double calls_in(const Report *report, const ReportRow *row, size_t run) {
     if (run == OVERALL)
         return row->calls;
 
+    const double operations = report_operations(report);
     double calls = 0;
     double largest = 0;
     for (size_t i = 0; i < report->n_events; i++) {
         const double mean = mean_in(&row->values[i], run);
         if (fabs(mean) > largest) {
             largest = fabs(mean);
-            calls = round(total_in(&row->values[i], run) / mean);
+            calls = round(total_in(&row->values[i], run) / mean * operations) / operations;
         }
     }
     return calls;
@@ -174,6 +175,22 @@ static bool is_within_bias(const Selection *sides, const char *event, Quantity q
     return fabs(change->after - change->before) < margin;
 }
 
+static Change pairs_compare(const Sample *before, const Sample *after, double margin) {
+    Change change = {
+        .before = before->overall,
+        .after = after->overall,
+        .near_bias = before->near_bias || after->near_bias,
+        .margin = margin,
+    };
+
+    for (size_t i = 0; i < MIN(before->n_runs, after->n_runs); i++)
+        pair_sums_add(&change.pairs, before->runs[i], after->runs[i]);
+    const double beyond = fabs(change.pairs.mean_b - change.pairs.mean_a) - margin;
+    change.noise = pair_sums_error(&change.pairs, 1);
+    change.p = sequential_p(beyond > 0 ? beyond / change.noise : 0, change.pairs.count);
+    return change;
+}
+
 static Change samples_compare(const Sample *before, const Sample *after) {
     Welch welch = welch_test(before->runs, before->n_runs, after->runs, after->n_runs);
     const double noise = welch.standard_error;
@@ -193,16 +210,21 @@ static Change samples_compare(const Sample *before, const Sample *after) {
     };
 }
 
-int change_measure(const Selection sides[static SIDE_COUNT], const char *event, Quantity quantity,
-                   Change *ret) {
+int change_measure(const Design *design, const Selection sides[static SIDE_COUNT], const char *event,
+                   Quantity quantity, Change *ret) {
     CLEANUP(sample_done) Sample before = {0};
     CLEANUP(sample_done) Sample after = {0};
     if (sample_take(&sides[BEFORE], event, quantity, &before) < 0 ||
         sample_take(&sides[AFTER], event, quantity, &after) < 0)
         return -ENOMEM;
 
+    if (design->is_paired) {
+        *ret = pairs_compare(&before, &after, 0);
+        return 0;
+    }
     *ret = samples_compare(&before, &after);
-    ret->within_bias = is_within_bias(sides, event, quantity, ret);
+    ret->within_bias = !design->has_many_calibrations && is_within_bias(sides, event, quantity, ret);
+    ret->across_boots = design->lacks_boot_noise && is_of_event(quantity) && ret->noise > 0;
     return 0;
 }
 
@@ -219,7 +241,7 @@ static int scope_take(const Report *report, const char *name, bool has_net, Samp
     const ReportEvent *event = &report->events[index];
     const ReportValue *sum = &report->totals.values[index];
     const double bias = fmax(sum->raw_total - sum->total, 0);
-    const double calls = fmax(report->totals.calls, 1);
+    const double calls = fmax(report->totals.calls, 1 / report_operations(report));
 
     sample->overall = has_net ? event->net.total : event->scope_total - bias;
     *ret = (Deduction){calls, (event->scope_total - sample->overall) / calls,
@@ -235,7 +257,8 @@ static int scope_take(const Report *report, const char *name, bool has_net, Samp
     return sample->runs ? 0 : -ENOMEM;
 }
 
-int change_measure_scope(const Report *const reports[static SIDE_COUNT], const char *event, Change *ret) {
+int change_measure_scope(const Design *design, const Report *const reports[static SIDE_COUNT],
+                         const char *event, Change *ret) {
     const bool has_net = reports[BEFORE]->has_scope_net && reports[AFTER]->has_scope_net;
     CLEANUP(sample_done) Sample before = {0};
     CLEANUP(sample_done) Sample after = {0};
@@ -246,8 +269,14 @@ int change_measure_scope(const Report *const reports[static SIDE_COUNT], const c
         return -ENOMEM;
 
     /* For the calls that both made, the error cancels, as far as the same was subtracted. */
-    const double margin = fmin(was.calls, is.calls) * fabs(is.each - was.each) +
-                          fabs(is.calls - was.calls) * (is.calls > was.calls ? is.error : was.error);
+    const double of_shared_calls = fmin(was.calls, is.calls) * fabs(is.each - was.each);
+    const double of_other_calls = fabs(is.calls - was.calls) * (is.calls > was.calls ? is.error : was.error);
+    if (design->is_paired) {
+        *ret = pairs_compare(&before, &after, of_other_calls);
+        return 0;
+    }
+
+    const double margin = of_other_calls + (design->has_many_calibrations ? 0 : of_shared_calls);
     /* All runs of a report share that error, so their spread is held against the rest of the difference. */
     const double difference = fabs(after.overall - before.overall);
     const Sample *lower = before.overall < after.overall ? &before : &after;
@@ -256,6 +285,7 @@ int change_measure_scope(const Report *const reports[static SIDE_COUNT], const c
 
     *ret = samples_compare(&before, &after);
     ret->within_bias = difference < margin * (1 + ROUNDING);
+    ret->across_boots = design->lacks_boot_noise && ret->noise > 0;
     return 0;
 }
 
@@ -285,6 +315,14 @@ double change_relative(const Change *change) {
     return change->after == change->before ? 0 : (change->after - change->before) / fabs(change->before);
 }
 
-bool change_is_real(const Change *change) {
+static bool stands_out(const Change *change) {
     return change->p < ALARM_LEVEL && !change->within_bias && fabs(change_relative(change)) > ROUNDING;
+}
+
+bool change_is_untested(const Change *change) {
+    return isnan(change->p) || (change->across_boots && stands_out(change));
+}
+
+bool change_is_real(const Change *change) {
+    return !change->across_boots && stands_out(change);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/diff/sequential.h"
 #include "lib/report/report.h"
 
 /* The chance of any false alarm in one column of a comparison, or among its rules on syscalls, or
@@ -19,6 +20,13 @@ typedef enum Quantity {
     QUANTITY_ERRORS,
 } Quantity;
 
+/* How the two sides were measured, which decides what their runs can show. */
+typedef struct Design {
+    bool is_paired;             /* each run has a twin on the other side, and their number was not fixed */
+    bool has_many_calibrations; /* the spread of the runs takes in the error in those */
+    bool lacks_boot_noise;      /* the sides are from different boots, and one of them from only one */
+} Design;
+
 /* Rows of one report that are added up and compared as one. With none, no call was made. */
 typedef struct Selection {
     const Report *report;
@@ -30,24 +38,30 @@ typedef struct Selection {
 typedef struct Change {
     double before;
     double after;
-    double noise;     /* the standard error of their difference */
-    double p;         /* the chance of such a difference between like runs */
-    bool near_bias;   /* on either side */
-    bool within_bias; /* the error in what was subtracted for the probe could explain it */
+    double noise;      /* the standard error of their difference */
+    double p;          /* the chance of such a difference between like runs */
+    bool near_bias;    /* on either side */
+    bool within_bias;  /* the error in what was subtracted for the probe could explain it */
+    bool across_boots; /* and so could the boot, whose noise is not in `p` */
+    PairSums pairs;    /* of paired runs */
+    double margin;     /* how far off their difference may be, however many there are */
 } Change;
 
 const char *quantity_name(Quantity quantity);
 
 /* `event` is ignored for calls and errors. Returns 0 or -ENOMEM. */
-int change_measure(const Selection sides[static SIDE_COUNT], const char *event, Quantity quantity,
-                   Change *ret);
+int change_measure(const Design *design, const Selection sides[static SIDE_COUNT], const char *event,
+                   Quantity quantity, Change *ret);
 /* An event's total over the whole workload, in and out of syscalls. Returns 0 or -ENOMEM. */
-int change_measure_scope(const Report *const reports[static SIDE_COUNT], const char *event, Change *ret);
+int change_measure_scope(const Design *design, const Report *const reports[static SIDE_COUNT],
+                         const char *event, Change *ret);
 /* Corrects each p for the number of changes that were looked at together. With `sizes`, the larger get the
  * more sensitive test. Returns 0 or -ENOMEM. */
 int changes_correct(Change *const *changes, const double *sizes, size_t count);
 
 /* 0.05 for a rise of 5%. Infinite for a rise from nothing. */
 double change_relative(const Change *change);
+/* Whether there is no telling if noise explains it. */
+bool change_is_untested(const Change *change);
 /* Whether neither noise nor calibration explains it. Never so when the noise is unknown. */
 bool change_is_real(const Change *change);

@@ -106,7 +106,8 @@ static int choose_events(Comparison *comparison, const StringList *typed, Error 
         if (r < 0)
             return r;
     }
-    if (comparison->n_events > 0)
+    comparison->events_were_named = comparison->n_events > 0;
+    if (comparison->events_were_named)
         return 0;
 
     for (size_t i = 0; comparison->n_events == 0 && i < ARRAY_SIZE(costs); i++)
@@ -181,13 +182,13 @@ int comparison_measure_all(const Comparison *comparison, const char *event, Quan
         for (size_t i = 0; i < sides[side].count; i++)
             own[i] = has_sum ? &report->totals : &report->rows.items[i];
     }
-    return change_measure(sides, event, quantity, ret);
+    return change_measure(&comparison->design, sides, event, quantity, ret);
 }
 
 /* Without `sides` it measures all syscalls. */
 static int measure(const Comparison *comparison, const Selection *sides, const char *event, Quantity quantity,
                    Change *ret) {
-    return sides ? change_measure(sides, event, quantity, ret)
+    return sides ? change_measure(&comparison->design, sides, event, quantity, ret)
                  : comparison_measure_all(comparison, event, quantity, ret);
 }
 
@@ -221,8 +222,8 @@ static int scope_measure(Comparison *comparison) {
         return -ENOMEM;
     for (size_t i = 0; i < comparison->n_events; i++) {
         pair->events[i].mean = none;
-        if (change_measure_scope(comparison->reports, comparison->events[i]->name, &pair->events[i].total) <
-            0)
+        const char *event = comparison->events[i]->name;
+        if (change_measure_scope(&comparison->design, comparison->reports, event, &pair->events[i].total) < 0)
             return -ENOMEM;
         pair->changed |= change_is_real(&pair->events[i].total);
     }

@@ -19,12 +19,21 @@ typedef struct Pair {
     double weight;       /* how far its cost moved, for sorting */
 } Pair;
 
+/* The files behind one side. `compare` has none. */
+typedef struct Source {
+    size_t n_reports;
+    size_t n_boots; /* 0 if that is not known */
+} Source;
+
 typedef struct Comparison {
     const char *names[SIDE_COUNT];
     const Report *reports[SIDE_COUNT];
+    Source sources[SIDE_COUNT];
+    Design design;
     KeyMask keys;
     const ReportEvent *events[REPORT_EVENTS_MAX]; /* counted on both sides; on-CPU cost comes first */
     size_t n_events;
+    bool events_were_named;
     Pair *pairs; /* those that changed come first */
     size_t n_pairs;
     size_t n_changed;
@@ -33,7 +42,7 @@ typedef struct Comparison {
     StringList warnings;
 } Comparison;
 
-/* The caller sets `names` and `reports`, which must outlive the comparison, and zeroes the rest.
+/* The caller sets `names` and `reports`, which must outlive the comparison, `sources` and `design`.
  * `events` are those to compare, as typed; with none, all that both reports counted. */
 int comparison_build(Comparison *comparison, const StringList *events, Error *error);
 void comparison_done(Comparison *comparison);

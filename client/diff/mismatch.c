@@ -114,12 +114,30 @@ static void check_report(Search *search, Side side) {
         warn(search, "%s missed %.0f calls, so its counts are too low", name, report->lost.probe_misses);
 }
 
+int mismatches_find_in_side(const Report *first, const char *first_name, const Report *report,
+                            const char *name, StringList *warnings) {
+    Search search = {.warnings = warnings};
+    const char *what = differ(first->host.kernel, report->host.kernel) ? "kernel"
+                       : differ(first->host.cpu, report->host.cpu)     ? "CPU"
+                       : differ(first->command, report->command)       ? "command"
+                                                                       : NULL;
+    if (what)
+        warn(&search, "%s and %s are on one side, but differ in their %s", first_name, name, what);
+    return search.result;
+}
+
 int mismatches_find(const Comparison *comparison, StringList *warnings) {
     Search search = {.comparison = comparison, .warnings = warnings};
     const Report *before = comparison->reports[BEFORE];
     const Report *after = comparison->reports[AFTER];
 
     compare_hosts(&search, before, after);
+    if (comparison->design.lacks_boot_noise)
+        warn(&search,
+             "the sides are from different boots, and the noise between boots is unknown. Save a report "
+             "in each of several boots, and pool them with --vs.");
+    if (fmax(before->delay, 0) != fmax(after->delay, 0))
+        warn(&search, "the reports differ in their --delay");
     compare_syscalls(&search);
     check_report(&search, BEFORE);
     check_report(&search, AFTER);

@@ -23,7 +23,7 @@ static void write_change_members(JsonWriter *writer, const Change *change) {
     jw_double(writer, "change", change_relative(change));
     jw_double(writer, "noise", change->noise);
     jw_double(writer, "p", change->p);
-    if (isnan(change->p))
+    if (change_is_untested(change))
         jw_null(writer, "significant");
     else
         jw_bool(writer, "significant", change_is_real(change));
@@ -56,10 +56,24 @@ static void write_pair(JsonWriter *writer, const char *key, const Comparison *co
 
 static void write_side(JsonWriter *writer, const Comparison *comparison, Side side) {
     jw_object_begin(writer, side == BEFORE ? "before" : "after");
-    jw_string(writer, "file", comparison->names[side]);
-    jw_uint(writer, "runs", report_runs(comparison->reports[side]));
-    jw_double(writer, "seconds", comparison->reports[side]->seconds);
+    const Report *report = comparison->reports[side];
+    const Source *source = &comparison->sources[side];
+    jw_string(writer, "file", source->n_reports > 0 ? comparison->names[side] : NULL);
+    jw_string(writer, "command", report->command);
+    jw_uint(writer, "reports", source->n_reports);
+    jw_whole(writer, "boots", source->n_boots > 0 ? (double)source->n_boots : NAN);
+    jw_whole(writer, "per", report->per);
+    jw_uint(writer, "runs", report_runs(report));
+    jw_double(writer, "seconds", report->seconds);
     jw_object_end(writer);
+}
+
+static void write_judgement(JsonWriter *writer, const Rule *rule, Part part) {
+    write_change_members(writer, &rule->parts[part].change);
+    if (rule->is_paired) {
+        jw_double(writer, "low", rule->parts[part].low);
+        jw_double(writer, "high", rule->parts[part].high);
+    }
 }
 
 static void write_rules(JsonWriter *writer, const RuleList *rules) {
@@ -69,12 +83,11 @@ static void write_rules(JsonWriter *writer, const RuleList *rules) {
         jw_string(writer, "rule", rule->text);
         jw_double(writer, "limit", rule->limit);
         const Judgement *scope = &rule->parts[PART_SCOPE];
-        write_change_members(writer,
-                             &rule->parts[rule->parts[PART_ROWS].applies ? PART_ROWS : PART_SCOPE].change);
+        write_judgement(writer, rule, rule->parts[PART_ROWS].applies ? PART_ROWS : PART_SCOPE);
         jw_string(writer, "outcome", outcome_name(rule->outcome));
         if (scope->applies) {
             jw_object_begin(writer, "scope");
-            write_change_members(writer, &scope->change);
+            write_judgement(writer, rule, PART_SCOPE);
             jw_string(writer, "outcome", outcome_name(scope->outcome));
             jw_object_end(writer);
         }
@@ -92,7 +105,9 @@ int findings_print_json(const Findings *findings, Output *output, Error *error) 
     jw_uint(&writer, "format", DIFF_FORMAT);
     write_side(&writer, comparison, BEFORE);
     write_side(&writer, comparison, AFTER);
-    jw_bool(&writer, "noise_known", comparison_knows_noise(comparison));
+    jw_bool(&writer, "noise_known",
+            comparison_knows_noise(comparison) && !comparison->design.lacks_boot_noise);
+    jw_bool(&writer, "paired", comparison->design.is_paired);
     jw_uint(&writer, "rows_changed", comparison->n_changed);
     jw_uint(&writer, "rows_omitted", comparison->n_pairs - findings->n_shown);
     jw_array_begin(&writer, "rows");

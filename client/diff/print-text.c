@@ -6,22 +6,34 @@
 #include "client/output/format.h"
 #include "client/output/table.h"
 #include "client/view/cells.h"
+#include "lib/util/text.h"
 
 /* A rise by this much in the share of calls that fail can explain a fall in their cost. */
 #define FAILING_SHARE 0.01
+#define DECIMALS_MAX 7
 
-static Figure format_change(double relative) {
+/* To three digits, or as many more as it takes to tell it from `limit`. */
+static Figure format_change_beside(double relative, double limit) {
+    const double percent = fabs(relative) * 100;
+    int decimals = (percent < 99.95) + (percent < 9.995);
     Figure figure = {"-"};
 
-    if (relative == 0)
+    if (fabs(relative) < 1e-9)
         return (Figure){"0%"};
     if (isinf(relative))
         return (Figure){"from 0"};
+    while (decimals < DECIMALS_MAX && fabs(relative - limit) > 1e-9 &&
+           fabs(relative - limit) * 100 < pow(10, -decimals))
+        decimals++;
     if (relative >= 9.995)
-        snprintf(figure.text, sizeof(figure.text), "x%.16s", format_count(round(relative + 1)).text);
+        snprintf(figure.text, sizeof(figure.text), "x%.16s", format_count(relative + 1).text);
     else if (!isnan(relative))
-        snprintf(figure.text, sizeof(figure.text), "%+.*f%%", fabs(relative) < 0.0995, relative * 100);
+        snprintf(figure.text, sizeof(figure.text), "%+.*f%%", decimals, relative * 100);
     return figure;
+}
+
+static Figure format_change(double relative) {
+    return format_change_beside(relative, 0);
 }
 
 const Pair *findings_pair(const Findings *findings, size_t index) {
@@ -30,30 +42,59 @@ const Pair *findings_pair(const Findings *findings, size_t index) {
     return index < findings->n_shown ? &comparison->pairs[index] : sums[index - findings->n_shown];
 }
 
-static void judgement_describe(const Judgement *judgement, const char *subject, Buffer *buffer) {
+static void describe_bounds(const Judgement *judgement, double limit, Buffer *buffer) {
+    const Figure low = format_change_beside(judgement->low, limit);
+    const Figure high = format_change_beside(judgement->high, limit);
+
+    if (judgement->outcome == OUTCOME_WITHIN && isfinite(judgement->high))
+        buffer_printf(buffer, " (at most %s)", high.text);
+    else if (judgement->outcome == OUTCOME_EXCEEDED && isfinite(judgement->low))
+        buffer_printf(buffer, " (at least %s)", low.text);
+    else if (isfinite(judgement->low) && isfinite(judgement->high))
+        buffer_printf(buffer, " (%s to %s)", low.text, high.text);
+}
+
+static void judgement_describe(const Rule *rule, Part part, const char *subject, Buffer *buffer) {
+    static const char *const of_pairs[] = {
+        [OUTCOME_WITHIN] = "is within",
+        [OUTCOME_NOISE] = "may be on either side of",
+        [OUTCOME_EXCEEDED] = "is over",
+    };
+    const Judgement *judgement = &rule->parts[part];
     const Change *change = &judgement->change;
 
-    buffer_printf(buffer, "%s%s is ", subject, format_change(change_relative(change)).text);
-    if (judgement->outcome == OUTCOME_WITHIN)
-        buffer_add(buffer, "within the limit");
-    else if (isnan(change->p))
-        buffer_add(buffer, "over the limit (the noise is unknown)");
+    buffer_printf(buffer, "%s%s", subject, format_change_beside(change_relative(change), rule->limit).text);
+    if (rule->is_paired)
+        describe_bounds(judgement, rule->limit, buffer);
+    if (rule->is_paired || judgement->outcome == OUTCOME_WITHIN)
+        buffer_printf(buffer, " %s the limit", of_pairs[judgement->outcome]);
+    else if (change_is_untested(change))
+        buffer_printf(buffer, " is over the limit (the noise%s is unknown)",
+                      change->across_boots ? " between boots" : "");
     else if (change->within_bias)
-        buffer_add(buffer, "over the limit, but the two calibrations differ by enough to explain it");
+        buffer_add(buffer, " is over the limit, but the two calibrations differ by enough to explain it");
     else
-        buffer_printf(buffer, "over the limit%s (p = %.2g)",
+        buffer_printf(buffer, " is over the limit%s (p = %.2g)",
                       judgement->outcome == OUTCOME_NOISE ? ", but may be noise" : "", change->p);
 }
 
 void rule_describe(const Rule *rule, Buffer *buffer) {
-    const Judgement *rows = &rule->parts[PART_ROWS];
-    const Judgement *scope = &rule->parts[PART_SCOPE];
+    const bool has_scope = rule->parts[PART_SCOPE].applies;
 
     buffer_printf(buffer, "%s: ", rule->text);
-    if (scope->applies)
-        judgement_describe(scope, "in the whole workload, ", buffer);
-    if (rows->applies)
-        judgement_describe(rows, scope->applies ? "; in syscalls, " : "", buffer);
+    if (has_scope)
+        judgement_describe(rule, PART_SCOPE, "in the whole workload, ", buffer);
+    if (rule->parts[PART_ROWS].applies)
+        judgement_describe(rule, PART_ROWS, has_scope ? "; in syscalls, " : "", buffer);
+}
+
+void rule_describe_briefly(const Rule *rule, Buffer *buffer) {
+    const Judgement *open =
+        &rule->parts[rule->parts[PART_ROWS].outcome == OUTCOME_NOISE ? PART_ROWS : PART_SCOPE];
+
+    text_add_inert(buffer, rule->text);
+    buffer_printf(buffer, ": %s", format_change(change_relative(&open->change)).text);
+    describe_bounds(open, rule->limit, buffer);
 }
 
 static bool fails_more_often(const Pair *pair) {
@@ -72,7 +113,10 @@ const char *pair_verdict(const Pair *pair, size_t event) {
         return "new";
     if (calls->after == 0 && calls->before > 0)
         return "gone";
-    if (change_is_real(mean))
+    /* More calls of a cheap kind lower the mean, and save nothing. */
+    const bool is_diluted = mean->after < mean->before && total->after > total->before &&
+                            change_is_real(total) && change_is_real(calls);
+    if (change_is_real(mean) && !is_diluted)
         return mean->after > mean->before ? "dearer" : cheaper;
     if (change_is_real(calls) && !(fails && change_is_real(errors)))
         return calls->after > calls->before ? "more calls" : "fewer calls";
@@ -83,7 +127,8 @@ const char *pair_verdict(const Pair *pair, size_t event) {
     if (total->before == total->after &&
         !(fabs(calls->after - calls->before) + fabs(errors->after - errors->before) > 0))
         return "same";
-    return isnan(total->p) ? "unknown" : "noise";
+    return change_is_untested(total) || (mean->across_boots && change_is_untested(mean)) ? "unknown"
+                                                                                         : "noise";
 }
 
 static void add_columns(Table *table, const char *first) {
@@ -106,7 +151,7 @@ static void add_change(Table *table, const Change *change, bool is_time) {
 
     for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
         table_printf(table, "%s%s", change->near_bias && !isnan(figures[i]) ? "~" : "",
-                     format_amount(figures[i], is_time).text);
+                     format_precise(figures[i], is_time).text);
     table_printf(table, "%s%c", format_change(change_relative(change)).text,
                  change_is_real(change) ? '*' : ' ');
 }
@@ -136,8 +181,7 @@ static int print_event(const Findings *findings, size_t event, Output *output, E
         table_add(&table, pair->label);
         add_pair(&table, comparison, pair, event);
     }
-    fputc('\n', output->file);
-    output_line(output, "%s:", comparison->events[event]->name);
+    output_caption(output, "%s:", comparison->events[event]->name);
     return table_print(&table, output, error);
 }
 
@@ -171,22 +215,45 @@ static int print_other_events(const Findings *findings, Output *output, Error *e
             add_pair(&table, comparison, &comparison->scope, event);
         }
     }
-    fputc('\n', output->file);
-    output_line(output, "Other events, and the rows whose mean changed (-e EVENT shows all):");
+    output_caption(output, "Other events, and the rows whose mean changed (-e EVENT shows all):");
     return table_print(&table, output, error);
+}
+
+static const char *plural(size_t count) {
+    return count == 1 ? "" : "s";
 }
 
 static void print_heading(const Comparison *comparison, Side side, Output *output) {
     const Report *report = comparison->reports[side];
+    const Source *source = &comparison->sources[side];
+    const char *dot = output_dot();
     CLEANUP(buffer_done) Buffer line = {0};
 
-    buffer_printf(&line, "%s %s%s%zu run%s", side == BEFORE ? "before:" : "after: ", comparison->names[side],
-                  output_dot(), report_runs(report), report_runs(report) == 1 ? "" : "s");
+    buffer_add(&line, side == BEFORE ? "before: " : "after:  ");
+    if (source->n_reports > 0)
+        buffer_printf(&line, "%s%s", comparison->names[side], dot);
+    if (report->command)
+        buffer_printf(&line, "%s%s", report->command, dot);
+    buffer_printf(&line, "%zu %s%s", report_runs(report), source->n_reports > 1 ? "report" : "run",
+                  plural(report_runs(report)));
     if (!isnan(report->seconds))
         buffer_printf(&line, " of %s", format_span(report->seconds).text);
+    if (source->n_reports > 1 && source->n_boots > 0)
+        buffer_printf(&line, " from %zu boot%s", source->n_boots, plural(source->n_boots));
+    if (report->per > 0)
+        buffer_printf(&line, "%sper operation, of %.0f", dot, report->per);
     if (report->host.kernel)
-        buffer_printf(&line, "%sLinux %s", output_dot(), report->host.kernel);
+        buffer_printf(&line, "%sLinux %s", dot, report->host.kernel);
     output_line(output, "%s", buffer_text(&line));
+}
+
+/* It also keeps a forge from trimming the indent that makes the next line code. */
+static void print_title(const RuleList *rules, const Output *output) {
+    fprintf(output->file, "**pmusys: %s**\n\n",
+            rules_have(rules, OUTCOME_EXCEEDED) ? "a rule was broken"
+            : rules_have(rules, OUTCOME_NOISE)  ? "undecided"
+            : rules->count > 0                  ? "within the limits"
+                                                : "before and after");
 }
 
 static void print_conclusion(const Findings *findings, Output *output) {
@@ -203,9 +270,14 @@ static void print_conclusion(const Findings *findings, Output *output) {
                         format_amount(pair->errors.after, false).text);
     if (findings->n_shown < comparison->n_pairs)
         output_line(output, "%zu more rows are not shown.", comparison->n_pairs - findings->n_shown);
-    if (!comparison_knows_noise(comparison))
+    if (!comparison_knows_noise(comparison) && comparison->design.is_paired)
+        output_line(output, "With one pair the noise is unknown, so any change may be chance.");
+    else if (!comparison_knows_noise(comparison))
         output_line(output, "The noise is unknown, so any change may be chance. Save both reports with "
                             "'pmusys stat -r 5'.");
+    else if (comparison->design.lacks_boot_noise)
+        output_line(output,
+                    "The noise between boots is unknown, so a change in a cost that varies may be chance.");
     else if (comparison->n_changed > 0)
         output_line(output, "%zu of %zu rows changed by more than the noise (*).", comparison->n_changed,
                     comparison->n_pairs);
@@ -222,11 +294,16 @@ static void print_conclusion(const Findings *findings, Output *output) {
         rule_describe(rule, &line);
         output_line(output, "%s %s", words[rule->outcome], buffer_text(&line));
     }
+    if (comparison->design.is_paired && rules_have(findings->rules, OUTCOME_NOISE))
+        output_line(output,
+                    "To decide it, raise --max-runs or the limit, or put the rule on a steadier event.");
 }
 
 int findings_print_text(const Findings *findings, Output *output, Error *error) {
     const Comparison *comparison = findings->comparison;
 
+    if (output->format == OUTPUT_MARKDOWN)
+        print_title(findings->rules, output);
     print_heading(comparison, BEFORE, output);
     print_heading(comparison, AFTER, output);
     for (size_t i = 0; i < comparison->warnings.count; i++)

@@ -13,6 +13,7 @@ typedef struct Findings {
     size_t n_in_full; /* of the events; as text, the rest show only their sum and what changed */
 } Findings;
 
+/* Or as Markdown, if that is the output's format. */
 int findings_print_text(const Findings *findings, Output *output, Error *error);
 int findings_print_json(const Findings *findings, Output *output, Error *error);
 int findings_print_csv(const Findings *findings, Output *output, Error *error);
@@ -21,6 +22,8 @@ int findings_print_csv(const Findings *findings, Output *output, Error *error);
 const Pair *findings_pair(const Findings *findings, size_t index);
 /* Adds a sentence on how the rule came out. */
 void rule_describe(const Rule *rule, Buffer *buffer);
+/* Adds the bounds of a rule on pairs that is not yet decided. */
+void rule_describe_briefly(const Rule *rule, Buffer *buffer);
 /* A word or two on one event of a pair: "dearer", "fewer calls", "new", "noise", "unknown"... They are values
  * in JSON and CSV, so they stay as they are. */
 const char *pair_verdict(const Pair *pair, size_t event);

@@ -9,6 +9,10 @@
 
 /* 105 against 100 must not exceed 5% by a rounding error. */
 #define LIMIT_SLACK 1e-9
+/* The chance that pairs pass a figure that is over its limit. Every figure must pass, so they need not share
+ * it. */
+#define PASS_LEVEL 0.05
+#define PAIRS_MIN 3
 
 /* What a rule is about. The strings point into a copy of its text. */
 typedef struct Subject {
@@ -30,9 +34,9 @@ void rules_done(RuleList *rules) {
     free(rules->items);
 }
 
-bool rules_exceeded(const RuleList *rules) {
+bool rules_have(const RuleList *rules, Outcome outcome) {
     for (size_t i = 0; i < rules->count; i++)
-        if (rules->items[i].outcome == OUTCOME_EXCEEDED)
+        if (rules->items[i].outcome == outcome)
             return true;
     return false;
 }
@@ -144,7 +148,9 @@ static int measure_rows(const Comparison *comparison, const Subject *subject, Ch
         sides[side] = (Selection){report, next, count};
         next += count;
     }
-    return change_measure(sides, subject->event, subject->quantity, ret) < 0 ? error_no_memory(error) : 0;
+    return change_measure(&comparison->design, sides, subject->event, subject->quantity, ret) < 0
+               ? error_no_memory(error)
+               : 0;
 }
 
 static int choose_parts(const Comparison *comparison, const Subject *subject, Rule *rule, Error *error) {
@@ -168,7 +174,7 @@ static int measure_part(const Comparison *comparison, const Subject *subject, Pa
     if (part == PART_ROWS && subject->rows)
         r = measure_rows(comparison, subject, ret, error);
     else if ((part == PART_SCOPE
-                  ? change_measure_scope(comparison->reports, subject->event, ret)
+                  ? change_measure_scope(&comparison->design, comparison->reports, subject->event, ret)
                   : comparison_measure_all(comparison, subject->event, subject->quantity, ret)) < 0)
         r = error_no_memory(error);
 
@@ -198,7 +204,7 @@ static int measure(const Comparison *comparison, Rule *rule, Error *error) {
 static Outcome outcome_of(const Change *change, double limit) {
     if (change_relative(change) <= limit + LIMIT_SLACK)
         return OUTCOME_WITHIN;
-    return isnan(change->p) || change_is_real(change) ? OUTCOME_EXCEEDED : OUTCOME_NOISE;
+    return change_is_untested(change) || change_is_real(change) ? OUTCOME_EXCEEDED : OUTCOME_NOISE;
 }
 
 static int judge(const RuleList *rules, Part part) {
@@ -219,6 +225,40 @@ static int judge(const RuleList *rules, Part part) {
     return 0;
 }
 
+/* The test is of after - (1 + limit) * before, which is 0 at the limit. */
+static void judge_pairs(Judgement *judgement, double limit, double alarm_level) {
+    const Change *change = &judgement->change;
+    const PairSums *pairs = &change->pairs;
+    const double base = fabs(pairs->mean_a);
+    const double rise = pairs->mean_b - pairs->mean_a;
+    const double error = pair_sums_error(pairs, 1 + copysign(limit, pairs->mean_a));
+    const double low = rise - change->margin - sequential_t(alarm_level, pairs->count) * error;
+    const double high = rise + change->margin + sequential_t(PASS_LEVEL, pairs->count) * error;
+    const double allowed = (limit + LIMIT_SLACK) * base;
+
+    judgement->outcome = OUTCOME_NOISE;
+    if (pairs->count < PAIRS_MIN)
+        return;
+    judgement->low = low / base;
+    judgement->high = high / base;
+    if (low > allowed || high <= allowed)
+        judgement->outcome = low > allowed ? OUTCOME_EXCEEDED : OUTCOME_WITHIN;
+}
+
+static void judge_all_pairs(const RuleList *rules) {
+    double count = 0;
+
+    for (const Rule *rule = rules->items; rule < rules->items + rules->count; rule++)
+        count += rule->parts[PART_ROWS].applies + rule->parts[PART_SCOPE].applies;
+    for (Rule *rule = rules->items; rule < rules->items + rules->count; rule++)
+        for (Judgement *own = rule->parts; own < rule->parts + PART_COUNT; own++) {
+            own->low = own->high = NAN;
+            if (own->applies)
+                judge_pairs(own, rule->limit, ALARM_LEVEL / count);
+            rule->outcome = MAX(rule->outcome, own->outcome);
+        }
+}
+
 int rules_apply(const Comparison *comparison, const StringList *texts, RuleList *rules, Error *error) {
     rules->items = calloc(texts->count + 1, sizeof(Rule));
     if (!rules->items)
@@ -227,11 +267,16 @@ int rules_apply(const Comparison *comparison, const StringList *texts, RuleList 
     for (; rules->count < texts->count; rules->count++) {
         Rule *rule = &rules->items[rules->count];
         rule->text = texts->items[rules->count];
+        rule->is_paired = comparison->design.is_paired;
         const int r = measure(comparison, rule, error);
         if (r < 0) {
             error_prefix(error, "--fail-over %s: ", rule->text);
             return r;
         }
+    }
+    if (comparison->design.is_paired) {
+        judge_all_pairs(rules);
+        return 0;
     }
     return judge(rules, PART_ROWS) < 0 || judge(rules, PART_SCOPE) < 0 ? error_no_memory(error) : 0;
 }

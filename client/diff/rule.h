@@ -2,6 +2,7 @@
 
 #include "client/diff/comparison.h"
 
+/* Of pairs, the first and the last need proof, and all else is noise. */
 typedef enum Outcome {
     OUTCOME_WITHIN,   /* it rose by no more than the limit */
     OUTCOME_NOISE,    /* it rose by more, but noise or calibration explains that */
@@ -18,12 +19,15 @@ typedef struct Judgement {
     bool applies;
     Change change;
     Outcome outcome;
+    double low; /* only of pairs: bounds on the relative change, which may not be finite */
+    double high;
 } Judgement;
 
 /* One --fail-over, applied. */
 typedef struct Rule {
     const char *text;
     double limit;
+    bool is_paired;
     Judgement parts[PART_COUNT]; /* one at least applies */
     Outcome outcome;             /* the worst of theirs */
 } Rule;
@@ -37,5 +41,5 @@ typedef struct RuleList {
  * error, never a pass. The texts must outlive the rules. */
 int rules_apply(const Comparison *comparison, const StringList *texts, RuleList *rules, Error *error);
 void rules_done(RuleList *rules);
-bool rules_exceeded(const RuleList *rules);
+bool rules_have(const RuleList *rules, Outcome outcome);
 const char *outcome_name(Outcome outcome);

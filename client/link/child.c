@@ -15,6 +15,7 @@
 typedef struct Launch {
     const char *program;
     char *const *argv;
+    const int *streams;
     const Signals *signals;
     pid_t client;
     int gate;
@@ -36,6 +37,9 @@ static _Noreturn void run_command(const Launch *launch, const struct sigaction *
     sigaction(SIGCHLD, on_child, NULL);
     if (!receive_number(launch->gate, &go))
         _exit(EXIT_OWN_FAILURE);
+    for (int fd = 0; launch->streams && fd <= STDERR_FILENO; fd++)
+        if (dup2(launch->streams[fd], fd) < 0)
+            _exit(EXIT_OWN_FAILURE);
     sigprocmask(SIG_SETMASK, &launch->signals->original_mask, NULL);
     /* Given a path, execvp() searches nothing, but still hands a script with no "#!" to the shell. */
     execvp(launch->program, launch->argv);
@@ -79,7 +83,8 @@ static int cannot_start(const char *program, int errnum, Error *error) {
     return error_set(error, errnum, "no-resources", "cannot start %s: %s", program, strerror(errnum));
 }
 
-int child_start(Child *child, const char *program, char *const *argv, const Signals *signals, Error *error) {
+int child_start(Child *child, const char *program, char *const *argv, const int *streams,
+                const Signals *signals, Error *error) {
     int ends[2];
 
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
@@ -90,7 +95,7 @@ int child_start(Child *child, const char *program, char *const *argv, const Sign
         return cannot_start(program, errno, error);
     child->news = ends[0];
 
-    const Launch launch = {program, argv, signals, getpid(), gate, ends[1]};
+    const Launch launch = {program, argv, streams, signals, getpid(), gate, ends[1]};
     child->keeper = fork();
     if (child->keeper == 0) {
         close(child->gate);

@@ -2,7 +2,7 @@
 
 #include "client/link/signals.h"
 
-/* The command that `stat` or `trace` runs. */
+/* The command that `stat`, `trace` or `compare` runs. */
 typedef struct Child {
     pid_t pid;
     int pidfd;
@@ -16,8 +16,10 @@ typedef struct Child {
 
 #define CHILD_INIT ((Child){.pidfd = -1, .gate = -1, .news = -1})
 
-/* Makes the process, and holds it just before it runs `program`. */
-int child_start(Child *child, const char *program, char *const *argv, const Signals *signals, Error *error);
+/* Makes the process, and holds it just before it runs `program`. `streams` are its standard input, output
+ * and error, or NULL for those of pmusys. */
+int child_start(Child *child, const char *program, char *const *argv, const int *streams,
+                const Signals *signals, Error *error);
 /* Returns once the program runs, or with execve's errno. */
 int child_release(Child *child);
 void child_read_news(Child *child);

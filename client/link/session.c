@@ -18,6 +18,10 @@
 /* Before Linux 6.9 a thread has no pidfd, and is looked for this often. */
 #define THREAD_POLL_NS (20 * NS_PER_MS)
 
+/* A prime, so that it keeps in step with no periodic work. */
+#define FREQUENCY_DEFAULT 997
+#define DELAY_MARK "delay"
+
 #define SETTLE_TRIES 20
 #define SETTLE_US 1000
 
@@ -35,12 +39,28 @@ static int cannot_run(const char *name, int errnum, Error *error) {
                      missing && !strchr(name, '/') ? "it is not in PATH" : strerror(errnum));
 }
 
-int session_open(Session *session, const Options *options, Error *error) {
-    session->options = options;
+Options session_options_for_reports(const Options *given) {
+    Options options = *given;
 
-    int r = options->command ? program_find(options->command[0], &session->program) : 0;
+    if (!option_given(given, OPTION_FREQUENCY))
+        options.frequency = FREQUENCY_DEFAULT;
+    options.given |= OPTION_BIT(OPTION_FREQUENCY);
+    options.pins = true;
+    return options;
+}
+
+int session_choose(Session *session, const Options *options, Error *error) {
+    session->options = options;
+    free(TAKE_PTR(session->program));
+
+    const int r = options->command ? program_find(options->command[0], &session->program) : 0;
+    return r < 0 ? cannot_run(options->command[0], -r, error) : 0;
+}
+
+int session_open(Session *session, const Options *options, Error *error) {
+    int r = session_choose(session, options, error);
     if (r < 0)
-        return cannot_run(options->command[0], -r, error);
+        return r;
     r = connection_init_or_start(&session->connection, options, error);
     if (r < 0)
         return r;
@@ -55,6 +75,7 @@ static void end_run(Session *session) {
     closep(&session->target_fd);
     session->target_fd = -1;
     session->n_ended = 0;
+    session->is_delayed = false;
 }
 
 void session_done(Session *session) {
@@ -79,9 +100,9 @@ static void hint_at_dashes(const Options *options, Error *error) {
 int session_prepare(Session *session, KeyMask keys, Error *error) {
     const Options *options = session->options;
 
-    int r = options->command
-                ? child_start(&session->child, session->program, options->command, &session->signals, error)
-                : 0;
+    int r = options->command ? child_start(&session->child, session->program, options->command,
+                                           session->streams, &session->signals, error)
+                             : 0;
     if (r < 0)
         return r;
     r = own_profile_create(&session->profile, &session->connection, options, keys,
@@ -96,21 +117,20 @@ int session_open_output(Session *session, Error *error) {
     return session->output.file ? 0 : output_open(&session->output, session->options, fd, error);
 }
 
-int session_start(Session *session, Error *error) {
-    const Options *options = session->options;
-
-    int r = session_open_output(session, error);
-    if (r < 0)
-        return r;
-    session->started = monotonic_ns();
-    if (!options->command)
-        return 0;
+static int release(Session *session, const char *name, Error *error) {
     /* A signal that came while the command was held ends it before its execve. */
     if (session_is_interrupted(session))
         pidfd_send_signal(session->child.pidfd, session->signals.received, NULL, 0);
     session->signals.command = session->child.pidfd;
-    r = child_release(&session->child);
-    return r < 0 ? cannot_run(options->command[0], -r, error) : 0;
+    const int r = child_release(&session->child);
+    return r < 0 ? cannot_run(name, -r, error) : 0;
+}
+
+int session_start(Session *session, Error *error) {
+    char *const *command = session->options->command;
+
+    session->started = monotonic_ns();
+    return command ? release(session, command[0], error) : 0;
 }
 
 /* Waiting for all of them is waiting for each in turn. Leaves `target_fd` on the first that is left. */
@@ -173,6 +193,32 @@ SessionEvent session_wait(Session *session, int fd, uint64_t deadline) {
     return SESSION_ENDED;
 }
 
+int session_delay(Session *session, Error *error) {
+    const uint64_t delay = session->options->delay_ns;
+    if (delay == 0)
+        return 0;
+
+    /* --duration counts from there. */
+    session->started += MIN(delay, NO_DEADLINE - 1 - session->started);
+    if (session_wait(session, -1, session->started) == SESSION_ENDED)
+        return error_set(error, ENODATA, "not-counted",
+                         "the run ended before its --delay had passed, so nothing was measured");
+    session->is_delayed = true;
+    return mark_set(&session->connection, session->profile.name, DELAY_MARK, error);
+}
+
+void session_report_path(const Session *session, bool limited, Buffer *path) {
+    Options shape = *session->options;
+
+    shape.limit = limited ? shape.limit : 0;
+    path_of_profile(path, session->profile.name);
+    buffer_add(path, "/report");
+    path_add_rows(path, &shape);
+    /* Intervals have marks of their own. */
+    if (session->is_delayed && shape.interval_ms == 0)
+        path_add_parameter(path, "since", DELAY_MARK);
+}
+
 int session_totals(const Session *session, Report **ret, Error *error) {
     CLEANUP(buffer_done) Buffer path = {0};
 
@@ -201,6 +247,16 @@ static void await_command(Session *session) {
     own_profile_done(&session->profile);
     while (session->child.running)
         wait_once(session, -1, NO_DEADLINE);
+}
+
+int session_run_unmeasured(Session *session, const char *program, char *const *argv, Error *error) {
+    int r = child_start(&session->child, program, argv, session->streams, &session->signals, error);
+    if (r == 0)
+        r = release(session, program, error);
+    if (r < 0)
+        return r;
+    await_command(session);
+    return session_finish(session);
 }
 
 int session_finish(Session *session) {

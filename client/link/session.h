@@ -5,7 +5,8 @@
 #include "client/output/output.h"
 #include "lib/report/report.h"
 
-/* What `stat` and `trace` share: a daemon, and for each run a profile over a target whose end they await.
+/* What `stat`, `trace` and `compare` share: a daemon, and for each run a profile over a target whose end they
+ * await.
  *
  *     session_open, then for each run: session_prepare, session_start, session_wait..., session_finish */
 typedef struct Session {
@@ -14,10 +15,12 @@ typedef struct Session {
     Connection connection;
     Output output;
     char *program;
+    const int *streams; /* for the command: see child_start() */
 
     OwnProfile profile;
     Child child;
     uint64_t started; /* by monotonic_ns() */
+    bool is_delayed;  /* the mark at the end of --delay is set */
     size_t n_ended;   /* of the -p and then the -t targets */
     int target_fd;    /* a pidfd of the next of them */
 } Session;
@@ -36,17 +39,30 @@ bool session_measures_command(const Options *options);
 /* Whether a signal has asked pmusys to stop. */
 bool session_is_interrupted(const Session *session);
 
+/* The options with the defaults of the commands that make reports. It borrows their lists. */
+Options session_options_for_reports(const Options *given);
+
 int session_open(Session *session, const Options *options, Error *error);
 void session_done(Session *session);
+
+/* The options of the runs that follow. Fails if their command cannot be found. */
+int session_choose(Session *session, const Options *options, Error *error);
+/* Between two runs. It does not wait for descendants. Returns the exit status, or a negative errno. */
+int session_run_unmeasured(Session *session, const char *program, char *const *argv, Error *error);
 
 /* Makes the profile, with the command held before its execve. */
 int session_prepare(Session *session, KeyMask keys, Error *error);
 /* Call it late, so that a file is not written over by a run that cannot start. */
 int session_open_output(Session *session, Error *error);
-/* Opens the output if need be, and lets the command run. */
+/* Lets the command run. */
 int session_start(Session *session, Error *error);
+/* Waits out --delay. Fails if the run ends first. */
+int session_delay(Session *session, Error *error);
 /* Passes signals on to the command while it waits. `fd` may be -1. */
 SessionEvent session_wait(Session *session, int fd, uint64_t deadline);
+/* Starts `path` afresh as that of the run's report, less its --delay. A report that is to be merged must not
+ * be `limited`, or a row near the limit would lack some runs. */
+void session_report_path(const Session *session, bool limited, Buffer *path);
 /* A report with one row, for its `totals`. */
 int session_totals(const Session *session, Report **ret, Error *error);
 /* A process is reaped a moment before its last switch, which ends its exit_group. This waits for that,

@@ -124,6 +124,21 @@ Figure format_amount(double value, bool is_time) {
     return is_time ? format_time(value) : format_count(value);
 }
 
+Figure format_precise(double value, bool is_time) {
+    static const char *const times[] = {"ns", "us", "ms", "s"};
+    static const char *const counts[] = {"", "k", "M", "G", "T", "P", "E"};
+    const size_t n_units = is_time ? ARRAY_SIZE(times) : ARRAY_SIZE(counts);
+    size_t unit = 0;
+
+    if (isnan(value))
+        return figure("-");
+    if (value == round(value) && fabs(value) < (is_time ? 1e3 : 1e4))
+        return fixed(value, 0, is_time ? times[0] : "");
+    for (; fabs(value) >= (is_time || unit > 0 ? 999.95 : 9999.5) && unit + 1 < n_units; unit++)
+        value /= 1e3;
+    return figure(fabs(value) < 999.95 ? "%#.4g%s" : "%.4g%s", value, (is_time ? times : counts)[unit]);
+}
+
 Figure format_exact(double value) {
     if (!isfinite(value))
         return (Figure){0};

@@ -18,6 +18,8 @@ Figure format_share(double share);  /* 41%, 0.4%, <0.1%: 1 is the whole */
 Figure format_ratio(double value);  /* 0.71 */
 /* format_time() or format_count(). */
 Figure format_amount(double value, bool is_time);
+/* The same to four digits, for figures that are set side by side: 785.3ns, 3.012us, 20.00k. */
+Figure format_precise(double value, bool is_time);
 /* For scripts: whole numbers in full, others to nine digits. NAN gives "". */
 Figure format_exact(double value);
 

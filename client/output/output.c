@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 
 #include "client/output/format.h"
+#include "client/output/markdown.h"
 #include "lib/util/json-writer.h"
 #include "lib/util/parse.h"
 #include "lib/util/text.h"
@@ -40,6 +41,8 @@ int output_open(Output *output, const Options *options, int default_fd, Error *e
         output->format = OUTPUT_JSON;
     else if (options->separator)
         output->format = OUTPUT_CSV;
+    else if (option_given(options, OPTION_MARKDOWN))
+        output->format = OUTPUT_MARKDOWN;
 
     AUTO_CLOSE int fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666)
                              : copy_for_writing(default_fd);
@@ -88,6 +91,11 @@ void output_line(Output *output, const char *format, ...) {
     va_end(arguments);
     AUTO_FREE char *text = raw ? text_inert(raw) : NULL;
 
+    if (output->format == OUTPUT_MARKDOWN) {
+        fprintf(output->file, "    %s\n", text ?: "");
+        return;
+    }
+
     const size_t width = output_width(output);
     size_t used = 0;
     for (char *rest = text, *word; (word = strsep(&rest, " "));) {
@@ -100,6 +108,23 @@ void output_line(Output *output, const char *format, ...) {
         used = columns + (wrap ? 2 : used + !first);
     }
     fputc('\n', output->file);
+}
+
+void output_caption(Output *output, const char *format, ...) {
+    CLEANUP(buffer_done) Buffer code = {0};
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+
+    fputc('\n', output->file);
+    if (output->format != OUTPUT_MARKDOWN) {
+        output_line(output, "%s", text);
+        return;
+    }
+    markdown_add_code(&code, text);
+    fprintf(output->file, "%s\n\n", buffer_text(&code));
 }
 
 bool locale_is_utf8(void) {

@@ -7,9 +7,10 @@ typedef enum OutputFormat {
     OUTPUT_TEXT,
     OUTPUT_JSON,
     OUTPUT_CSV,
+    OUTPUT_MARKDOWN,
 } OutputFormat;
 
-/* Where a command's results go, and in which form: -j, -x and -o. */
+/* Where a command's results go, and in which form: -j, -x, --markdown and -o. */
 typedef struct Output {
     FILE *file;
     const char *name;
@@ -31,8 +32,10 @@ void output_done(Output *output);
 
 /* The terminal's columns, else $COLUMNS, else SIZE_MAX. */
 size_t output_width(const Output *output);
-/* A line of text, made inert and wrapped at its spaces. */
+/* A line of text, made inert and wrapped at its spaces. In Markdown it is a line of code. */
 PRINTF_LIKE(2, 3) void output_line(Output *output, const char *format, ...);
+/* An empty line, and what the table that follows is about. */
+PRINTF_LIKE(2, 3) void output_caption(Output *output, const char *format, ...);
 /* What separates the items of a heading: a middle dot where the locale has one. */
 const char *output_dot(void);
 bool locale_is_utf8(void);

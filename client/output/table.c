@@ -6,6 +6,7 @@
 
 #include "client/output/csv.h"
 #include "client/output/format.h"
+#include "client/output/markdown.h"
 #include "lib/util/text.h"
 
 #define GAP "  "
@@ -83,6 +84,24 @@ static int print_csv(const Table *table, Output *output, Error *error) {
     if (text.failed)
         return error_no_memory(error);
     fputs(buffer_text(&text), output->file);
+    return 0;
+}
+
+static int print_markdown(const Table *table, const Output *output, Error *error) {
+    CLEANUP(buffer_done) Buffer text = {0};
+    const size_t width = table->n_columns;
+    const char *cell = table->cells.data;
+
+    for (size_t i = 0; i < width; i++)
+        markdown_add_cell(&text, table->columns[i].title, false, i + 1 == width);
+    for (size_t i = 0; i < width; i++)
+        buffer_add(&text, table->columns[i].kind == COLUMN_NUMBER ? "|--:" : "|:--");
+    buffer_add(&text, "|\n");
+    for (size_t i = 0; i < table->n_cells; i++, cell += strlen(cell) + 1)
+        markdown_add_cell(&text, cell, table->columns[i % width].kind == COLUMN_TEXT, (i + 1) % width == 0);
+    if (text.failed)
+        return error_no_memory(error);
+    fputs(text.data, output->file);
     return 0;
 }
 
@@ -195,6 +214,8 @@ int table_print(Table *table, Output *output, Error *error) {
         return print_csv(table, output, error);
     if (table->n_cells == 0 || table->n_columns == 0)
         return 0;
+    if (output->format == OUTPUT_MARKDOWN)
+        return print_markdown(table, output, error);
 
     const size_t rows = table->n_cells / table->n_columns;
     fit(table, output_width(output));

@@ -35,6 +35,6 @@ PRINTF_LIKE(4, 5) void table_add_column(Table *table, ColumnKind kind, unsigned 
 void table_add(Table *table, const char *text);
 PRINTF_LIKE(2, 3) void table_printf(Table *table, const char *format, ...);
 
-/* As CSV, with every column, if that is the output's format. Otherwise aligned, and no wider than the
- * output: it drops columns by rank, then cuts text short. */
+/* As CSV or Markdown, with every column, if that is the output's format. Otherwise aligned, and no wider than
+ * the output: it drops columns by rank, then cuts text short. */
 int table_print(Table *table, Output *output, Error *error);

@@ -47,6 +47,10 @@ void heading_print(const Report *report, const Heading *heading, Output *output)
     if (report_runs(report) > 1)
         buffer_printf(&line, "mean of %zu runs of ", report_runs(report));
     buffer_add(&line, format_span(report->seconds).text);
+    if (report->delay > 0)
+        buffer_printf(&line, " after the first %s", format_span(report->delay).text);
+    if (report->per > 0)
+        buffer_printf(&line, "%sper operation, of %.0f", dot, report->per);
     if (!heading->command && report->scope)
         buffer_printf(&line, "%s%s", dot, report->scope);
 

@@ -13,6 +13,10 @@ const Member head_members[] = {
     FIELD(Report, instance, MEMBER_TEXT),
     FIELD(Report, measure, MEMBER_TEXT),
     FIELD(Report, runs, MEMBER_NUMBER, MEMBER_OPTIONAL),
+    FIELD(Report, command, MEMBER_TEXT, MEMBER_OPTIONAL),
+    FIELD(Report, boot, MEMBER_TEXT, MEMBER_OPTIONAL),
+    FIELD(Report, delay, MEMBER_REAL, MEMBER_OPTIONAL),
+    FIELD(Report, per, MEMBER_NUMBER, MEMBER_OPTIONAL),
     {0},
 };
 
@@ -63,43 +67,43 @@ const Member attr_members[] = {
 };
 
 const Member net_members[] = {
-    FIELD(ReportNet, total, MEMBER_NUMBER, 0, MERGE_MEAN_OF_KNOWN),
-    FIELD(ReportNet, error, MEMBER_COUNT),
-    FIELD(ReportNet, run_totals, MEMBER_RUNS, MEMBER_OPTIONAL),
+    FIELD(ReportNet, total, MEMBER_NUMBER, MEMBER_OF_WORK, MERGE_MEAN_OF_KNOWN),
+    FIELD(ReportNet, error, MEMBER_COUNT, MEMBER_OF_WORK),
+    FIELD(ReportNet, run_totals, MEMBER_RUNS, MEMBER_OPTIONAL | MEMBER_OF_WORK),
     {0},
 };
 
 const Member row_members[] = {
     FIELD(ReportRow, exited, MEMBER_FLAG, MEMBER_OPTIONAL),
     FIELD(ReportRow, other, MEMBER_FLAG, MEMBER_OPTIONAL),
-    FIELD(ReportRow, calls, MEMBER_COUNT, MEMBER_OF_CALLS),
-    FIELD(ReportRow, errors, MEMBER_COUNT, MEMBER_OF_CALLS),
-    FIELD(ReportRow, denied, MEMBER_COUNT, MEMBER_OF_CALLS),
-    FIELD(ReportRow, interrupted, MEMBER_COUNT, MEMBER_OF_CALLS),
-    FIELD(ReportRow, measured, MEMBER_COUNT, MEMBER_OF_CALLS),
-    FIELD(ReportRow, in_flight, MEMBER_COUNT, MEMBER_OF_CALLS),
-    FIELD(ReportRow, lost, MEMBER_COUNT, MEMBER_OF_CALLS),
-    FIELD(ReportRow, switches, MEMBER_NUMBER, MEMBER_OF_CALLS),
-    FIELD(ReportRow, bytes, MEMBER_NUMBER, MEMBER_OF_CALLS | MEMBER_OF_BYTES),
+    FIELD(ReportRow, calls, MEMBER_COUNT, MEMBER_OF_CALLS | MEMBER_OF_WORK),
+    FIELD(ReportRow, errors, MEMBER_COUNT, MEMBER_OF_CALLS | MEMBER_OF_WORK),
+    FIELD(ReportRow, denied, MEMBER_COUNT, MEMBER_OF_CALLS | MEMBER_OF_WORK),
+    FIELD(ReportRow, interrupted, MEMBER_COUNT, MEMBER_OF_CALLS | MEMBER_OF_WORK),
+    FIELD(ReportRow, measured, MEMBER_COUNT, MEMBER_OF_CALLS | MEMBER_OF_WORK),
+    FIELD(ReportRow, in_flight, MEMBER_COUNT, MEMBER_OF_CALLS | MEMBER_OF_WORK),
+    FIELD(ReportRow, lost, MEMBER_COUNT, MEMBER_OF_CALLS | MEMBER_OF_WORK),
+    FIELD(ReportRow, switches, MEMBER_NUMBER, MEMBER_OF_CALLS | MEMBER_OF_WORK),
+    FIELD(ReportRow, bytes, MEMBER_NUMBER, MEMBER_OF_CALLS | MEMBER_OF_BYTES | MEMBER_OF_WORK),
     FIELD(ReportRow, estimated, MEMBER_FLAG),
-    FIELD(ReportRow, run_errors, MEMBER_RUNS, MEMBER_OF_CALLS | MEMBER_OPTIONAL),
+    FIELD(ReportRow, run_errors, MEMBER_RUNS, MEMBER_OF_CALLS | MEMBER_OPTIONAL | MEMBER_OF_WORK),
     {0},
 };
 
 const Member value_members[] = {
-    FIELD(ReportValue, total, MEMBER_NUMBER),
+    FIELD(ReportValue, total, MEMBER_NUMBER, MEMBER_OF_WORK),
     FIELD(ReportValue, mean, MEMBER_REAL, MEMBER_OF_CALLS, MERGE_MEAN_OF_KNOWN),
-    FIELD(ReportValue, raw_total, MEMBER_NUMBER, MEMBER_OF_CALLS),
+    FIELD(ReportValue, raw_total, MEMBER_NUMBER, MEMBER_OF_CALLS | MEMBER_OF_WORK),
     FIELD(ReportValue, near_bias, MEMBER_FLAG, MEMBER_OF_CALLS),
     FIELD(ReportValue, sampling_error, MEMBER_REAL, MEMBER_OF_CALLS, MERGE_ERROR),
-    FIELD(ReportValue, total_error, MEMBER_NUMBER, MEMBER_OPTIONAL, MERGE_ERROR),
+    FIELD(ReportValue, total_error, MEMBER_NUMBER, MEMBER_OPTIONAL | MEMBER_OF_WORK, MERGE_ERROR),
     FIELD(ReportValue, coverage, MEMBER_REAL, MEMBER_OF_CALLS, MERGE_MEAN_OF_KNOWN),
     FIELD(ReportValue, p50, MEMBER_NUMBER, MEMBER_OF_CALLS, MERGE_MEAN_OF_KNOWN),
     FIELD(ReportValue, p99, MEMBER_NUMBER, MEMBER_OF_CALLS, MERGE_MEAN_OF_KNOWN),
     FIELD(ReportValue, max, MEMBER_NUMBER, MEMBER_OF_CALLS, MERGE_MAX),
     FIELD(ReportValue, per_byte, MEMBER_REAL, MEMBER_OF_CALLS | MEMBER_OF_BYTES, MERGE_MEAN_OF_KNOWN),
     FIELD(ReportValue, run_means, MEMBER_RUNS, MEMBER_OPTIONAL),
-    FIELD(ReportValue, run_totals, MEMBER_RUNS, MEMBER_OPTIONAL),
+    FIELD(ReportValue, run_totals, MEMBER_RUNS, MEMBER_OPTIONAL | MEMBER_OF_WORK),
     {0},
 };
 
@@ -127,7 +131,7 @@ const Member loss_members[] = {
 
 const Member account_members[] = {
     FIELD(ReportAccount, samples, MEMBER_COUNT, 0, MERGE_SUM),
-    FIELD(ReportAccount, total, MEMBER_NUMBER, 0, MERGE_MEAN_OF_KNOWN),
+    FIELD(ReportAccount, total, MEMBER_NUMBER, MEMBER_OF_WORK, MERGE_MEAN_OF_KNOWN),
     FIELD(ReportAccount, reason, MEMBER_TEXT, MEMBER_OPTIONAL),
     {0},
 };

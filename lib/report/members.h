@@ -28,6 +28,7 @@ enum {
     MEMBER_OPTIONAL = 1 << 1, /* left out when null, false or empty */
     MEMBER_OF_BYTES = 1 << 2, /* only for calls that move bytes */
     MEMBER_OF_CALLS = 1 << 3, /* not in `thread_totals` */
+    MEMBER_OF_WORK = 1 << 4,  /* it grows with the work done, so --per divides it */
 };
 
 typedef struct Member {

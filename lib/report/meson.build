@@ -1,7 +1,9 @@
 report_sources = files(
+  'divide.c',
   'keys.c',
   'members.c',
   'merge.c',
+  'pool.c',
   'read.c',
   'report.c',
   'sort.c',

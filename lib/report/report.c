@@ -24,7 +24,8 @@ const char *account_part_name(AccountPart part) {
 Report *report_new(void) {
     Report *report = malloc(sizeof(Report));
     if (report)
-        *report = (Report){.runs = NAN, .ratio_names = {"ipc", "cache-miss-rate"}, .n_ratios = 2};
+        *report = (Report){
+            .runs = NAN, .delay = NAN, .per = NAN, .ratio_names = {"ipc", "cache-miss-rate"}, .n_ratios = 2};
     return report;
 }
 

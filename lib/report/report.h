@@ -212,7 +212,11 @@ typedef struct Report {
     const char *scope;
     const char *syscalls; /* that the profile takes in; NULL is all */
     const char *measure;
-    double runs; /* NAN without -r */
+    double runs;         /* NAN without -r */
+    const char *command; /* these four are the client's to add */
+    const char *boot;
+    double delay; /* in seconds; NAN without --delay */
+    double per;   /* NAN without --per */
     KeyList by;
     ReportEvent events[REPORT_EVENTS_MAX];
     size_t n_events;
@@ -271,6 +275,11 @@ void row_forget_counts(ReportRow *row);
 
 static inline size_t report_runs(const Report *report) {
     return report->runs > 1 ? (size_t)MIN(report->runs, 1e6) : 1;
+}
+
+/* What the totals were divided by. */
+static inline double report_operations(const Report *report) {
+    return report->per > 0 ? report->per : 1;
 }
 
 static inline const char *row_syscall(const ReportRow *row) {

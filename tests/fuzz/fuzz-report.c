@@ -13,6 +13,7 @@ static void show(const Report *report, const Findings *findings, OutputFormat fo
         [OUTPUT_TEXT] = findings_print_text,
         [OUTPUT_JSON] = findings_print_json,
         [OUTPUT_CSV] = findings_print_csv,
+        [OUTPUT_MARKDOWN] = findings_print_text,
     };
     const Options options = {.given = format == OUTPUT_TEXT ? OPTION_BIT(OPTION_HIST) : 0};
     AUTO_FREE char *shown = NULL;
@@ -23,7 +24,8 @@ static void show(const Report *report, const Findings *findings, OutputFormat fo
     Output output = {
         .file = open_memstream(&shown, &length), .format = format, .separator = ",", .is_stderr = true};
     View view = {.options = &options, .output = &output};
-    accepted(view_show(&view, report, &error), &error);
+    if (format != OUTPUT_MARKDOWN)
+        accepted(view_show(&view, report, &error), &error);
     if (findings)
         accepted(printers[format](findings, &output, &error), &error);
     view_done(&view);
@@ -47,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         .n_shown = comparison.n_pairs,
         .n_in_full = comparison.n_events,
     };
-    for (OutputFormat format = OUTPUT_TEXT; format <= OUTPUT_CSV; format++)
+    for (OutputFormat format = OUTPUT_TEXT; format <= OUTPUT_MARKDOWN; format++)
         show(report, compared ? &findings : NULL, format);
     return 0;
 }
