@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "client/diff/sequential.h"
 #include "client/diff/statistics.h"
 
 #define OVERALL SIZE_MAX
@@ -175,20 +176,41 @@ static bool is_within_bias(const Selection *sides, const char *event, Quantity q
     return fabs(change->after - change->before) < margin;
 }
 
-static Change pairs_compare(const Sample *before, const Sample *after, double margin) {
-    Change change = {
+/* Of after - factor * before. `room` has a place for each pair. */
+static Differences subtract(const Sample *before, const Sample *after, double factor, double *room) {
+    size_t count = 0;
+
+    for (size_t i = 0; i < MIN(before->n_runs, after->n_runs); i++) {
+        room[count] = after->runs[i] - factor * before->runs[i];
+        count += !isnan(room[count]);
+    }
+    return differences_of(room, count);
+}
+
+/* `margin` is how far off the difference may be, however many pairs there are. */
+static int pairs_compare(const Gate *gate, const Sample *before, const Sample *after, double margin,
+                         Change *ret) {
+    AUTO_FREE double *room = calloc(before->n_runs + 1, sizeof(double));
+    if (!room)
+        return -ENOMEM;
+
+    const Differences plain = subtract(before, after, 1, room);
+    *ret = (Change){
         .before = before->overall,
         .after = after->overall,
+        .noise = plain.error,
+        .p = differences_p(&plain, margin),
         .near_bias = before->near_bias || after->near_bias,
-        .margin = margin,
     };
+    if (!gate)
+        return 0;
 
-    for (size_t i = 0; i < MIN(before->n_runs, after->n_runs); i++)
-        pair_sums_add(&change.pairs, before->runs[i], after->runs[i]);
-    const double beyond = fabs(change.pairs.mean_b - change.pairs.mean_a) - margin;
-    change.noise = pair_sums_error(&change.pairs, 1);
-    change.p = sequential_p(beyond > 0 ? beyond / change.noise : 0, change.pairs.count);
-    return change;
+    /* At the limit these are as often above 0 as below, whatever the noise is like. */
+    const Differences excess = subtract(before, after, 1 + copysign(gate->limit, ret->before), room);
+    const double allowed = gate->limit * fabs(ret->before);
+    ret->low = allowed + differences_low(&excess, gate->alarm_level) - margin;
+    ret->high = allowed + differences_high(&excess, gate->pass_level) + margin;
+    return 0;
 }
 
 static Change samples_compare(const Sample *before, const Sample *after) {
@@ -218,10 +240,8 @@ int change_measure(const Design *design, const Selection sides[static SIDE_COUNT
         sample_take(&sides[AFTER], event, quantity, &after) < 0)
         return -ENOMEM;
 
-    if (design->is_paired) {
-        *ret = pairs_compare(&before, &after, 0);
-        return 0;
-    }
+    if (design->is_paired)
+        return pairs_compare(design->gate, &before, &after, 0, ret);
     *ret = samples_compare(&before, &after);
     ret->within_bias = !design->has_many_calibrations && is_within_bias(sides, event, quantity, ret);
     ret->across_boots = design->lacks_boot_noise && is_of_event(quantity) && ret->noise > 0;
@@ -271,10 +291,8 @@ int change_measure_scope(const Design *design, const Report *const reports[stati
     /* For the calls that both made, the error cancels, as far as the same was subtracted. */
     const double of_shared_calls = fmin(was.calls, is.calls) * fabs(is.each - was.each);
     const double of_other_calls = fabs(is.calls - was.calls) * (is.calls > was.calls ? is.error : was.error);
-    if (design->is_paired) {
-        *ret = pairs_compare(&before, &after, of_other_calls);
-        return 0;
-    }
+    if (design->is_paired)
+        return pairs_compare(design->gate, &before, &after, of_other_calls, ret);
 
     const double margin = of_other_calls + (design->has_many_calibrations ? 0 : of_shared_calls);
     /* All runs of a report share that error, so their spread is held against the rest of the difference. */

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "client/diff/sequential.h"
 #include "lib/report/report.h"
 
 /* The chance of any false alarm in one column of a comparison, or among its rules on syscalls, or
@@ -20,11 +19,19 @@ typedef enum Quantity {
     QUANTITY_ERRORS,
 } Quantity;
 
+/* A limit that pairs are held against. */
+typedef struct Gate {
+    double limit;
+    double alarm_level; /* the chance that a change's `low` is wrong */
+    double pass_level;  /* and that its `high` is */
+} Gate;
+
 /* How the two sides were measured, which decides what their runs can show. */
 typedef struct Design {
     bool is_paired;             /* each run has a twin on the other side, and their number was not fixed */
     bool has_many_calibrations; /* the spread of the runs takes in the error in those */
     bool lacks_boot_noise;      /* the sides are from different boots, and one of them from only one */
+    const Gate *gate;           /* may be NULL */
 } Design;
 
 /* Rows of one report that are added up and compared as one. With none, no call was made. */
@@ -43,8 +50,8 @@ typedef struct Change {
     bool near_bias;    /* on either side */
     bool within_bias;  /* the error in what was subtracted for the probe could explain it */
     bool across_boots; /* and so could the boot, whose noise is not in `p` */
-    PairSums pairs;    /* of paired runs */
-    double margin;     /* how far off their difference may be, however many there are */
+    double low;        /* bounds on after - before, only of pairs and with a gate */
+    double high;
 } Change;
 
 const char *quantity_name(Quantity quantity);

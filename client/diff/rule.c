@@ -12,7 +12,6 @@
 /* The chance that pairs pass a figure that is over its limit. Every figure must pass, so they need not share
  * it. */
 #define PASS_LEVEL 0.05
-#define PAIRS_MIN 3
 
 /* What a rule is about. The strings point into a copy of its text. */
 typedef struct Subject {
@@ -188,16 +187,21 @@ static int measure_part(const Comparison *comparison, const Subject *subject, Pa
     return r;
 }
 
-static int measure(const Comparison *comparison, Rule *rule, Error *error) {
+static int measure(const Comparison *comparison, size_t n_rules, Rule *rule, Error *error) {
     AUTO_FREE char *text = strdup(rule->text);
     Subject subject = {0};
 
     int r = text ? parse(comparison, text, &subject, &rule->limit, error) : error_no_memory(error);
     if (r == 0)
         r = choose_parts(comparison, &subject, rule, error);
+
+    const size_t n_parts = rule->parts[PART_ROWS].applies && rule->parts[PART_SCOPE].applies ? PART_COUNT : 1;
+    const Gate gate = {rule->limit, ALARM_LEVEL / (double)(n_rules * n_parts), PASS_LEVEL};
+    Comparison gated = *comparison;
+    gated.design.gate = &gate;
     for (Part part = 0; r == 0 && part < PART_COUNT; part++)
         if (rule->parts[part].applies)
-            r = measure_part(comparison, &subject, part, &rule->parts[part].change, error);
+            r = measure_part(&gated, &subject, part, &rule->parts[part].change, error);
     return r;
 }
 
@@ -225,38 +229,20 @@ static int judge(const RuleList *rules, Part part) {
     return 0;
 }
 
-/* The test is of after - (1 + limit) * before, which is 0 at the limit. */
-static void judge_pairs(Judgement *judgement, double limit, double alarm_level) {
-    const Change *change = &judgement->change;
-    const PairSums *pairs = &change->pairs;
-    const double base = fabs(pairs->mean_a);
-    const double rise = pairs->mean_b - pairs->mean_a;
-    const double error = pair_sums_error(pairs, 1 + copysign(limit, pairs->mean_a));
-    const double low = rise - change->margin - sequential_t(alarm_level, pairs->count) * error;
-    const double high = rise + change->margin + sequential_t(PASS_LEVEL, pairs->count) * error;
-    const double allowed = (limit + LIMIT_SLACK) * base;
+static void judge_pairs(Rule *rule) {
+    for (Judgement *own = rule->parts; own < rule->parts + PART_COUNT; own++) {
+        const double base = fabs(own->change.before);
+        const double allowed = (rule->limit + LIMIT_SLACK) * base;
+        if (!own->applies)
+            continue;
 
-    judgement->outcome = OUTCOME_NOISE;
-    if (pairs->count < PAIRS_MIN)
-        return;
-    judgement->low = low / base;
-    judgement->high = high / base;
-    if (low > allowed || high <= allowed)
-        judgement->outcome = low > allowed ? OUTCOME_EXCEEDED : OUTCOME_WITHIN;
-}
-
-static void judge_all_pairs(const RuleList *rules) {
-    double count = 0;
-
-    for (const Rule *rule = rules->items; rule < rules->items + rules->count; rule++)
-        count += rule->parts[PART_ROWS].applies + rule->parts[PART_SCOPE].applies;
-    for (Rule *rule = rules->items; rule < rules->items + rules->count; rule++)
-        for (Judgement *own = rule->parts; own < rule->parts + PART_COUNT; own++) {
-            own->low = own->high = NAN;
-            if (own->applies)
-                judge_pairs(own, rule->limit, ALARM_LEVEL / count);
-            rule->outcome = MAX(rule->outcome, own->outcome);
-        }
+        own->low = own->change.low / base;
+        own->high = own->change.high / base;
+        own->outcome = own->change.low > allowed     ? OUTCOME_EXCEEDED
+                       : own->change.high <= allowed ? OUTCOME_WITHIN
+                                                     : OUTCOME_NOISE;
+        rule->outcome = MAX(rule->outcome, own->outcome);
+    }
 }
 
 int rules_apply(const Comparison *comparison, const StringList *texts, RuleList *rules, Error *error) {
@@ -268,15 +254,15 @@ int rules_apply(const Comparison *comparison, const StringList *texts, RuleList 
         Rule *rule = &rules->items[rules->count];
         rule->text = texts->items[rules->count];
         rule->is_paired = comparison->design.is_paired;
-        const int r = measure(comparison, rule, error);
+        const int r = measure(comparison, texts->count, rule, error);
         if (r < 0) {
             error_prefix(error, "--fail-over %s: ", rule->text);
             return r;
         }
+        if (rule->is_paired)
+            judge_pairs(rule);
     }
-    if (comparison->design.is_paired) {
-        judge_all_pairs(rules);
+    if (comparison->design.is_paired)
         return 0;
-    }
     return judge(rules, PART_ROWS) < 0 || judge(rules, PART_SCOPE) < 0 ? error_no_memory(error) : 0;
 }

@@ -1,65 +1,118 @@
-/* The evidence is the likelihood ratio of Student's t, averaged over a normal prior on the effect (the mean
- * in standard deviations). With no effect it is a martingale that starts at 1, so by Ville's inequality it
- * ever reaches 1/level with a chance of at most that level. The same holds for a mixture of such priors. */
+/* Evidence is a likelihood ratio, averaged over the sizes that an effect may have. With no effect it is a
+ * martingale that starts at 1, so by Ville's inequality it ever reaches 1/level with a chance of at most that
+ * level.
+ *
+ * Two tests share each level. Student's t can decide a steady count in three pairs, but one run that was
+ * disturbed blinds it for dozens. The sign test needs about ten pairs, and nothing blinds it. */
 #include "client/diff/sequential.h"
 
 #include <math.h>
 
 #include "lib/util/macros.h"
 
+#define TESTS 2
 #define T_MAX 1e9
-#define BISECTIONS 60
+#define BISECTIONS 50
 
-/* The first two suit times, whose noise is as large as the change. The others let a steady count be decided
- * in three pairs. */
+/* Normal priors on the mean, in standard deviations. The wide ones are for steady counts. */
 static const struct {
     double variance;
     double weight;
-} priors[] = {{0.5, 0.6}, {10, 0.2}, {300, 0.1}, {1e4, 0.1}};
+} priors[] = {{0.5, 0.4}, {10, 0.2}, {300, 0.2}, {1e4, 0.2}};
 
-void pair_sums_add(PairSums *sums, double a, double b) {
-    if (isnan(a) || isnan(b))
-        return;
+/* The chances that a pair has the sign of the effect. */
+static const double sign_chances[] = {0.62, 0.72, 0.82, 0.9, 0.97};
 
-    const double step_a = a - sums->mean_a;
-    const double step_b = b - sums->mean_b;
-    sums->count++;
-    sums->mean_a += step_a / sums->count;
-    sums->mean_b += step_b / sums->count;
-    sums->squares_a += step_a * (a - sums->mean_a);
-    sums->squares_b += step_b * (b - sums->mean_b);
-    sums->products += step_a * (b - sums->mean_b);
+static int compare_values(const void *a, const void *b) {
+    return ORDER(*(const double *)a, *(const double *)b);
 }
 
-double pair_sums_error(const PairSums *sums, double factor) {
-    const double squares = sums->squares_b - 2 * factor * sums->products + factor * factor * sums->squares_a;
-    return sums->count < 2 ? NAN : sqrt(fmax(squares, 0) / (sums->count - 1) / sums->count);
+Differences differences_of(double *values, size_t count) {
+    const double n = (double)count;
+    double mean = 0;
+    double squares = 0;
+
+    qsort(values, count, sizeof(*values), compare_values);
+    for (size_t i = 0; i < count; i++)
+        mean += (values[i] - mean) / (double)(i + 1);
+    for (size_t i = 0; i < count; i++)
+        squares += (values[i] - mean) * (values[i] - mean);
+    return (Differences){values, count, mean, count < 2 ? NAN : sqrt(squares / (n - 1) / n)};
 }
 
-double sequential_p(double t, double count) {
-    if (isnan(t) || count < 2)
-        return NAN;
-
-    /* The share of the differences' sum of squares that their mean does not explain. */
-    const double unexplained = 1 / (1 + t * t / (count - 1));
+static double t_evidence(double t, size_t count) {
+    const double n = (double)count;
+    /* The share of the sum of squares that the mean does not explain. */
+    const double unexplained = 1 / (1 + t * t / (n - 1));
     double evidence = 0;
+
     for (size_t i = 0; i < ARRAY_SIZE(priors); i++) {
-        const double spread = count * priors[i].variance;
+        const double spread = n * priors[i].variance;
         evidence +=
-            priors[i].weight * pow((1 + spread) / (1 + spread * unexplained), count / 2) / sqrt(1 + spread);
+            priors[i].weight * pow((1 + spread) / (1 + spread * unexplained), n / 2) / sqrt(1 + spread);
     }
-    return fmin(1 / evidence, 1);
+    return evidence;
 }
 
-double sequential_t(double level, double count) {
+/* For an effect in one direction. */
+static double sign_evidence(size_t against, size_t count) {
+    double sum = 0;
+
+    for (size_t i = 0; i < ARRAY_SIZE(sign_chances); i++)
+        sum += exp((double)(count - against) * log(2 * sign_chances[i]) +
+                   (double)against * log(2 * (1 - sign_chances[i])));
+    const size_t n_chances = ARRAY_SIZE(sign_chances);
+    return sum / (double)n_chances;
+}
+
+double differences_p(const Differences *differences, double margin) {
+    const double beyond = fabs(differences->mean) - margin;
+    size_t against = 0;
+
+    if (isnan(differences->error))
+        return NAN;
+    if (!(beyond > 0))
+        return 1;
+    for (size_t i = 0; i < differences->count; i++)
+        against += copysign(1, differences->mean) * differences->sorted[i] <= margin;
+    /* The direction was not chosen in advance, which halves the signs' evidence. */
+    return fmin(TESTS / (t_evidence(beyond / differences->error, differences->count) +
+                         sign_evidence(against, differences->count) / 2),
+                1);
+}
+
+/* How far from the mean the t-test puts a bound. */
+static double t_reach(const Differences *differences, double needed) {
     double low = 1;
     double high = T_MAX;
 
-    if (!(sequential_p(high, count) <= level))
+    if (isnan(differences->error) || t_evidence(high, differences->count) < needed)
         return INFINITY;
     for (int step = 0; step < BISECTIONS; step++) {
         const double middle = sqrt(low * high);
-        *(sequential_p(middle, count) <= level ? &high : &low) = middle;
+        *(t_evidence(middle, differences->count) < needed ? &low : &high) = middle;
     }
-    return high;
+    return high * differences->error;
+}
+
+/* `direction` is 1 for the upper bound, and -1 for the lower. */
+static double bound(const Differences *differences, double level, double direction) {
+    const size_t count = differences->count;
+    const double needed = TESTS / level;
+    double reach = t_reach(differences, needed);
+
+    for (size_t against = 0; against < count && sign_evidence(against, count) >= needed; against++) {
+        const double value = differences->sorted[direction > 0 ? count - 1 - against : against];
+        reach = fmin(reach, direction * (value - differences->mean));
+    }
+    /* Signs are blind to a cost that only some runs pay, and the mean is not. */
+    return differences->mean + direction * fmax(reach, 0);
+}
+
+double differences_low(const Differences *differences, double level) {
+    return bound(differences, level, -1);
+}
+
+double differences_high(const Differences *differences, double level) {
+    return bound(differences, level, 1);
 }
