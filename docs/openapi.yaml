@@ -514,6 +514,10 @@ components:
         scope: {$ref: "#/components/schemas/Scope"}
         measure: {$ref: "#/components/schemas/Measure"}
         runs: {type: integer, description: "From `pmusys stat -r`, whose figures are means over the runs."}
+        boot: {type: string, description: "The kernel's boot ID. Only the client adds it."}
+        command: {type: string, description: "From `pmusys stat`: the command that it ran."}
+        delay: {type: number, description: "From `pmusys stat --delay`, in seconds."}
+        per: {type: integer, description: "From `pmusys stat --per`: what the counts and totals were divided by."}
         by: {type: array, items: {$ref: "#/components/schemas/Key"}}
         events: {type: array, items: {$ref: "#/components/schemas/Event"}}
         rows: {type: array, items: {$ref: "#/components/schemas/Row"}}

@@ -12,7 +12,9 @@ pmusys - what each system call costs in cycles, instructions and cache misses
 *pmusys trace* [_OPTION_...] [_SYSCALL_...] [*--* _COMMAND_...]++
 *pmusys watch* [_OPTION_...] [_SYSCALL_...] *--every* _EVENT_=_N_++
 *pmusys mark* [_OPTION_...] _NAME_++
+*pmusys compare* [_OPTION_...] [_SYSCALL_...] *--* _OLD_... *:::* _NEW_...++
 *pmusys diff* [_OPTION_...] _BEFORE.json_ _AFTER.json_++
+*pmusys diff* [_OPTION_...] _BEFORE.json_... *--vs* _AFTER.json_...++
 *pmusys status* [_OPTION_...]++
 *pmusys list* [_OPTION_...] [*events*|*syscalls*|*classes*] [_WORD_]++
 *pmusys doctor* [_OPTION_...]
@@ -20,8 +22,8 @@ pmusys - what each system call costs in cycles, instructions and cache misses
 # DESCRIPTION
 
 *pmusys* asks *pmusysd*(8), which reads performance counters at the entry and
-exit of system calls. When no daemon runs, *stat*, *top* and *trace* start a
-private one, which takes root and ends with them.
+exit of system calls. When no daemon runs, *stat*, *compare*, *top* and *trace*
+start a private one, which takes root and ends with them.
 
 A _SYSCALL_ is written as for *strace*(1): a name (*openat*), a list
 (*read,write*), a class (*%file*) or a regular expression (*/^epoll*). Short
@@ -62,6 +64,22 @@ lists the options that a command takes.
 	readers see no change. A name has letters, digits, ".", "-" and "\_", and
 	must not read as a duration.
 
+*compare*
+	Runs two commands in turns, and shows what *diff* would. After one warm-up
+	run of each, it runs pairs in random order, under one calibration, until each
+	rule of *--fail-over* is decided or *--max-runs* is reached. The default rule
+	is *cpu-time=5%*. A signal stops it early, and it judges the pairs that it has.
+
+	After each pair it bounds the change. A rule is broken once the lower bound is
+	over the limit, and kept once the upper bound is within it. The bounds allow
+	for stopping early: for a change that is right at the limit, the chance of a
+	failure is at most 1%, and of a pass 5%. They come from a sequential t-test,
+	which decides a steady count in three pairs, and a sign test, which disturbed
+	runs do not blind. A cost that only a few runs pay may not come up in the pairs.
+
+	The commands read from _/dev/null_ and their output is dropped, except for the
+	end of the standard error of one that fails. The results go to standard output.
+
 *diff*
 	Compares two reports that were saved with *-j*. It gives each row's change
 	in calls, mean and total; threads and processes are paired by their names.
@@ -69,7 +87,12 @@ lists the options that a command takes.
 	explain: Welch's test at 1%, with Holm's correction for the number of rows.
 	With one run the noise is unknown, and it says so. It warns when the hosts,
 	events or keys differ. A machine that was busier during one report reads as
-	a change. *-* is standard input.
+	a change, which *compare* avoids. *-* is standard input.
+
+	With *--vs*, each side may have several reports, and the spread between them is
+	the noise. That is the way to compare kernels: save one report in each of
+	several boots. If the sides are from different boots and one side has only one,
+	the noise between boots is unknown. A cost that varies then gets no asterisk.
 
 	The line *(all)* is the sum of the syscalls, and *(scope)* is the whole
 	workload, in and out of syscalls and net of the probe. A row whose cost fell
@@ -96,13 +119,14 @@ lists the options that a command takes.
 
 # TARGETS
 
-*stat* and *trace* measure a _COMMAND_ from its *execve*(2) until its last
+*stat*, *compare* and *trace* measure a _COMMAND_ from its *execve*(2) until its last
 descendant has ended. With *-a*, *-p*, *-t*, *-G*, *--unit* or *-C* they measure
 that target instead, for as long as the command runs. With no command they go on
 until the targets of *-p* and *-t* have exited, *--duration* has passed or a
 signal comes. With no target at all they measure every process.
 
-The command keeps its standard streams, and the results go to standard error.
+Under *stat* and *trace* the command keeps its standard streams, and the results go
+to standard error.
 SIGINT, SIGTERM, SIGQUIT and SIGHUP are passed on to it; after one of them, its
 descendants are no longer awaited. If *--duration*, *--interval-count* or
 *--count* ends the measurement first, the command gets SIGTERM. If the daemon
@@ -112,7 +136,7 @@ dies, the command runs on.
 
 ## Scope
 
-These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
+These choose what *stat*, *compare* and *trace* measure, and narrow what *query*, *top* and
 *watch* show. Each kind narrows the others, but *-p* and *-t* add up.
 
 *-e*, *--event* _EVENTS_
@@ -168,6 +192,19 @@ These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
 	*run_means* and *run_totals*, which *diff* needs. More events than there are
 	counters are spread over the runs.
 
+*--max-runs* _N_
+	*compare* gives up after _N_ runs of each command: 200 by default, from 3 to
+	1000.
+
+*--prepare* _CMD_
+	*compare* runs this in *sh*(1) before each run, unmeasured. Its *$1* is *old*
+	or *new*.
+
+*-D*, *--delay* _TIME_
+	*stat* and *compare* leave out the start of each run, such as *2s*. A bare number
+	is milliseconds. *--duration* counts from there. A run that ends sooner is an
+	error.
+
 *--duration* _TIME_
 	Stops after this long, such as *500ms* or *10s*.
 
@@ -204,7 +241,7 @@ These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
 	A rule on the total of *cpu-time* or of a counter that names no syscall also
 	judges the whole workload, and fails if either figure does. *scope:* judges
 	only the whole workload, and *all:* only the syscalls. A rule that cannot be
-	judged is an error. May be repeated.
+	judged is an error. May be repeated. *compare* takes the same rules.
 
 *--delete*
 	*mark* removes the mark.
@@ -220,6 +257,11 @@ These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
 *--per-thread*
 	*--by thread,syscall*, and all that each thread spent, in and out of
 	syscalls. CSV has only the rows.
+
+*--per* _N_
+	Divides the counts, the totals and the account by _N_ operations, so that ways
+	of doing the same work can be set side by side. A saved report keeps its _N_,
+	and *diff* compares such reports even if they differ in it.
 
 *--sort* _COLUMN_
 	*calls*, *errors*, *name*, *bytes*, *measured*, *switches*, or an event with
@@ -245,8 +287,8 @@ These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
 
 *-g*, *--stacks*
 	For each syscall, the hottest call paths and the top functions. With *-j*, the
-	report holds all stacks. With *diff*, the functions whose cost per call changed
-	most, from two such reports.
+	report holds all stacks. With *compare*, or *diff* of such reports, the functions
+	whose cost per call changed most.
 
 *--stack-event* _EVENT_
 	Weighs stacks by an event that can overflow, by *cpu-time*, or by
@@ -268,12 +310,16 @@ These choose what *stat* and *trace* measure, and narrow what *query*, *top* and
 
 *-j*, *--json*
 	JSON, one object a line. A report is the same object that the socket
-	serves. Each line of a trace has a *type*: *start*, *call*, *quantum*,
+	serves, with the boot ID and the command line of what *stat* ran.
+	Each line of a trace has a *type*: *start*, *call*, *quantum*,
 	*lost* or *end*.
 
 *-x*, *--field-separator* _SEP_
 	CSV with a header row and every column, in counts, nanoseconds and bytes.
 	Text that a spreadsheet would take for a formula gets an apostrophe.
+
+*--markdown*
+	*compare* and *diff* write Markdown, for a pull request.
 
 *-o*, *--output* _FILE_
 	Writes to this file. *-* is standard output.
@@ -329,6 +375,10 @@ signal that killed it; under *-r*, with that of the first run that failed. A
 command that *pmusys* itself stopped counts as 0. They exit with 125 if *pmusys*
 fails, 126 if the command cannot be run and 127 if it is not found.
 
+*compare* exits with 0 within the limits, 1 if a rule was broken, and 2 if none was
+but one is undecided. It exits with 125 if a command, *--prepare* or *pmusys* fails,
+and with 126 and 127 as above.
+
 Otherwise:
 
 *0*
@@ -376,6 +426,8 @@ pmusys stat openat -e cycles,cache-misses -- make -j8
 pmusys stat openat -g --flamegraph openat.svg -- make -j8
 pmusys stat -p 1234 --per-thread --duration 10s
 pmusys trace openat --over cpu-time=20us --unit nginx
+pmusys compare -g -- ./old input ::: ./new input
+pmusys diff old-boot*.json --vs new-boot*.json
 pmusys diff before.json after.json --fail-over read:cycles.mean=5%
 ```
 

@@ -61,8 +61,12 @@ _pmusys() {
     fi
 
     for ((i = 2; i < COMP_CWORD; i++)); do
-        if [[ ${COMP_WORDS[i]} == -- && $command == @(stat|trace) ]]; then
-            _command_offset $((i + 1))
+        if [[ ${COMP_WORDS[i]} == -- && $command == @(stat|trace|compare) ]]; then
+            local first=$((i + 1))
+            for (( ; i < COMP_CWORD; i++)); do
+                [[ $command == compare && ${COMP_WORDS[i]} == ::: ]] && first=$((i + 1))
+            done
+            _command_offset "$first"
             return
         fi
     done
@@ -80,7 +84,7 @@ _pmusys() {
         _pmusys_offer < <(sed -n 's/^ \(-.,\|   \) \(--[a-z-]*\) .*/\2/p' <<<"$help")
     else
         case $command in
-        query | stat | top | trace | watch) _pmusys_offer < <(_pmusys_names "$program" syscalls classes) ;;
+        query | stat | compare | top | trace | watch) _pmusys_offer < <(_pmusys_names "$program" syscalls classes) ;;
         list) _pmusys_offer < <(printf '%s\n' events syscalls classes) ;;
         diff) _filedir json ;;
         esac

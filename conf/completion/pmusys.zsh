@@ -39,7 +39,8 @@ _pmusys() {
     fi
 
     local dashes=$words[(i)--]
-    if ((dashes < CURRENT)) && [[ $command == (stat|trace) ]]; then
+    if ((dashes < CURRENT)) && [[ $command == (stat|trace|compare) ]]; then
+        [[ $command == compare ]] && (($words[(i):::] < CURRENT)) && dashes=$words[(i):::]
         shift $dashes words
         ((CURRENT -= dashes))
         _normal
@@ -74,7 +75,7 @@ _pmusys() {
     done
 
     case $command in
-    query | stat | top | trace | watch) specs+=('*:syscall:{_pmusys_names syscalls classes}') ;;
+    query | stat | compare | top | trace | watch) specs+=('*:syscall:{_pmusys_names syscalls classes}') ;;
     list) specs+=('1:kind:(events syscalls classes)') ;;
     diff) specs+=('*:report:_files -g "*.json(-.)"') ;;
     esac

@@ -33,6 +33,8 @@ LINES = {
     "diff befo": "diff before.json",
     "stat -o befo": "stat -o before.json",
     "stat -- sha512su": "stat -- sha512sum",
+    "compare getppi": "compare getppid",
+    "compare -- true ::: sha512su": "compare -- true ::: sha512sum",
 }
 
 

@@ -59,7 +59,7 @@ def test_gives_the_change_in_calls_mean_and_total(diff):
         (100, 150, 0.5, True), (1000, 2000, 1.0, True), (100000, 300000, 2.0, True)]
 
     text = diff(before, after).stdout
-    assert "read 100 150 +50%* 1.0us 2.0us +100%* 1.6% 100.0us 300.0us +200%* costlier" in " ".join(text.split())
+    assert "read 100 150 +50.0%* 1.000us 2.000us +100%* 1.6% 100.0us 300.0us +200%* costlier" in " ".join(text.split())
     assert "1 of 1 rows changed" in text
 
     first = next(csv.DictReader(diff(before, after, "-x;").stdout.splitlines(), delimiter=";"))
@@ -120,7 +120,7 @@ def test_a_shift_that_the_calibrations_explain_is_no_change(diff):
 
     assert verdicts(diff(before, after, "-j")) == {"read": "noise"}
     text = diff(before, after, "--fail-over", "cpu-time=5%").stdout
-    assert "undecided cpu-time=5%: +20% is over the limit, but the two calibrations differ" in text
+    assert "undecided cpu-time=5%: +20.0% is over the limit, but the two calibrations differ" in text
 
 
 def failing(each, errors):
@@ -180,7 +180,7 @@ def test_a_rule_on_a_total_judges_the_whole_workload_too(diff, after, rule, outc
 def test_the_whole_workload_is_in_every_form(diff):
     before, after = whole(times(2000)), whole(times(6000))
 
-    assert re.search(r"^\(scope\) .* 2\.0ms +6\.0ms +\+200%\* +costlier$", diff(before, after).stdout, re.M)
+    assert re.search(r"^\(scope\) .* 2\.000ms +6\.000ms +\+200%\* +costlier$", diff(before, after).stdout, re.M)
     last = list(csv.DictReader(diff(before, after, "-x,").stdout.splitlines()))[-1]
     assert (last["row"], last["total_change"]) == ("(scope)", "2")
     result = diff(before, after, "-j", "--fail-over", "cpu-time=5%", status=1).json()
@@ -387,3 +387,84 @@ def test_real_runs_of_the_same_and_of_doubled_reads(daemon, diff):
     for before in same:
         result = diff(before, doubled, "-j", "--fail-over", "pread64:page-faults=5%", status=1).json()
         assert row(result, "pread64")["values"]["page-faults"]["mean"]["change"] == pytest.approx(1)
+
+
+@pytest.fixture
+def pooled(pmusys, scratch):
+    def run(before, after, *options, **keywords):
+        names = [[f"{side}{n}.json" for n in range(len(reports))] for side, reports in (("a", before), ("b", after))]
+        for name, content in zip(names[0] + names[1], before + after):
+            (scratch / name).write_text(json.dumps(content))
+        return pmusys("diff", *names[0], "--vs", *names[1], *options, cwd=scratch, **keywords)
+
+    return run
+
+
+def boots(name, *factors):
+    return [report(line("read", 10, times(factor)), boot=f"{name}{n}") for n, factor in enumerate(factors)]
+
+
+def test_the_spread_between_pooled_reports_is_noise(pooled):
+    result = pooled(boots("a", 1, 2.4, 1.1), boots("b", 2.3, 1, 2.1), "-j", "--fail-over", "cpu-time=5%")
+    assert verdicts(result) == {"read": "noise"}
+    mean = row(result.json(), "read")["values"]["cpu-time"]["mean"]
+    assert (mean["before"], mean["after"], result.json()["warnings"]) == (1500, 1800, [])
+
+    text = pooled(boots("a", 1, 1.02, 0.98), boots("b", 1.5, 1.52, 1.48), "--fail-over", "cpu-time=5%", status=1).stdout
+    assert "a0.json and 2 more" in text and "3 reports of 1.50s from 3 boots" in text and "+50.0%*" in text
+
+
+def test_one_boot_on_a_side_leaves_the_noise_between_boots_unknown(diff, pooled):
+    [before], [after] = boots("a", 1), boots("b", 0.42)
+
+    assert verdicts(diff(before, after, "-j")) == {"read": "unknown"}
+    assert verdicts(diff(before, after | {"boot": before["boot"]}, "-j")) == {"read": "cheaper"}
+    assert "(the noise between boots is unknown)" in diff(after, before, "--fail-over", "cpu-time=5%", status=1).stdout
+    for one_boot in ([before], [before, report(line("read", 10, times(1.01)), boot=before["boot"])]):
+        assert "noise between boots is unknown" in pooled(one_boot, boots("b", 0.4, 0.41), "-j").json()["warnings"][0]
+
+
+@pytest.mark.parametrize("odd, cause", [
+    (report(line("read", 10, STEADY, "cycles")), "their events"),
+    (report(line("read", 10, STEADY), by=["comm", "syscall"]), "--by"),
+    (report(line("read", 10, STEADY), per=10), "--per"),
+    (report(line("read", 10, STEADY), instance="x"), "the same measurement"),
+])
+def test_unlike_reports_are_not_pooled(pooled, odd, cause):
+    usual = report(line("read", 10, STEADY), instance="x")
+    assert re.search(f"cannot pool a0.json and a1.json: .*{cause}", pooled([usual, odd], [usual], status=65).stderr)
+
+
+def test_vs_stands_once_between_reports(pmusys):
+    for words in (["--vs", "a", "b"], ["a", "b", "--vs"], ["a", "--vs", "b", "--vs", "c"], ["a", "b", "c"]):
+        assert "--vs" in pmusys("diff", *words, status=64).stderr
+
+
+def test_reports_of_unequal_work_are_compared_per_operation(diff):
+    before, after = report(line("read", 0.25, STEADY), per=400), report(line("read", 0.5, STEADY), per=1000)
+
+    read = row(diff(before, after, "-j").json(), "read")
+    assert (read["calls"]["change"], read["calls"]["significant"], read["values"]["cpu-time"]["total"]["after"]) == (
+        1, True, 500)
+    plain = report(line("read", 100, STEADY))
+    assert "Give --per N" in diff(before, plain, status=65).stderr
+    assert verdicts(diff(before, plain, "-j", "--per", 400)) == {"read": "same"}
+
+
+def test_a_change_has_the_digits_that_tell_it_from_the_limit(diff):
+    text = diff(report(line("read", 1, [100000])), report(line("read", 1, [105002])), "--fail-over", "cpu-time=5%",
+                status=1).stdout
+    assert "100.0us 105.0us +5.00%" in " ".join(text.split()) and "+5.002% is over the limit" in text
+
+
+def test_markdown_holds_foreign_text_only_as_code(diff):
+    odd = "a|b`c <img src=x> @all\n# [x](y) \\"
+    both = report(line(None, 10, STEADY, comm=odd), by=["comm"], command=odd, host=HOST | {"kernel": odd})
+
+    lines = diff(both, both, "--markdown", "--fail-over", "cpu-time=5%", env={"COLUMNS": "40"}).stdout.splitlines()
+    assert lines[0] == "**pmusys: within the limits**"
+    table = [each for each in lines if each.startswith("|")]
+    assert [each.count("|") for each in table] == [13] * 5
+    assert table[2].startswith("| `a\\x7cb\\x60c <img src=x> @all\\x0a# [x](y) \\` | 10 | 10 |")
+    assert not any("@" in re.sub("`[^`]*`", "", each) for each in lines if not each.startswith("    "))
+    assert "cannot be used with" in diff(both, both, "--markdown", "-j", status=64).stderr

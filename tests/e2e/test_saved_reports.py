@@ -1,6 +1,8 @@
 """A report that `stat` wrote is read the same after an editor or another system has saved it."""
 
 import json
+import shlex
+from pathlib import Path
 
 import pytest
 
@@ -53,3 +55,12 @@ def test_damage_is_named_with_its_file_and_line(saved, diff):
         assert message in diff(text.encode(), status=65).stderr
     for encoding in ("utf-16", "utf-16-le", "utf-16-be"):
         assert "saved.json:1: it is in UTF-16" in diff(pretty.encode(encoding), status=65).stderr
+
+
+def test_the_command_and_the_boot_are_saved_and_never_served(saved, shared_daemon):
+    report = json.loads(saved)
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+    assert shlex.split(report["command"]) == [str(WORKLOADS / "calls"), "name", "é漢", "getppid", "123"]
+    assert report["boot"] == shared_daemon.pmusys("query", "-j").json()["boot"] == boot
+    assert boot not in json.dumps([shared_daemon.report(), shared_daemon.status()])

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, SOURCE, WORKLOADS, row, rows, wait_until
+from harness import PATIENCE, PMUSYS, SOURCE, WORKLOADS, row, rows, wait_until
 from harness.output import csv_rows, json_lines, strace_counts, table
 
 pytestmark = pytest.mark.needs("root", "btf")
@@ -344,3 +344,27 @@ def test_without_root_it_prints_the_command_to_run(pmusys, scratch):
     result = pmusys(*arguments, socket="private", user=65534, group=65534, extra_groups=[], status=125)
     assert result.stdout == ""
     assert shlex.split(result.stderr.splitlines()[-1]) == ["sudo", str(scratch / "pmusys"), *arguments]
+
+
+@pytest.mark.parametrize("repeat", [[], ["-r", 2]])
+def test_per_divides_totals_and_leaves_means(shared_daemon, repeat):
+    report = shared_daemon.pmusys("stat", "munmap,pread64", "-e", "page-faults", "--per", 400, *repeat, "-j", "-o", "-",
+                                  "--", WORKLOADS / "calls", "pread-fresh", 100, 8).json()
+
+    read = row(report, "pread64")
+    faults = read["values"]["page-faults"]
+    assert (report["per"], faults["total"]) == (400, 2)
+    assert 0.25 <= read["calls"] < 0.26 and faults["mean"] == pytest.approx(2 / read["calls"])
+    assert 2 < report["scope_net"]["page-faults"]["total"] < 10
+    assert report["account"]["total"] == pytest.approx(report["scope_totals"]["cpu-time"], rel=0.01)
+
+
+def test_delay_leaves_out_the_start(shared_daemon, scratch):
+    """The command goes on only when the daemon has the mark that ends the delay."""
+    marked = f"{PMUSYS} status --socket {shared_daemon.socket} -j | grep -q '\"delay\"'"
+    script = f"{WORKLOADS}/calls access 70; until {marked}; do sleep 0.05; done; {WORKLOADS}/calls getppid 50"
+    report = shared_daemon.pmusys("stat", "faccessat,getppid", "-D", 700, "-j", "-o", "-", "--", "sh", "-c", script).json()
+
+    assert report["delay"] == 0.7
+    assert {each["syscall"]: each["calls"] for each in report["rows"] if each["calls"]} == {"getppid": 50}
+    assert "before its --delay" in shared_daemon.pmusys("stat", "--delay", "1m", "--", "true", status=125).stderr
