@@ -79,6 +79,7 @@ lists the options that a command takes.
 
 	The commands read from _/dev/null_ and their output is dropped, except for the
 	end of the standard error of one that fails. The results go to standard output.
+	It holds two of the daemon's profiles.
 
 *diff*
 	Compares two reports that were saved with *-j*. It gives each row's change

@@ -9,6 +9,7 @@
 
 #include "client/link/origin.h"
 #include "client/link/request.h"
+#include "client/output/progress.h"
 #include "lib/util/text.h"
 
 #define SEPARATOR ":::"
@@ -87,6 +88,7 @@ static int command_failed(const Session *session, const char *what, int status, 
     const int fd = session->streams[STDERR_FILENO];
     const off_t size = lseek(fd, 0, SEEK_END);
 
+    progress_clear();
     if (pread(fd, text, LAST_WORDS_BYTES, MAX(size - LAST_WORDS_BYTES, 0)) > 0 && *text_trim(text))
         notice("%s wrote:\n%s", what, text);
     return error_set(error, ECHILD, "command-failed", "%s failed with status %d, so nothing is compared",

@@ -59,6 +59,6 @@ const Command command_diff = {
                "syscalls; scope:cpu-time=5% judges only the first. EVENT may be 'calls' or\n"
                "'errors'. A rise that may be noise is undecided, and does not fail.\n"
                "  pmusys diff old-boot*.json --vs new-boot*.json\n",
-    .options = OPTIONS_FINDINGS | OPTION_BIT(OPTION_VS),
+    .options = OPTIONS_FINDINGS | OPTION_BIT(OPTION_EVENTS) | OPTION_BIT(OPTION_VS),
     .run = run,
 };

@@ -5,9 +5,9 @@
 
 #define EXIT_OVER_LIMIT 1
 
-#define OPTIONS_FINDINGS                                                                 \
-    (OPTION_BIT(OPTION_EVENTS) | OPTION_BIT(OPTION_FAIL_OVER) | OPTION_BIT(OPTION_PER) | \
-     OPTION_BIT(OPTION_LIMIT) | OPTION_BIT(OPTION_STACKS) | OPTION_BIT(OPTION_MARKDOWN) | OPTIONS_OUTPUT)
+#define OPTIONS_FINDINGS                                                                \
+    (OPTION_BIT(OPTION_FAIL_OVER) | OPTION_BIT(OPTION_PER) | OPTION_BIT(OPTION_LIMIT) | \
+     OPTION_BIT(OPTION_STACKS) | OPTION_BIT(OPTION_MARKDOWN) | OPTIONS_OUTPUT)
 
 /* Refuses options that cannot be shown together. */
 int findings_check_options(const Options *options, Error *error);

@@ -13,8 +13,8 @@ import rig
 from harness import PMUSYS, WORKLOADS, row
 
 READS = 10000
-# The process's start and end cost as much as about 1,000 reads, so this adds 15% to its syscalls.
-MORE_READS = 11650
+# The process's start and end cost as much as about 500 reads, so this adds 15% to its syscalls.
+MORE_READS = 11570
 
 
 def run(quick):

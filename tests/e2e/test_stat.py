@@ -361,9 +361,10 @@ def test_per_divides_totals_and_leaves_means(shared_daemon, repeat):
 
 def test_delay_leaves_out_the_start(shared_daemon, scratch):
     """The command goes on only when the daemon has the mark that ends the delay."""
-    marked = f"{PMUSYS} status --socket {shared_daemon.socket} -j | grep -q '\"delay\"'"
+    marked = f"{PMUSYS} status --socket {shared_daemon.socket} -j | grep -q '\"marks\":1'"
     script = f"{WORKLOADS}/calls access 70; until {marked}; do sleep 0.05; done; {WORKLOADS}/calls getppid 50"
-    report = shared_daemon.pmusys("stat", "faccessat,getppid", "-D", 700, "-j", "-o", "-", "--", "sh", "-c", script).json()
+    report = shared_daemon.pmusys("stat", "faccessat,getppid", "-D", 700, "-j", "-o", "-",
+                                  "--", "sh", "-c", script).json()
 
     assert report["delay"] == 0.7
     assert {each["syscall"]: each["calls"] for each in report["rows"] if each["calls"]} == {"getppid": 50}

@@ -1,7 +1,9 @@
-/* A saved report, shown in each format and compared with itself. No text in it may reach a terminal raw. */
+/* A saved report, shown in each format and compared with itself, also as pairs of runs. No text in it may reach a terminal raw. */
 
 #include "client/diff/print.h"
 #include "client/view/view.h"
+#include "lib/report/divide.h"
+#include "lib/report/merge.h"
 #include "lib/report/read.h"
 #include "lib/util/text.h"
 #include "tests/fuzz/fuzz.h"
@@ -34,13 +36,10 @@ static void show(const Report *report, const Findings *findings, OutputFormat fo
     require(utf8_is_valid(shown) && !strpbrk(shown, "\a\b\x1b"));
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    CLEANUP(report_freep) Report *report = NULL;
+static void compare(const Report *report, Design design) {
+    CLEANUP(comparison_done)
+    Comparison comparison = {.names = {"a", "b"}, .reports = {report, report}, .design = design};
     Error error = {0};
-    if (!accepted(report_parse((const char *)data, size, "input", &report, &error), &error))
-        return 0;
-
-    CLEANUP(comparison_done) Comparison comparison = {.names = {"a", "b"}, .reports = {report, report}};
     const bool compared = accepted(comparison_build(&comparison, &(StringList){0}, &error), &error);
     const Findings findings = {
         .comparison = &comparison,
@@ -51,5 +50,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     };
     for (OutputFormat format = OUTPUT_TEXT; format <= OUTPUT_MARKDOWN; format++)
         show(report, compared ? &findings : NULL, format);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    CLEANUP(report_freep) Report *report = NULL;
+    CLEANUP(report_freep) Report *pooled = NULL;
+    Error error = {0};
+    if (!accepted(report_parse((const char *)data, size, "input", &report, &error), &error))
+        return 0;
+
+    compare(report, (Design){0});
+    if (accepted(report_merge((const Report *[]){report, report}, 2, &pooled, &error), &error)) {
+        report_divide(pooled, 3);
+        compare(pooled, (Design){.is_paired = true});
+    }
     return 0;
 }
