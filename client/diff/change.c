@@ -243,7 +243,7 @@ int change_measure(const Design *design, const Selection sides[static SIDE_COUNT
     if (design->is_paired)
         return pairs_compare(design->gate, &before, &after, 0, ret);
     *ret = samples_compare(&before, &after);
-    ret->within_bias = !design->has_many_calibrations && is_within_bias(sides, event, quantity, ret);
+    ret->within_bias = is_within_bias(sides, event, quantity, ret);
     ret->across_boots = design->lacks_boot_noise && is_of_event(quantity) && ret->noise > 0;
     return 0;
 }
@@ -294,7 +294,7 @@ int change_measure_scope(const Design *design, const Report *const reports[stati
     if (design->is_paired)
         return pairs_compare(design->gate, &before, &after, of_other_calls, ret);
 
-    const double margin = of_other_calls + (design->has_many_calibrations ? 0 : of_shared_calls);
+    const double margin = of_shared_calls + of_other_calls;
     /* All runs of a report share that error, so their spread is held against the rest of the difference. */
     const double difference = fabs(after.overall - before.overall);
     const Sample *lower = before.overall < after.overall ? &before : &after;

@@ -28,10 +28,9 @@ typedef struct Gate {
 
 /* How the two sides were measured, which decides what their runs can show. */
 typedef struct Design {
-    bool is_paired;             /* each run has a twin on the other side, and their number was not fixed */
-    bool has_many_calibrations; /* the spread of the runs takes in the error in those */
-    bool lacks_boot_noise;      /* the sides are from different boots, and one of them from only one */
-    const Gate *gate;           /* may be NULL */
+    bool is_paired;        /* each run has a twin on the other side, and their number was not fixed */
+    bool lacks_boot_noise; /* the sides are from different boots, and one of them from only one */
+    const Gate *gate;      /* may be NULL */
 } Design;
 
 /* Rows of one report that are added up and compared as one. With none, no call was made. */

@@ -116,7 +116,6 @@ static bool rests_on_one_boot(const Pool *own, const Pool *other) {
 }
 
 int saved_sides_describe(const SavedSide sides[static SIDE_COUNT], Comparison *comparison, Error *error) {
-    comparison->design.has_many_calibrations = sides[BEFORE].pool.count > 1 && sides[AFTER].pool.count > 1;
     for (Side side = 0; side < SIDE_COUNT; side++) {
         const SavedSide *own = &sides[side];
         const SavedSide *other = &sides[side == BEFORE ? AFTER : BEFORE];

@@ -271,6 +271,7 @@ static void merge_event(const Merger *merger, size_t index) {
                         "%s had a counter in %zu of the %zu runs, and its figures are from those.",
                         event->name, turns, merger->count);
     select_part(merger, event);
+    event->bias = merge_figures(merger, offsetof(ReportEvent, bias), MERGE_MEAN_OF_KNOWN);
     event->scope_total = merge_figures(merger, offsetof(ReportEvent, scope_total), MERGE_MEAN_OF_KNOWN);
     select_part(merger, &event->net);
     merge_members(merger, net_members, &event->net);
