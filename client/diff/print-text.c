@@ -272,12 +272,12 @@ static void print_conclusion(const Findings *findings, Output *output) {
         output_line(output, "%zu more rows are not shown.", comparison->n_pairs - findings->n_shown);
     if (!comparison_knows_noise(comparison) && comparison->design.is_paired)
         output_line(output, "With one pair the noise is unknown, so any change may be chance.");
-    else if (!comparison_knows_noise(comparison))
-        output_line(output, "The noise is unknown, so any change may be chance. Save both reports with "
-                            "'pmusys stat -r 5'.");
     else if (comparison->design.lacks_boot_noise)
         output_line(output,
                     "The noise between boots is unknown, so a change in a cost that varies may be chance.");
+    else if (!comparison_knows_noise(comparison))
+        output_line(output, "The noise is unknown, so any change may be chance. Save both reports with "
+                            "'pmusys stat -r 5'.");
     else if (comparison->n_changed > 0)
         output_line(output, "%zu of %zu rows changed by more than the noise (*).", comparison->n_changed,
                     comparison->n_pairs);

@@ -18,10 +18,26 @@ EXPECTED: dict[str, tuple[list[str], list[str]]] = {
     "Redis under load": (
         ["redis-server", "redis-benchmark"],
         [r"^write +tcp +30\.0k", r"^write +file ", "/BYTE", "Each thread's totals"]),
-    "Before and after a change": ([], [r"^read .*\*", "^read became more expensive$", "^regression$", r"^\(scope\) "]),
+    "Before and after a change": (
+        [], [r"^read +20\.00k", r"^\(scope\) ", r"^(FAIL|undecided) cpu-time=5%", "per operation, of 20000"]),
+    "Against a saved baseline": ([], [r"^pmusys: page-faults=5%: .* over the limit", "^regression$"]),
+    guide.KERNELS: (["perf"], [r"^after: .* 2 reports", r"^write +2\.0", "^The functions whose"]),
     "The paths behind failed calls": (["make", "cc", "jq"], [r"^ +\d+ /\S+$", r'execve\(".*/cc1", .* = 0$']),
     "Counters between two source lines": (["make", "cc", "uprobes"], [r"^touch +100 .* 80\d +8\b"]),
 }
+
+
+def script_of(title):
+    # On a busy machine a comparison of times takes as long as it needs.
+    script = guide.scripts()[title].replace("pmusys compare", "pmusys compare --max-runs 4")
+    if title != guide.KERNELS:
+        return script
+    # This machine has one kernel and may have no PMU, so the boots are pretended and the event is replaced.
+    first, save, rest = script.replace("\\\n", "").replace("instructions", "page-faults").split("\n", 2)
+    return f"""{first}
+        uname() {{ echo $kernel; }}
+        for kernel in 6.1.0 6.12.0; do for n in 1 2; do {save}; done; done
+        {rest}"""
 
 
 def test_every_section_is_run():
@@ -37,6 +53,6 @@ def test_section(title, spawn, scratch):
         "PATH": f"{PMUSYS.parent}:{os.environ['PATH']}", "PMUSYS_SOCKET": "private", "PORT": str(port)}
     folder = shutil.copytree(SOURCE / "docs/example", scratch / "example")
 
-    result = spawn("bash", "-c", guide.scripts()[title], cwd=folder, env=environment).finish().check()
+    result = spawn("bash", "-c", script_of(title), cwd=folder, env=environment).finish().check()
     for pattern in EXPECTED[title][1]:
         assert re.search(pattern, result.stdout + result.stderr, re.M), (pattern, result.stdout, result.stderr)

@@ -6,6 +6,8 @@ from harness import SOURCE
 
 # The one section that needs systemd and kprobes, and so runs in the test machine.
 SECCOMP = "What a seccomp filter costs"
+# Its first command is for each of several boots, and the others for when those are done.
+KERNELS = "Two kernels"
 
 
 def scripts():
