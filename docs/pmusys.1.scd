@@ -73,9 +73,9 @@ lists the options that a command takes.
 	After each pair it bounds the change. A rule is broken once the lower bound is
 	over the limit, and kept once the upper bound is within it. The bounds allow
 	for stopping early: for a change that is right at the limit, the chance of a
-	failure is at most 1%, and of a pass 5%. They come from a sequential t-test,
-	which decides a steady count in three pairs, and a sign test, which disturbed
-	runs do not blind. A cost that only a few runs pay may not come up in the pairs.
+	failure is at most 1%, and of a pass 5%. They come from t-tests, which
+	decide a steady count in three pairs, and a sign test, which disturbed runs do
+	not blind. A cost that only a few runs pay may not come up in the pairs.
 
 	The commands read from _/dev/null_ and their output is dropped, except for the
 	end of the standard error of one that fails. The results go to standard output.

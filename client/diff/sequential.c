@@ -2,15 +2,20 @@
  * martingale that starts at 1, so by Ville's inequality it ever reaches 1/level with a chance of at most that
  * level.
  *
- * Two tests share each level. Student's t can decide a steady count in three pairs, but one run that was
- * disturbed blinds it for dozens. The sign test needs about ten pairs, and nothing blinds it. */
+ * Three tests share each level. Student's t is the most sensitive to normal noise, but one run that was
+ * disturbed blinds it for dozens of pairs. The sign test needs about ten, and nothing blinds it. And with
+ * very few pairs the martingale is far too cautious, so a plain t-test has one look, which decides a steady
+ * count. */
 #include "client/diff/sequential.h"
 
 #include <math.h>
 
+#include "client/diff/statistics.h"
 #include "lib/util/macros.h"
 
-#define TESTS 2
+#define ONE_LOOK_PAIRS 3
+#define ONE_LOOK_SHARE 0.2
+#define SEQUENTIAL_SHARE 0.4 /* for each of the two */
 #define T_MAX 1e9
 #define BISECTIONS 50
 
@@ -75,10 +80,14 @@ double differences_p(const Differences *differences, double margin) {
         return 1;
     for (size_t i = 0; i < differences->count; i++)
         against += copysign(1, differences->mean) * differences->sorted[i] <= margin;
+
+    const double t = beyond / differences->error;
     /* The direction was not chosen in advance, which halves the signs' evidence. */
-    return fmin(TESTS / (t_evidence(beyond / differences->error, differences->count) +
-                         sign_evidence(against, differences->count) / 2),
-                1);
+    const double evidence =
+        t_evidence(t, differences->count) + sign_evidence(against, differences->count) / 2;
+    const double one_look =
+        differences->count == ONE_LOOK_PAIRS ? student_two_sided(t, ONE_LOOK_PAIRS - 1) / ONE_LOOK_SHARE : 1;
+    return fmin(fmin(1 / (SEQUENTIAL_SHARE * evidence), one_look), 1);
 }
 
 /* How far from the mean the t-test puts a bound. */
@@ -98,9 +107,13 @@ static double t_reach(const Differences *differences, double needed) {
 /* `direction` is 1 for the upper bound, and -1 for the lower. */
 static double bound(const Differences *differences, double level, double direction) {
     const size_t count = differences->count;
-    const double needed = TESTS / level;
+    const double needed = 1 / (SEQUENTIAL_SHARE * level);
     double reach = t_reach(differences, needed);
 
+    /* With two degrees of freedom, the quantile has a closed form. */
+    const double tail = ONE_LOOK_SHARE * level;
+    if (count == ONE_LOOK_PAIRS)
+        reach = fmin(reach, differences->error * (1 - 2 * tail) / sqrt(2 * tail * (1 - tail)));
     for (size_t against = 0; against < count && sign_evidence(against, count) >= needed; against++) {
         const double value = differences->sorted[direction > 0 ? count - 1 - against : against];
         reach = fmin(reach, direction * (value - differences->mean));

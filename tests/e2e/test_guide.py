@@ -21,7 +21,7 @@ EXPECTED: dict[str, tuple[list[str], list[str]]] = {
     "Before and after a change": (
         [], [r"^read +20\.00k", r"^\(scope\) ", r"^(FAIL|undecided) cpu-time=5%", "per operation, of 20000"]),
     "Against a saved baseline": ([], [r"^pmusys: page-faults=5%: .* over the limit", "^regression$"]),
-    guide.KERNELS: (["perf"], [r"^after: .* 2 reports", r"^write +2\.0", "^The functions whose"]),
+    guide.KERNELS: (["perf"], [r"^after: .* 2 reports", r"^\(all\) +4\.0", "^The functions whose"]),
     "The paths behind failed calls": (["make", "cc", "jq"], [r"^ +\d+ /\S+$", r'execve\(".*/cc1", .* = 0$']),
     "Counters between two source lines": (["make", "cc", "uprobes"], [r"^touch +100 .* 80\d +8\b"]),
 }

@@ -15,5 +15,6 @@ def test_instructions_are_decided_in_three_pairs_and_match_a_plain_counter(guest
                        f"calls access {CALLS} ::: calls access {CALLS * 23 // 20}", status=1).json()
 
     [rule] = result["rules"]
-    assert result["after"]["runs"] == 3
+    print(rule, rise)
+    assert result["after"]["runs"] == 3, rule
     assert rule["scope"]["after"] - rule["scope"]["before"] == pytest.approx(rise, rel=0.1)
