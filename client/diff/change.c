@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "client/diff/sequential.h"
 #include "client/diff/statistics.h"
 
 #define OVERALL SIZE_MAX
@@ -51,13 +52,14 @@ static double calls_in(const Report *report, const ReportRow *row, size_t run) {
     if (run == OVERALL)
         return row->calls;
 
+    const double operations = report_operations(report);
     double calls = 0;
     double largest = 0;
     for (size_t i = 0; i < report->n_events; i++) {
         const double mean = mean_in(&row->values[i], run);
         if (fabs(mean) > largest) {
             largest = fabs(mean);
-            calls = round(total_in(&row->values[i], run) / mean);
+            calls = round(total_in(&row->values[i], run) / mean * operations) / operations;
         }
     }
     return calls;
@@ -174,6 +176,43 @@ static bool is_within_bias(const Selection *sides, const char *event, Quantity q
     return fabs(change->after - change->before) < margin;
 }
 
+/* Of after - factor * before. `room` has a place for each pair. */
+static Differences subtract(const Sample *before, const Sample *after, double factor, double *room) {
+    size_t count = 0;
+
+    for (size_t i = 0; i < MIN(before->n_runs, after->n_runs); i++) {
+        room[count] = after->runs[i] - factor * before->runs[i];
+        count += !isnan(room[count]);
+    }
+    return differences_of(room, count);
+}
+
+/* `margin` is how far off the difference may be, however many pairs there are. */
+static int pairs_compare(const Gate *gate, const Sample *before, const Sample *after, double margin,
+                         Change *ret) {
+    AUTO_FREE double *room = calloc(before->n_runs + 1, sizeof(double));
+    if (!room)
+        return -ENOMEM;
+
+    const Differences plain = subtract(before, after, 1, room);
+    *ret = (Change){
+        .before = before->overall,
+        .after = after->overall,
+        .noise = plain.error,
+        .p = differences_p(&plain, margin),
+        .near_bias = before->near_bias || after->near_bias,
+    };
+    if (!gate)
+        return 0;
+
+    /* At the limit these are as often above 0 as below, whatever the noise is like. */
+    const Differences excess = subtract(before, after, 1 + copysign(gate->limit, ret->before), room);
+    const double allowed = gate->limit * fabs(ret->before);
+    ret->low = allowed + differences_low(&excess, gate->alarm_level) - margin;
+    ret->high = allowed + differences_high(&excess, gate->pass_level) + margin;
+    return 0;
+}
+
 static Change samples_compare(const Sample *before, const Sample *after) {
     Welch welch = welch_test(before->runs, before->n_runs, after->runs, after->n_runs);
     const double noise = welch.standard_error;
@@ -193,16 +232,19 @@ static Change samples_compare(const Sample *before, const Sample *after) {
     };
 }
 
-int change_measure(const Selection sides[static SIDE_COUNT], const char *event, Quantity quantity,
-                   Change *ret) {
+int change_measure(const Design *design, const Selection sides[static SIDE_COUNT], const char *event,
+                   Quantity quantity, Change *ret) {
     CLEANUP(sample_done) Sample before = {0};
     CLEANUP(sample_done) Sample after = {0};
     if (sample_take(&sides[BEFORE], event, quantity, &before) < 0 ||
         sample_take(&sides[AFTER], event, quantity, &after) < 0)
         return -ENOMEM;
 
+    if (design->is_paired)
+        return pairs_compare(design->gate, &before, &after, 0, ret);
     *ret = samples_compare(&before, &after);
     ret->within_bias = is_within_bias(sides, event, quantity, ret);
+    ret->across_boots = design->lacks_boot_noise && is_of_event(quantity) && ret->noise > 0;
     return 0;
 }
 
@@ -219,7 +261,7 @@ static int scope_take(const Report *report, const char *name, bool has_net, Samp
     const ReportEvent *event = &report->events[index];
     const ReportValue *sum = &report->totals.values[index];
     const double bias = fmax(sum->raw_total - sum->total, 0);
-    const double calls = fmax(report->totals.calls, 1);
+    const double calls = fmax(report->totals.calls, 1 / report_operations(report));
 
     sample->overall = has_net ? event->net.total : event->scope_total - bias;
     *ret = (Deduction){calls, (event->scope_total - sample->overall) / calls,
@@ -235,7 +277,8 @@ static int scope_take(const Report *report, const char *name, bool has_net, Samp
     return sample->runs ? 0 : -ENOMEM;
 }
 
-int change_measure_scope(const Report *const reports[static SIDE_COUNT], const char *event, Change *ret) {
+int change_measure_scope(const Design *design, const Report *const reports[static SIDE_COUNT],
+                         const char *event, Change *ret) {
     const bool has_net = reports[BEFORE]->has_scope_net && reports[AFTER]->has_scope_net;
     CLEANUP(sample_done) Sample before = {0};
     CLEANUP(sample_done) Sample after = {0};
@@ -246,8 +289,12 @@ int change_measure_scope(const Report *const reports[static SIDE_COUNT], const c
         return -ENOMEM;
 
     /* For the calls that both made, the error cancels, as far as the same was subtracted. */
-    const double margin = fmin(was.calls, is.calls) * fabs(is.each - was.each) +
-                          fabs(is.calls - was.calls) * (is.calls > was.calls ? is.error : was.error);
+    const double of_shared_calls = fmin(was.calls, is.calls) * fabs(is.each - was.each);
+    const double of_other_calls = fabs(is.calls - was.calls) * (is.calls > was.calls ? is.error : was.error);
+    if (design->is_paired)
+        return pairs_compare(design->gate, &before, &after, of_other_calls, ret);
+
+    const double margin = of_shared_calls + of_other_calls;
     /* All runs of a report share that error, so their spread is held against the rest of the difference. */
     const double difference = fabs(after.overall - before.overall);
     const Sample *lower = before.overall < after.overall ? &before : &after;
@@ -256,6 +303,7 @@ int change_measure_scope(const Report *const reports[static SIDE_COUNT], const c
 
     *ret = samples_compare(&before, &after);
     ret->within_bias = difference < margin * (1 + ROUNDING);
+    ret->across_boots = design->lacks_boot_noise && ret->noise > 0;
     return 0;
 }
 
@@ -285,6 +333,14 @@ double change_relative(const Change *change) {
     return change->after == change->before ? 0 : (change->after - change->before) / fabs(change->before);
 }
 
-bool change_is_real(const Change *change) {
+static bool stands_out(const Change *change) {
     return change->p < ALARM_LEVEL && !change->within_bias && fabs(change_relative(change)) > ROUNDING;
+}
+
+bool change_is_untested(const Change *change) {
+    return isnan(change->p) || (change->across_boots && stands_out(change));
+}
+
+bool change_is_real(const Change *change) {
+    return !change->across_boots && stands_out(change);
 }

@@ -9,6 +9,9 @@
 
 /* 105 against 100 must not exceed 5% by a rounding error. */
 #define LIMIT_SLACK 1e-9
+/* The chance that pairs pass a figure that is over its limit. Every figure must pass, so they need not share
+ * it. */
+#define PASS_LEVEL 0.05
 
 /* What a rule is about. The strings point into a copy of its text. */
 typedef struct Subject {
@@ -30,9 +33,9 @@ void rules_done(RuleList *rules) {
     free(rules->items);
 }
 
-bool rules_exceeded(const RuleList *rules) {
+bool rules_have(const RuleList *rules, Outcome outcome) {
     for (size_t i = 0; i < rules->count; i++)
-        if (rules->items[i].outcome == OUTCOME_EXCEEDED)
+        if (rules->items[i].outcome == outcome)
             return true;
     return false;
 }
@@ -144,7 +147,9 @@ static int measure_rows(const Comparison *comparison, const Subject *subject, Ch
         sides[side] = (Selection){report, next, count};
         next += count;
     }
-    return change_measure(sides, subject->event, subject->quantity, ret) < 0 ? error_no_memory(error) : 0;
+    return change_measure(&comparison->design, sides, subject->event, subject->quantity, ret) < 0
+               ? error_no_memory(error)
+               : 0;
 }
 
 static int choose_parts(const Comparison *comparison, const Subject *subject, Rule *rule, Error *error) {
@@ -168,7 +173,7 @@ static int measure_part(const Comparison *comparison, const Subject *subject, Pa
     if (part == PART_ROWS && subject->rows)
         r = measure_rows(comparison, subject, ret, error);
     else if ((part == PART_SCOPE
-                  ? change_measure_scope(comparison->reports, subject->event, ret)
+                  ? change_measure_scope(&comparison->design, comparison->reports, subject->event, ret)
                   : comparison_measure_all(comparison, subject->event, subject->quantity, ret)) < 0)
         r = error_no_memory(error);
 
@@ -182,23 +187,28 @@ static int measure_part(const Comparison *comparison, const Subject *subject, Pa
     return r;
 }
 
-static int measure(const Comparison *comparison, Rule *rule, Error *error) {
+static int measure(const Comparison *comparison, size_t n_rules, Rule *rule, Error *error) {
     AUTO_FREE char *text = strdup(rule->text);
     Subject subject = {0};
 
     int r = text ? parse(comparison, text, &subject, &rule->limit, error) : error_no_memory(error);
     if (r == 0)
         r = choose_parts(comparison, &subject, rule, error);
+
+    const size_t n_parts = rule->parts[PART_ROWS].applies && rule->parts[PART_SCOPE].applies ? PART_COUNT : 1;
+    const Gate gate = {rule->limit, ALARM_LEVEL / (double)(n_rules * n_parts), PASS_LEVEL};
+    Comparison gated = *comparison;
+    gated.design.gate = &gate;
     for (Part part = 0; r == 0 && part < PART_COUNT; part++)
         if (rule->parts[part].applies)
-            r = measure_part(comparison, &subject, part, &rule->parts[part].change, error);
+            r = measure_part(&gated, &subject, part, &rule->parts[part].change, error);
     return r;
 }
 
 static Outcome outcome_of(const Change *change, double limit) {
     if (change_relative(change) <= limit + LIMIT_SLACK)
         return OUTCOME_WITHIN;
-    return isnan(change->p) || change_is_real(change) ? OUTCOME_EXCEEDED : OUTCOME_NOISE;
+    return change_is_untested(change) || change_is_real(change) ? OUTCOME_EXCEEDED : OUTCOME_NOISE;
 }
 
 static int judge(const RuleList *rules, Part part) {
@@ -219,6 +229,22 @@ static int judge(const RuleList *rules, Part part) {
     return 0;
 }
 
+static void judge_pairs(Rule *rule) {
+    for (Judgement *own = rule->parts; own < rule->parts + PART_COUNT; own++) {
+        const double base = fabs(own->change.before);
+        const double allowed = (rule->limit + LIMIT_SLACK) * base;
+        if (!own->applies)
+            continue;
+
+        own->low = own->change.low / base;
+        own->high = own->change.high / base;
+        own->outcome = own->change.low > allowed     ? OUTCOME_EXCEEDED
+                       : own->change.high <= allowed ? OUTCOME_WITHIN
+                                                     : OUTCOME_NOISE;
+        rule->outcome = MAX(rule->outcome, own->outcome);
+    }
+}
+
 int rules_apply(const Comparison *comparison, const StringList *texts, RuleList *rules, Error *error) {
     rules->items = calloc(texts->count + 1, sizeof(Rule));
     if (!rules->items)
@@ -227,11 +253,16 @@ int rules_apply(const Comparison *comparison, const StringList *texts, RuleList 
     for (; rules->count < texts->count; rules->count++) {
         Rule *rule = &rules->items[rules->count];
         rule->text = texts->items[rules->count];
-        const int r = measure(comparison, rule, error);
+        rule->is_paired = comparison->design.is_paired;
+        const int r = measure(comparison, texts->count, rule, error);
         if (r < 0) {
             error_prefix(error, "--fail-over %s: ", rule->text);
             return r;
         }
+        if (rule->is_paired)
+            judge_pairs(rule);
     }
+    if (comparison->design.is_paired)
+        return 0;
     return judge(rules, PART_ROWS) < 0 || judge(rules, PART_SCOPE) < 0 ? error_no_memory(error) : 0;
 }

@@ -6,6 +6,10 @@ from harness import SOURCE
 
 # The one section that needs systemd and kprobes, and so runs in the test machine.
 SECCOMP = "What a seccomp filter costs"
+# It has only a transcript. The test machine has a test of the same program.
+PROGRAMS = "What a BPF program costs"
+# Its first command is for each of several boots, and the others for when those are done.
+KERNELS = "Two kernels"
 
 
 def scripts():
