@@ -20,7 +20,8 @@ def test_a_loop_of_known_length(guest):
 
 def test_recursion_and_longjmp(guest):
     report = guest.stat("-e", "page-faults", "--region=deep=regions:touch_in_function",
-                        "--region=out=regions:maybe_escape", "--", "sh", "-c", "regions touch 1 10 12; regions escape 5")
+                        "--region=out=regions:maybe_escape", "--",
+                        "sh", "-c", "regions touch 1 10 12; regions escape 5")
     assert {each["region"]: (each["calls"], each["lost"]) for each in report["regions"]} == {
         "deep": (10, 0), "out": (10, 5)}
 
