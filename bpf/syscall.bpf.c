@@ -206,6 +206,9 @@ GLOBAL int call_record(Cpu *cpu, __s64 returned, __u32 result, __u32 ending, __u
     Sample *sample = &cpu->sample;
     const __u32 loss = site_end(cpu, &call->measurement, &cpu->now, sample);
     __u64 index = call->measurement.site;
+    if (unlikely(loss) && (call->ticks.count > 0 || returned >= LARGE_BYTES))
+        tail_claim(cpu, scope_permitted(thread,
+                                        counted & config.sampled & profiles_as_of(call->measurement.serial)));
     if (unlikely(loss) || OUT_OF_RANGE(index, SITES))
         return site_lose(cpu, &call->measurement, loss);
 

@@ -55,6 +55,24 @@ GLOBAL int tail_offer(Cpu *cpu, __u32 profiles) {
     return 0;
 }
 
+GLOBAL int tail_claim_for(const Cpu *cpu, __u32 profile) {
+    Counts *counts = cpu ? counts_of(cpu, profile, cpu->measured.measurement.site) : NULL;
+    if (counts)
+        counts->started++;
+    return 0;
+}
+
+GLOBAL int tail_claim(Cpu *cpu, __u32 profiles) {
+    if (!cpu)
+        return 0;
+    const __u32 unchosen = profiles & ~cpu->measured.measurement.choice.profiles;
+
+    FOR_EACH_BIT(profile, unchosen, PROFILE_BITS)
+        tail_claim_for(cpu, profile);
+    cpu->measured.measurement.choice.profiles |= unchosen;
+    return 0;
+}
+
 GLOBAL int tail_weigh(Sample *sample, __u64 profile) {
     const Cpu *cpu = this_cpu();
     __u64 site = sample ? sample->facts.site : SITES;

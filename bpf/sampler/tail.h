@@ -35,6 +35,8 @@ int tail_open(Cpu *cpu);
 int tail_tick(Cpu *cpu);
 /* Offers the CPU's sample to these profiles too, with a weight of 0. */
 int tail_offer(Cpu *cpu, __u32 profiles);
+/* Makes the current call one that these profiles have chosen, so that they count it when it is lost. */
+int tail_claim(Cpu *cpu, __u32 profiles);
 /* For an offered sample: sets its weights for the profile. False if it stands for nothing there. */
 int tail_weigh(Sample *sample, __u64 profile);
 /* Then scales the sums of one group of its columns. */
