@@ -22,6 +22,7 @@
 /* A prime, so that the pages of the file come in an order that no prefetcher follows. */
 #define STRIDE 7919
 
+/* None leaves work for RCU, which would land in a window or not by chance. */
 /* clang-format off */
 #define LOOPS(X)                                                                                    \
     X(nfsservctl, "", LOOP_PLAIN, TURNS, 0)                                                         \
@@ -33,7 +34,7 @@
     X(sched_getaffinity, "", LOOP_PLAIN, TURNS, 0, sizeof(cpu_set_t), memory)                       \
     X(fstat, "", LOOP_PLAIN, TURNS, tools->file, memory)                                            \
     X(newfstatat, "", LOOP_PLAIN, TURNS, AT_FDCWD, (long)"/dev/zero", memory)                       \
-    X(faccessat, "", LOOP_PLAIN, TURNS, AT_FDCWD, (long)"/dev/zero", R_OK)                          \
+    X(faccessat2, "", LOOP_PLAIN, TURNS, AT_FDCWD, (long)"/dev/zero", R_OK, AT_EACCESS)             \
     X(write, "", LOOP_PLAIN, TURNS, tools->zero, memory, 1)                                         \
     X(pread64, ", 4 KiB", LOOP_PLAIN, TURNS, tools->file, memory, PIECE)                            \
     X(read, ", 64 KiB", LOOP_PLAIN, FEW_TURNS, tools->zero, memory, LARGE_READ)                     \

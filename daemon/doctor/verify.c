@@ -18,7 +18,7 @@ static const char *const cache_events[] = {"cache-references", "cache-misses", "
 /* Cycles and time vary far more than instructions, so only calls that are well above the bias show a fault.
  */
 static bool is_timed(const Loop *loop) {
-    return loop->kind == LOOP_PLAIN && (*loop->detail || strcmp(loop->syscall, "faccessat") == 0);
+    return loop->kind == LOOP_PLAIN && (*loop->detail || strcmp(loop->syscall, "faccessat2") == 0);
 }
 
 static bool is_chosen(const Loop *loop, const char *event) {

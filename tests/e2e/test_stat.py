@@ -363,7 +363,7 @@ def test_delay_leaves_out_the_start(shared_daemon, scratch):
     """The command goes on only when the daemon has the mark that ends the delay."""
     marked = f"{PMUSYS} status --socket {shared_daemon.socket} -j | grep -q '\"marks\":1'"
     script = f"{WORKLOADS}/calls access 70; until {marked}; do sleep 0.05; done; {WORKLOADS}/calls getppid 50"
-    report = shared_daemon.pmusys("stat", "faccessat,getppid", "-D", 700, "-j", "-o", "-",
+    report = shared_daemon.pmusys("stat", "faccessat,getppid", "-D", 700, "-j", "-o", "-", "--comm", "calls",
                                   "--", "sh", "-c", script).json()
 
     assert report["delay"] == 0.7

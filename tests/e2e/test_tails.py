@@ -19,8 +19,10 @@ def test_large_reads_among_small_ones(kind, workload, daemon):
     assert found.row["calls"] == found.true_calls > 10 * found.row["measured"]
     assert found.time["total"] == pytest.approx(found.true_ns, rel=0.35)
     assert found.time["total"] == pytest.approx(found.true_ns, abs=3 * found.time["total_error"])
-    # A kernel that leaves out a switch loses that call's measurement, and the row says so.
-    assert found.row["bytes"] == pytest.approx(found.true_bytes, abs=(found.row["lost"] + 0.01) * tails.LARGE_BYTES)
+    # A kernel that leaves out a switch loses that call's measurement. The row says so if the call had been chosen,
+    # which one with no size argument mostly has not.
+    missed = found.row["lost"] + (4 if kind == "sizeless" else 0.01)
+    assert found.row["bytes"] == pytest.approx(found.true_bytes, abs=missed * tails.LARGE_BYTES)
     parts = [each["values"]["cpu-time"]["total"] for each in found.by_command.values() if each["measured"]]
     assert sum(parts) == pytest.approx(found.time["total"], abs=len(parts))
     if kind == "processes":

@@ -17,6 +17,18 @@ if unknown := set(CHOSEN) - set(MACHINES):
     raise pytest.UsageError(f"PMUSYS_KERNELS has {', '.join(unknown)}; the kernels are {', '.join(MACHINES)}")
 
 
+def pytest_collection_modifyitems(config, items):
+    """Starting the daemon in a guest takes many seconds. A test that hardly depends on the kernel names one, and runs
+    on the others only where PMUSYS_KERNELS asks for them."""
+    def is_wanted(item):
+        mark = item.get_closest_marker("kernel")
+        kernel = getattr(item, "callspec", None) and item.callspec.params.get("booted")
+        return not mark or not kernel or kernel == mark.args[0] or "PMUSYS_KERNELS" in os.environ
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
+
+
 def boot_or_skip(kernel):
     machine.require(*MACHINES[kernel].architecture.programs)
     try:

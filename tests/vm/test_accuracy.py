@@ -50,6 +50,7 @@ def test_odd_calls_sleepers_and_crowds(guest):
     assert sleeps["wall-time"]["mean"] > 2_000_000 and 1000 < sleeps["instructions"]["max"] < 30_000
 
 
+@pytest.mark.kernel("6.1")
 def test_thread_totals_agree_with_perf_and_profiles_with_each_other(guest):
     def read_cost(*options):
         report = guest.stat("pread64", "-e", "instructions", *options, "--", "calls", "pread", 1000, 4096)

@@ -2,10 +2,13 @@
 
 import re
 
+import pytest
+
 from harness import guide, row
 from harness.output import table
 
 
+@pytest.mark.kernel("6.1")
 def test_a_unit_and_the_whole_machine(guest):
     """One test, since most of the time goes on starting the daemon."""
     guest.start_service()

@@ -3,6 +3,7 @@
 import pytest
 
 
+@pytest.mark.kernel("6.12")
 def test_instructions_are_decided_in_three_pairs_and_match_a_plain_counter(guest):
     def plain(command):
         return int(guest.run(f"{command}; perf stat -x, -e instructions {command}").stderr.split(",")[0])

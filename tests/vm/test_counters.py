@@ -3,6 +3,8 @@
 import re
 import signal
 
+import pytest
+
 from harness import event, row
 
 CONFIG = "[Profile default]\nEvents=cycles,instructions\nMeasure=all\nSyscalls=getsid\n"
@@ -52,6 +54,7 @@ def release(guest, hog):
     guest.run(f"sleep {RECOVERY_SECONDS}")
 
 
+@pytest.mark.kernel("6.1")
 def test_counters_that_perf_holds_are_not_counted_until_it_lets_go(guest):
     hogs = [hold_counters(guest, cpu) for cpu in (0, 1)]
     guest.start_service(CONFIG)
@@ -97,6 +100,7 @@ def test_software_counters_come_back_with_their_cpu(guest):
     assert faults() == 40
 
 
+@pytest.mark.kernel("6.1")
 def test_a_cpu_outside_cpus_gets_no_counter_and_no_interrupt(guest):
     guest.override_unit("CPUAffinity=0")
 
@@ -123,6 +127,7 @@ def test_a_cpu_outside_cpus_gets_no_counter_and_no_interrupt(guest):
     assert row(measure_on(guest, 1), "getsid")["calls"] == 0
 
 
+@pytest.mark.kernel("6.1")
 def test_more_events_than_counters_is_an_error_that_leaves_running_profiles_alone(guest):
     guest.start_service(CONFIG)
     instance = guest.get("/v1/syscalls")["instance"]
@@ -138,6 +143,7 @@ def test_more_events_than_counters_is_an_error_that_leaves_running_profiles_alon
     assert {each["status"] for each in fits.json()["events"]} == {"counting"}
 
 
+@pytest.mark.kernel("6.1")
 def test_list_and_doctor_see_the_pmu(guest):
     statuses = {each["name"]: each["status"] for each in guest.run("pmusys list events -j").json()["events"]}
     assert [statuses[name] for name in ("cycles", "instructions", "armv8_pmuv3/inst_retired/")] == ["counting"] * 3

@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 from guest import SOCKET, words
 
 
@@ -9,6 +11,7 @@ def own_profiles(guest):
     return [each for each in guest.get("/v1/profiles")["profiles"] if not each["configured"]]
 
 
+@pytest.mark.kernel("6.12")
 def test_a_member_measures_its_own_until_its_client_is_killed(guest):
     guest.start_service("[Profile default]\nComms=nothing\nEvents=instructions\n")
     own = guest.calls("getppid", 7, "hold", user="member")

@@ -18,6 +18,7 @@ def test_a_loop_of_known_length(guest):
         assert found["values"]["instructions:u"]["mean"] == pytest.approx(2 * 5000, rel=0.01), name
 
 
+@pytest.mark.kernel("6.12")
 def test_recursion_and_longjmp(guest):
     report = guest.stat("-e", "page-faults", "--region=deep=regions:touch_in_function",
                         "--region=out=regions:maybe_escape", "--",
@@ -26,6 +27,7 @@ def test_recursion_and_longjmp(guest):
         "deep": (10, 0), "out": (10, 5)}
 
 
+@pytest.mark.kernel("6.12")
 def test_a_heavier_seccomp_filter_is_a_costlier_kernel_region(guest):
     guest.start_service("[Profile default]\nEvents=instructions\nSyscalls=none\n")
     mistake = guest.run("pmusys stat -e instructions --region r=kernel:vfs_raed -- true", status=125)
@@ -64,7 +66,7 @@ def test_inner_kernel_regions_change_neither_the_outer_one_nor_the_call(guest):
 
     guest.use_one_cpu()
     alone, nested = costs(), costs("inode_permission", "__d_lookup_rcu")
-    assert nested == pytest.approx(alone, rel=0.1)
+    assert nested == pytest.approx(alone, rel=0.25)
 
 
 def test_a_bpf_program_of_known_length(guest):

@@ -26,6 +26,7 @@ def journal(guest, options=""):
                      f"_SYSTEMD_INVOCATION_ID={unit(guest, 'InvocationID')}").stdout
 
 
+@pytest.mark.kernel("6.12")
 def test_start_then_query_gives_cycles_and_instructions(guest):
     guest.run("systemctl start pmusysd")
     work = guest.calls("open", 5000, 1000, "hold")
@@ -79,6 +80,7 @@ def test_it_runs_sandboxed_and_still_serves_tcp_regions_and_units(guest):
     assert journal(guest, "-p err") == ""
 
 
+@pytest.mark.kernel("6.1")
 def test_a_reload_keeps_totals_and_a_bad_file_fails_it_visibly(guest):
     guest.start_service()
     before = guest.get("/v1/syscalls")["instance"]
@@ -97,6 +99,7 @@ def test_a_reload_keeps_totals_and_a_bad_file_fails_it_visibly(guest):
     assert (unit(guest, "ExecMainStatus"), unit(guest, "ActiveState")) == ("78", "failed")
 
 
+@pytest.mark.kernel("6.1")
 def test_it_starts_on_a_connection_and_comes_back_from_kill_9_and_from_a_hang(guest):
     def kernel_objects():
         return guest.run(KERNEL_OBJECTS).stdout.splitlines()
@@ -134,6 +137,7 @@ def test_it_starts_on_a_connection_and_comes_back_from_kill_9_and_from_a_hang(gu
     guest.run("systemctl kill -s KILL pmusysd.service", status=None)
 
 
+@pytest.mark.kernel("6.1")
 def test_the_series_of_a_removed_cgroup_ends_and_moves_nowhere(guest):
     def series():
         text = guest.run(f"curl -sS --unix-socket {SOCKET} localhost/metrics").stdout

@@ -79,6 +79,7 @@ def test_with_two_counters_it_takes_one_and_keeps_its_bias_right(guest):
     assert row(burst(guest), "getsid")["values"]["instructions"]["coverage"] == 1
 
 
+@pytest.mark.kernel("6.1")
 def test_root_comes_before_members(guest):
     guest.start_service(CONFIG)
 
@@ -104,6 +105,7 @@ def test_root_comes_before_members(guest):
     assert "more events than hardware counters" in guest.get("/v1/status")["reload_error"]
 
 
+@pytest.mark.kernel("6.12")
 def test_stat_counts_beside_a_perf_that_multiplexes(guest):
     guest.start_service(CONFIG)
     guest.start(f"perf stat -a -e {','.join(['instructions'] * 2 * GENERAL)} -- sh -c 'touch held; exec sleep 1000'")
@@ -115,6 +117,7 @@ def test_stat_counts_beside_a_perf_that_multiplexes(guest):
     assert event(guest.get("/v1/syscalls"), "instructions")["status"] != "counting"
 
 
+@pytest.mark.kernel("6.12")
 def test_more_events_than_counters_are_spread_over_runs(guest):
     guest.use_one_cpu()
     options = ["-e", ",".join(EVENTS), "pread64", "--", "calls", "pread", 96, 4096]
@@ -128,6 +131,7 @@ def test_more_events_than_counters_are_spread_over_runs(guest):
     assert any(re.match(rf"{EVENTS[-1]} had a counter in 1 of the 2 runs", text) for text in report["warnings"])
 
 
+@pytest.mark.kernel("6.1")
 def test_an_event_that_never_advances_is_no_zero(guest):
     """The driver opens this event, and QEMU does not have it."""
     report = guest.stat("-e", "armv8_pmuv3/event=0x4005/,instructions", "getppid", "--", "calls", "getppid", 10)

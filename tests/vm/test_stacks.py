@@ -55,6 +55,7 @@ def test_the_account_and_waits(guest):
     assert share_under(weights(report["stacks"], "read"), r"brd_\w+ \[brd\]") > 0.02
 
 
+@pytest.mark.kernel("6.12")
 def test_an_idle_cpu_is_woken_at_most_10_times_a_second_and_a_new_one_is_sampled(guest):
     def wakeups():
         """Of the second CPU, by the sampler's timer, in 10 s."""

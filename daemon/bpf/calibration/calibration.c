@@ -120,15 +120,15 @@ static bool is_due(const Calibration *calibration, unsigned index, Depth depth) 
 /* Visits one CPU of each class that is due: the present one, or else one of the daemon's own if it can. A CPU
  * with no counter may be one that nothing should disturb, so it is never visited. */
 static int measure(Calibration *calibration, Depth depth, Error *error) {
-    const unsigned limit = MAX(probe_cpu_limit(calibration->probe), 1U);
+    const unsigned limit = probe_cpu_limit(calibration->probe);
     const unsigned here = (unsigned)MAX(sched_getcpu(), 0);
     CpuSet allowed = {0};
     uint32_t done = 0;
     int r = 0;
 
     const bool may_move = sched_getaffinity(0, sizeof(allowed), allowed.parts) == 0;
-    for (unsigned step = 0; may_move && r == 0 && step < 2 * limit; step++) {
-        const unsigned cpu = (here + step) % limit;
+    for (unsigned step = 0, cpu = here; may_move && r == 0 && step < 2 * limit;
+         step++, cpu = cpu + 1 < limit ? cpu + 1 : 0) {
         const unsigned index = class_of(calibration, cpu);
         if (CPU_ISSET_S(cpu, sizeof(allowed), allowed.parts) == (step < limit) && !(done >> index & 1) &&
             is_due(calibration, index, depth) && counting_on(calibration, cpu) != 0 && move_to(cpu)) {
