@@ -24,7 +24,7 @@ regions_dependencies = [
   dependency('libdw'),
   dependency('libelf'),
   dependency('zlib'),
-  cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
+  cc.find_library('iberty'),
 ]
 if host_machine.cpu_family() == 'x86_64'
   regions_dependencies += dependency('capstone')

@@ -1,6 +1,10 @@
 #include "daemon/regions/symbol-name.h"
 
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* Fedora's place for it */
+#endif
 #include <string.h>
 #undef ARRAY_SIZE /* libiberty has one too */
 
