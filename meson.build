@@ -1,9 +1,9 @@
 project(
   'pmusys',
   'c',
-  version: '0.1.0',
+  version: '0.2.0',
   license: ['GPL-2.0-or-later', 'LGPL-2.1-or-later'],
-  meson_version: '>= 1.0',
+  meson_version: '>= 0.63',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
@@ -13,6 +13,7 @@ cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DPMUSYS_VERSION="@0@"'.format(meson.project_version()),
+  '-DPMUSYS_PORTABLE=@0@'.format(get_option('portable').to_int()),
   '-Wshadow',
   '-Wformat=2',
   '-Wmissing-prototypes',
