@@ -1,31 +1,15 @@
 #include "daemon/bpf/kernel-features.h"
 
-#include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <string.h>
 #include <sys/klog.h>
 #include <sys/utsname.h>
 
+#include "daemon/bpf/kernel-trial.h"
 #include "lib/util/text.h"
 
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 /* See syslog(2). */
 #define SYSLOG_ACTION_READ_ALL 3
 #define SYSLOG_ACTION_SIZE_BUFFER 10
-
-#define INSN(...) ((struct bpf_insn){.code = __VA_ARGS__})
-#define MOVE(reg, value) INSN(BPF_ALU64 | BPF_MOV, .dst_reg = (reg), .imm = (value))
-#define CALL(kind, id) INSN(BPF_JMP | BPF_CALL, .src_reg = (kind), .imm = (id))
-#define RETURN_0 MOVE(BPF_REG_0, 0), INSN(BPF_JMP | BPF_EXIT)
-
-typedef struct btf Btf;
-DEFINE_CLEANUP(Btf, btf__free)
-
-static bool loads(enum bpf_prog_type type, const struct bpf_insn *code, size_t count,
-                  struct bpf_prog_load_opts *options) {
-    AUTO_CLOSE const int fd = bpf_prog_load(type, "pmusys_feature", "GPL", code, count, options);
-    return fd >= 0;
-}
 
 static bool can_read_kernel(void) {
     const struct bpf_insn code[] = {
@@ -36,7 +20,7 @@ static bool can_read_kernel(void) {
         CALL(0, BPF_FUNC_probe_read_kernel),
         RETURN_0,
     };
-    return loads(BPF_PROG_TYPE_RAW_TRACEPOINT, code, ARRAY_SIZE(code), NULL);
+    return program_loads(BPF_PROG_TYPE_RAW_TRACEPOINT, code, ARRAY_SIZE(code), NULL);
 }
 
 /* Some stable kernels, such as 6.12.122, have lost this helper. */
@@ -54,7 +38,7 @@ static bool can_read_times(void) {
         CALL(0, BPF_FUNC_perf_event_read_value),
         RETURN_0,
     };
-    return loads(BPF_PROG_TYPE_RAW_TRACEPOINT, code, ARRAY_SIZE(code), NULL);
+    return program_loads(BPF_PROG_TYPE_RAW_TRACEPOINT, code, ARRAY_SIZE(code), NULL);
 }
 
 /* Of the probe's program types, kprobes were the last to be allowed kfuncs. */
@@ -65,7 +49,7 @@ static bool can_cast(const Btf *kernel) {
         CALL(BPF_PSEUDO_KFUNC_CALL, btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC)),
         RETURN_0,
     };
-    return code[2].imm > 0 && loads(BPF_PROG_TYPE_KPROBE, code, ARRAY_SIZE(code), NULL);
+    return code[2].imm > 0 && program_loads(BPF_PROG_TYPE_KPROBE, code, ARRAY_SIZE(code), NULL);
 }
 
 static bool can_disable_preemption(const Btf *kernel) {
@@ -89,14 +73,14 @@ static bool can_disable_preemption(const Btf *kernel) {
         return false;
     LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_btf_fd = (uint32_t)btf__fd(own), .func_info = functions,
                 .func_info_cnt = ARRAY_SIZE(functions), .func_info_rec_size = sizeof(functions[0]));
-    return loads(BPF_PROG_TYPE_KPROBE, code, ARRAY_SIZE(code), &options);
+    return program_loads(BPF_PROG_TYPE_KPROBE, code, ARRAY_SIZE(code), &options);
 }
 
 /* The kernel stopped turning preemption off around these programs when it let them sleep. */
 static bool tracepoint_programs_may_sleep(void) {
     const struct bpf_insn code[] = {RETURN_0};
     LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_flags = BPF_F_SLEEPABLE);
-    return loads(BPF_PROG_TYPE_RAW_TRACEPOINT, code, ARRAY_SIZE(code), &options);
+    return program_loads(BPF_PROG_TYPE_RAW_TRACEPOINT, code, ARRAY_SIZE(code), &options);
 }
 
 /* Only the log says which model is in force: a kernel may ignore preempt= on its command line. Where the log
@@ -126,7 +110,7 @@ static bool can_see_skips(const Btf *kernel) {
         INSN(0),
         RETURN_0,
     };
-    return code[0].imm > 0 && loads(BPF_PROG_TYPE_RAW_TRACEPOINT, code, ARRAY_SIZE(code), NULL);
+    return code[0].imm > 0 && program_loads(BPF_PROG_TYPE_RAW_TRACEPOINT, code, ARRAY_SIZE(code), NULL);
 }
 
 /* Without CONFIG_SCHED_INFO the structure is empty. */

@@ -7,6 +7,7 @@ probe_sources = files(
   'calibration/trial.c',
   'clock.c',
   'kernel-features.c',
+  'kernel-needs.c',
   'probe.c',
   'programs.c',
   'row-table.c',

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "daemon/bpf/kernel-needs.h"
 #include "lib/events/machine.h"
 
 /* Past this many threads the buckets alone would take 16 MiB. */
@@ -27,8 +28,8 @@ int probe_error(Error *error, int errnum, const char *what) {
     if (errnum == ENOMEM || errnum == EMFILE || errnum == ENFILE)
         return error_set(error, errnum, "no-resources", "cannot %s: %s", what, strerror(errnum));
     return error_set(error, errnum, "probe-failed",
-                     "cannot %s: %s. pmusys needs Linux 6.1 or later with BPF tracing. See 'pmusys doctor'; "
-                     "with PMUSYS_DEBUG=1, pmusysd prints what the kernel said.",
+                     "cannot %s: %s. See 'pmusys doctor'; with PMUSYS_DEBUG=1, pmusysd prints what the "
+                     "kernel said.",
                      what, strerror(errnum));
 }
 
@@ -148,7 +149,14 @@ int skeleton_load(Probe *probe, Error *error) {
     if (r < 0)
         return r;
     r = load(probe);
-    return r < 0 ? probe_error(error, -r, "load the probe") : 0;
+    if (r >= 0)
+        return 0;
+
+    CLEANUP(buffer_done) Buffer lacks = {0};
+    if (kernel_list_lacks(&lacks) > 0)
+        return error_set(error, -r, "probe-failed",
+                         "cannot load the probe: this kernel lacks %s. " KERNEL_ADVICE, buffer_text(&lacks));
+    return probe_error(error, -r, "load the probe");
 }
 
 int skeleton_load_around(const Probe *probe, int target, const char *name, unsigned region,

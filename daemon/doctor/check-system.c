@@ -7,10 +7,10 @@
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
+#include "daemon/bpf/kernel-needs.h"
 #include "daemon/doctor/checkup.h"
 #include "lib/events/machine.h"
 
-#define OLDEST_KERNEL "6.1"
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define DEVICES "/sys/bus/event_source/devices"
 /* The kernel gives the initial user namespace a fixed number. */
@@ -26,15 +26,20 @@ static bool has_capability(unsigned capability) {
 }
 
 static void check_kernel(Checkup *checkup) {
+    CLEANUP(buffer_done) Buffer lacks = {0};
     struct utsname system = {0};
+
     uname(&system);
-    if (strverscmp(system.release, OLDEST_KERNEL) >= 0)
-        checkup_report(checkup, "kernel", FINDING_OK, NULL, "Linux %s on %s", system.release, system.machine);
+    const int count = kernel_list_lacks(&lacks);
+    if (count > 0)
+        checkup_report(checkup, "kernel", FINDING_FAILED, KERNEL_ADVICE, "Linux %s on %s lacks %s",
+                       system.release, system.machine, buffer_text(&lacks));
+    else if (count < 0)
+        checkup_report(checkup, "kernel", FINDING_SKIPPED, NULL,
+                       "Linux %s on %s; cannot try its features: %s", system.release, system.machine,
+                       count == -ENOENT ? "no BTF" : strerror(-count));
     else
-        checkup_report(checkup, "kernel", FINDING_WARNING,
-                       "If the self-test fails, boot Linux " OLDEST_KERNEL " or later.",
-                       "Linux %s is older than " OLDEST_KERNEL ", and may lack what the probe needs",
-                       system.release);
+        checkup_report(checkup, "kernel", FINDING_OK, NULL, "Linux %s on %s", system.release, system.machine);
 }
 
 static void check_btf(Checkup *checkup) {
