@@ -12,8 +12,8 @@ PROGRAMS = "What a BPF program costs"
 KERNELS = "Two kernels"
 
 
-def scripts():
+def scripts(guide=None):
     """For each section's title, its commands as one bash script that stops at a failure."""
-    sections = re.split(r"^## (.*)\n", (SOURCE / "docs/guide.md").read_text(), flags=re.M)[1:]
+    sections = re.split(r"^## (.*)\n", guide or (SOURCE / "docs/guide.md").read_text(), flags=re.M)[1:]
     return {title: "set -eo pipefail\n" + "".join(re.findall(r"^```sh\n(.*?)^```", text, re.M | re.S))
             for title, text in zip(sections[::2], sections[1::2])}

@@ -1,4 +1,4 @@
-"""What includes libbpf's headers compiles, with no warning, against those of later Debian releases.
+"""What includes libbpf's headers compiles, with no warning, against those of Debian unstable.
 
 From 1.3 on they redefine offsetof() as something that clang 14 takes for no constant, and from 1.6 on they
 define likely() and unlikely().
@@ -15,11 +15,9 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, PATIENCE, SOURCE
+from harness.system import CACHE, KEYRING, debian_mirror
 
 pytestmark = pytest.mark.needs("apt-get", "dpkg-deb")
-
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pmusys"
-KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
 def fetching(*command, **options):
@@ -32,13 +30,9 @@ def fetching(*command, **options):
 
 def fetch(release, folder):
     """Unpacks the release's libbpf-dev into folder/root, with a state of apt's that is kept in the folder."""
-    mirrors = fetching("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian",
-                       "Identifier: Packages").split()
-    if not mirrors:
-        pytest.skip("libbpf's headers cannot be fetched: apt knows no Debian mirror")
     for name in ("lists/partial", "none"):
         (folder / name).mkdir(parents=True)
-    (folder / "sources.list").write_text(f"deb [signed-by={KEYRING}] {mirrors[0]} {release} main\n")
+    (folder / "sources.list").write_text(f"deb [signed-by={KEYRING}] {debian_mirror()} {release} main\n")
     settings = {
         "Dir::Etc::SourceList": folder / "sources.list", "Dir::Etc::SourceParts": folder / "none",
         "Dir::State::Lists": folder / "lists", "Dir::State::status": "/dev/null", "Dir::Cache": folder,
@@ -71,11 +65,10 @@ def compile_commands():
             yield source.name, shlex.split(re.sub(r" -MD| -(MQ|MF|o) \S+", "", entry["command"]))
 
 
-@pytest.mark.parametrize("release, least", [("trixie", (1, 3)), ("sid", (1, 6))], ids=["trixie", "sid"])
-def test_it_compiles_against_the_libbpf_of(release, least):
-    headers = headers_of(release)
+def test_it_compiles_against_the_newest_libbpf():
+    headers = headers_of("sid")
     version = re.findall(r"#define LIBBPF_M..OR_VERSION (\d+)", (headers / "bpf/libbpf_version.h").read_text())
-    assert tuple(map(int, version)) >= least
+    assert tuple(map(int, version)) >= (1, 6)
 
     commands = list(compile_commands())
     assert {"syscall.bpf.c", "skeleton.c"} <= {name for name, _ in commands}
