@@ -10,7 +10,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* From libbpf 1.4 on, this header marks the function as the kernel's in every object: see KFUNC below. */
+#define bpf_rdonly_cast bpf_rdonly_cast_of_libbpf
 #include <bpf/bpf_core_read.h>
+#undef bpf_rdonly_cast
 #include <bpf/bpf_helpers.h>
 
 #define TASK_DEAD 0x80
@@ -310,7 +313,8 @@ struct bpf_iter__task {
 
 extern const int bpf_prog_active __ksym __weak;
 
-/* bpftool 7.1 cannot link two objects that both mark a function as the kernel's, so only the first does. */
+/* bpftool 7.1 to 7.5 cannot link two objects that both mark a function as the kernel's, so only the first
+ * does. */
 #ifndef KFUNC
 #define KFUNC __weak
 #endif
