@@ -60,7 +60,6 @@ client_sources = files(
   'trace/lines.c',
   'trace/record.c',
   'trace/trace.c',
-  'unit.c',
   'view/account.c',
   'view/cells.c',
   'view/context.c',

@@ -3,7 +3,6 @@
 #include <getopt.h>
 #include <string.h>
 
-#include "client/unit.h"
 #include "lib/util/clock.h"
 #include "lib/util/nearest.h"
 #include "lib/util/parse.h"
@@ -132,6 +131,7 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_TIDS] = {"tid", 't', "TIDS", "only these threads", INTO(add_pids, tids)},
     [OPTION_CGROUPS] = {"cgroup", 'G', "CGROUPS", "only these cgroups and those below them", INTO(add_words, cgroups)},
     [OPTION_UNITS] = {"unit", 0, "UNITS", "only these systemd units", INTO(add_words, units)},
+    [OPTION_CONTAINERS] = {"container", 0, "NAMES", "only these containers, pods or namespaces", INTO(add_words, containers)},
     [OPTION_COMMS] = {"comm", 0, "NAME", "only threads with this name; may be repeated", INTO(add_text, comms)},
     [OPTION_CPUS] = {"cpu", 'C', "CPUS", "only on these CPUs, such as 0-3,8", INTO(add_cpus, cpus)},
     [OPTION_ALL] = {"all-cpus", 'a', NULL, "every process", FLAG},
@@ -153,7 +153,7 @@ static const Option table[OPTION_COUNT] = {
     [OPTION_FAIL_OVER] = {"fail-over", 0, "RULE", "exit 1 beyond [SYSCALL:|scope:]EVENT[.mean]=5%", INTO(add_text, fail_over)},
     [OPTION_DELETE] = {"delete", 0, NULL, "remove the mark", FLAG},
     [OPTION_VERIFY] = {"verify", 0, NULL, "compare pmusys with an untraced counter", FLAG},
-    [OPTION_BY] = {"by", 0, "KEYS", "rows by syscall (the default), thread, process, comm,\ncgroup, cpu, result, op or fdtype", INTO(add_keys, by)},
+    [OPTION_BY] = {"by", 0, "KEYS", "rows by syscall (the default), thread, process, comm,\ncgroup, container, cpu, result, op or fdtype", INTO(add_keys, by)},
     [OPTION_PER_THREAD] = {"per-thread", 0, NULL, "--by thread,syscall, and each thread's totals", INTO(add_thread_keys, by)},
     [OPTION_PER] = {"per", 0, "N", "divide the totals by N operations", INTO(set_operations, per)},
     [OPTION_SORT] = {"sort", 0, "COLUMN", "calls, errors, name, bytes, mean, p99, or\nEVENT[.total|.mean|.p50|.p99|.max]", INTO(set_text, sort)},
@@ -239,7 +239,7 @@ static int apply(int code, const char *last, OptionMask allowed, Options *option
     return r;
 }
 
-static int check_and_resolve(Options *options, Error *error) {
+static int check_together(const Options *options, Error *error) {
     int r = options_refuse_together(options, OPTION_JSON, OPTION_BIT(OPTION_SEPARATOR), error);
     if (r == 0)
         r = options_refuse_together(options, OPTION_ALL, OPTION_BIT(OPTION_PIDS) | OPTION_BIT(OPTION_TIDS),
@@ -250,9 +250,6 @@ static int check_and_resolve(Options *options, Error *error) {
     if (r == 0 && option_given(options, OPTION_FREQUENCY) && options->frequency == 0 &&
         (options->given & OPTIONS_STACKS))
         r = error_set(error, EINVAL, "usage", "-F 0 takes no stacks, so there are none to show");
-
-    for (size_t i = 0; r == 0 && i < options->units.count; i++)
-        r = unit_add_cgroup(unit_cgroup_root(), options->units.items[i], &options->cgroups, error);
     return r;
 }
 
@@ -295,13 +292,13 @@ int options_parse(char **argv, size_t first, OptionMask allowed, bool takes_comm
     }
     for (int i = optind; r == 0 && !takes_command && i < count; i++)
         r = add_text(words[i], &options->arguments, error);
-    return r < 0 ? r : check_and_resolve(options, error);
+    return r < 0 ? r : check_together(options, error);
 }
 
 void options_done(Options *options) {
-    StringList *const texts[] = {&options->arguments, &options->events, &options->exclude,
-                                 &options->cgroups,   &options->units,  &options->comms,
-                                 &options->regions,   &options->over,   &options->fail_over};
+    StringList *const texts[] = {
+        &options->arguments, &options->events,  &options->exclude, &options->cgroups,   &options->units,
+        &options->comms,     &options->regions, &options->over,    &options->fail_over, &options->containers};
 
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
         string_list_done(texts[i]);

@@ -12,6 +12,7 @@ typedef enum OptionId {
     OPTION_TIDS,
     OPTION_CGROUPS,
     OPTION_UNITS,
+    OPTION_CONTAINERS,
     OPTION_COMMS,
     OPTION_CPUS,
     OPTION_ALL,
@@ -59,9 +60,10 @@ typedef enum OptionId {
 typedef uint64_t OptionMask;
 #define OPTION_BIT(id) ((OptionMask)1 << (id))
 
-#define OPTIONS_TARGET                                                                \
-    (OPTION_BIT(OPTION_PIDS) | OPTION_BIT(OPTION_TIDS) | OPTION_BIT(OPTION_CGROUPS) | \
-     OPTION_BIT(OPTION_UNITS) | OPTION_BIT(OPTION_COMMS) | OPTION_BIT(OPTION_CPUS) | OPTION_BIT(OPTION_ALL))
+#define OPTIONS_TARGET                                                                     \
+    (OPTION_BIT(OPTION_PIDS) | OPTION_BIT(OPTION_TIDS) | OPTION_BIT(OPTION_CGROUPS) |      \
+     OPTION_BIT(OPTION_UNITS) | OPTION_BIT(OPTION_CONTAINERS) | OPTION_BIT(OPTION_COMMS) | \
+     OPTION_BIT(OPTION_CPUS) | OPTION_BIT(OPTION_ALL))
 #define OPTIONS_SCOPE (OPTIONS_TARGET | OPTION_BIT(OPTION_EVENTS) | OPTION_BIT(OPTION_EXCLUDE))
 #define OPTIONS_ROWS                                                                   \
     (OPTION_BIT(OPTION_BY) | OPTION_BIT(OPTION_PER_THREAD) | OPTION_BIT(OPTION_SORT) | \
@@ -86,8 +88,9 @@ typedef struct Options {
     IdList pids;
     IdList tids;
     IdList cpus;
-    StringList cgroups; /* those of `units` are among them */
+    StringList cgroups;
     StringList units;
+    StringList containers;
     StringList comms;
     StringList regions;
     StringList over;

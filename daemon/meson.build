@@ -1,3 +1,4 @@
+subdir('containers')
 subdir('counters')
 subdir('regions')
 subdir('bpf')

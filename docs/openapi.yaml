@@ -30,6 +30,8 @@ paths:
         - $ref: "#/components/parameters/tid"
         - $ref: "#/components/parameters/comm"
         - $ref: "#/components/parameters/cgroup"
+        - $ref: "#/components/parameters/container"
+        - $ref: "#/components/parameters/unit"
         - $ref: "#/components/parameters/cpu"
         - $ref: "#/components/parameters/sort"
         - $ref: "#/components/parameters/limit"
@@ -157,6 +159,8 @@ paths:
         - $ref: "#/components/parameters/tid"
         - $ref: "#/components/parameters/comm"
         - $ref: "#/components/parameters/cgroup"
+        - $ref: "#/components/parameters/container"
+        - $ref: "#/components/parameters/unit"
         - $ref: "#/components/parameters/cpu"
         - $ref: "#/components/parameters/stack_event"
         - $ref: "#/components/parameters/pid_namespace"
@@ -274,6 +278,12 @@ components:
     comm: {name: comm, in: query, schema: {type: array, items: {type: string}}}
     cgroup:
       {name: cgroup, in: query, schema: {type: array, items: {type: string}}, description: With those below it.}
+    container:
+      name: container
+      in: query
+      schema: {type: array, items: {type: string}}
+      description: A container's name, or its leading namespace or namespace/pod. It adds to `cgroup` and `unit`.
+    unit: {name: unit, in: query, schema: {type: array, items: {type: string}}, description: A systemd unit.}
     cpu: {name: cpu, in: query, schema: {type: string}, example: "0-3,8"}
     sort:
       name: sort
@@ -313,7 +323,7 @@ components:
                   message: {type: string, description: For people.}
 
   schemas:
-    Key: {enum: [syscall, thread, process, comm, cgroup, cpu, result, op, fdtype]}
+    Key: {enum: [syscall, thread, process, comm, cgroup, cpu, result, op, fdtype, container]}
     Abi: {enum: [x86_64, i386, x32, aarch64, arm]}
     Count: {type: number, minimum: 0, description: "Whole, but for the means of `pmusys stat -r`. It may pass 2^53."}
     Figure: {type: [number, "null"], description: Null is not known; it never stands for 0.}
@@ -477,6 +487,9 @@ components:
         result: {$ref: "#/components/schemas/Text", description: "ok, an errno's name, or interrupted."}
         op: {$ref: "#/components/schemas/Text"}
         fdtype: {$ref: "#/components/schemas/Text"}
+        container:
+          $ref: "#/components/schemas/Text"
+          description: "namespace/pod/container, Docker's or Podman's name, or else the unit."
         exited: {type: boolean, description: Of threads that are gone. In time its tid and pid become null.}
         other: {type: boolean, description: What did not fit in the table of rows.}
         estimated: {type: boolean, description: "Call sampling makes errnos, bytes and rows by other keys estimates."}
@@ -575,6 +588,8 @@ components:
         pids: {type: array, items: {type: integer}, description: With their descendants.}
         tids: {type: array, items: {type: integer}}
         cgroups: {$ref: "#/components/schemas/Texts"}
+        containers: {$ref: "#/components/schemas/Texts"}
+        units: {$ref: "#/components/schemas/Texts"}
         comms: {$ref: "#/components/schemas/Texts"}
         cpus: {type: array, items: {type: [integer, string]}}
         regions: {$ref: "#/components/schemas/Texts"}

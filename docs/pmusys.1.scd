@@ -42,8 +42,8 @@ lists the options that a command takes.
 	Measures in a profile of its own, and then shows the table. See *TARGETS*.
 
 *top*
-	Shows rates live, by syscall, process, cgroup, command or thread. Enter
-	opens a row, Tab changes the rows, and *?* lists the other keys.
+	Shows rates live, by syscall, process, cgroup, command, thread or container.
+	Enter opens a row, Tab changes the rows, and *?* lists the other keys.
 
 *trace*
 	Prints a line as each call returns: when it began, the thread, each event's
@@ -121,8 +121,8 @@ lists the options that a command takes.
 # TARGETS
 
 *stat*, *compare* and *trace* measure a _COMMAND_ from its *execve*(2) until its last
-descendant has ended. With *-a*, *-p*, *-t*, *-G*, *--unit* or *-C* they measure
-that target instead, for as long as the command runs. With no command they go on
+descendant has ended. With *-a*, *-p*, *-t*, *-G*, *--unit*, *--container* or *-C* they
+measure that target instead, for as long as the command runs. With no command they go on
 until the targets of *-p* and *-t* have exited, *--duration* has passed or a
 signal comes. With no target at all they measure every process.
 
@@ -162,7 +162,11 @@ These choose what *stat*, *compare* and *trace* measure, and narrow what *query*
 	These cgroups, such as */system.slice*, and those below them.
 
 *--unit* _UNITS_
-	The cgroups of these running systemd units.
+	The cgroups of these systemd units. *query* also finds one that has exited.
+
+*--container* _NAMES_
+	These containers, as *--by container* names them. Under Kubernetes a name may
+	also be _NAMESPACE_ or _NAMESPACE_/_POD_. *-G*, *--unit* and *--container* add up.
 
 *--comm* _NAME_
 	Threads with this name. May be repeated.
@@ -251,7 +255,8 @@ These choose what *stat*, *compare* and *trace* measure, and narrow what *query*
 
 *--by* _KEYS_
 	The keys to split rows by: any of *syscall* (the default), *thread*, *process*,
-	*comm*, *cgroup*, *cpu*, *result* (ok or the errno), *op* (of futex, ioctl,
+	*comm*, *cgroup*, *container* (_NAMESPACE_/_POD_/_CONTAINER_, Docker's or Podman's
+	name, or else the unit), *cpu*, *result* (ok or the errno), *op* (of futex, ioctl,
 	fcntl and the like) and *fdtype* (file, pipe, tcp and so on). A running
 	profile has only the keys of its *By=*.
 

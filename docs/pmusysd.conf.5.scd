@@ -82,8 +82,9 @@ dots, hyphens and underscores.
 
 *By=*
 	A list of the keys to record beside the syscall: *thread*, *process*, *comm*,
-	*cgroup*, *cpu*, *result*, *op*, *fdtype*. thread also gives process, comm and
-	cgroup. Empty means none. The default is *thread,result,op*.
+	*cgroup*, *container*, *cpu*, *result*, *op*, *fdtype*. thread also gives process,
+	comm and cgroup; cgroup and container give each other.
+	Empty means none. The default is *thread,result,op*.
 
 *MaxRows=*
 	The size of the table of rows by those keys, up to 1048576. What does not fit
@@ -99,8 +100,8 @@ dots, hyphens and underscores.
 	overflow. Empty by default.
 
 *CgroupLabels=*
-	*yes* splits the profile's metrics by cgroup, which *By=* must give. The
-	default is *no*.
+	*yes* splits the profile's metrics by cgroup and container, which *By=* must
+	give. The default is *no*.
 
 ## Scope
 

@@ -104,12 +104,13 @@ def held(spawn):
 
 @pytest.fixture
 def cgroup():
-    """cgroup(parent=None) makes an empty Cgroup. Its `path` is what Cgroups= and -G take."""
+    """cgroup(parent=None, name=None) makes an empty Cgroup. Its `path` is what Cgroups= and -G take."""
     machine.require("root", "cgroup2")
     with contextlib.ExitStack() as stack:
-        def make(parent=None):
+        def make(parent=None, name=None):
             inside = parent.folder if parent else machine.cgroup_root()
-            group = Cgroup(Path(tempfile.mkdtemp(prefix="pmusys-test-", dir=inside)))
+            group = Cgroup(inside / name if name else Path(tempfile.mkdtemp(prefix="pmusys-test-", dir=inside)))
+            group.folder.mkdir(exist_ok=not name)
             group.folder.chmod(0o755)
             stack.callback(group.remove)
             return group

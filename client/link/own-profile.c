@@ -83,6 +83,8 @@ static void write_body(Buffer *body, const Options *options, KeyMask keys, pid_t
     write_texts(&writer, "syscalls", &options->arguments);
     write_texts(&writer, "exclude", &options->exclude);
     write_texts(&writer, "cgroups", &options->cgroups);
+    write_texts(&writer, "units", &options->units);
+    write_texts(&writer, "containers", &options->containers);
     write_texts(&writer, "comms", &options->comms);
     write_ids(&writer, "pids", held > 0 ? &(IdList){.items = &held_id, .count = 1} : &options->pids);
     write_ids(&writer, "tids", &options->tids);

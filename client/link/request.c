@@ -76,6 +76,8 @@ void path_add_filters(Buffer *path, const Options *options) {
     add_ids(path, "cpu", &options->cpus);
     add_each(path, "comm", &options->comms);
     add_each(path, "cgroup", &options->cgroups);
+    add_each(path, "unit", &options->units);
+    add_each(path, "container", &options->containers);
 }
 
 void path_add_rows(Buffer *path, const Options *options) {

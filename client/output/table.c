@@ -158,28 +158,23 @@ static void fit(Table *table, size_t width) {
         ;
 }
 
-/* A path is told by its end, and other text by its start. */
-static void cut_short(const char *text, size_t width, Buffer *result) {
+/* A path is told by its end, a container by both ends, and other text by its start. */
+static void cut_short(const char *text, const Column *column, Buffer *result) {
+    const size_t room = column->width - MIN(column->width, strlen(CUT_MARK));
+    const size_t end_width = text[0] == '/' ? room : column->keeps_ends ? (room + 1) / 2 : 0;
     uint32_t character;
-
-    buffer_clear(result);
-    if (text[0] == '/') {
-        while (text_columns(text) + strlen(CUT_MARK) > width)
-            text += MAX(utf8_decode(text, &character), 1);
-        buffer_printf(result, CUT_MARK "%s", text);
-        return;
-    }
-
     char piece[8];
-    for (size_t used = strlen(CUT_MARK), length; (length = utf8_decode(text, &character)) > 0;
-         text += length) {
+
+    for (size_t used = end_width, length; (length = utf8_decode(text, &character)) > 0; text += length) {
         snprintf(piece, sizeof(piece), "%.*s", (int)length, text);
         used += text_columns(piece);
-        if (used > width)
+        if (used > room)
             break;
         buffer_add(result, piece);
     }
-    buffer_add(result, CUT_MARK);
+    while (text_columns(text) > end_width)
+        text += MAX(utf8_decode(text, &character), 1);
+    buffer_printf(result, CUT_MARK "%s", end_width > 0 ? text : "");
 }
 
 static void add_cell(Buffer *line, const Column *column, const char *text) {
@@ -188,7 +183,7 @@ static void add_cell(Buffer *line, const Column *column, const char *text) {
     if (column->dropped)
         return;
     if (text_columns(text) > column->width) {
-        cut_short(text, column->width, &cut);
+        cut_short(text, column, &cut);
         text = buffer_text(&cut);
     }
     const int padding = (int)(column->width - MIN(text_columns(text), column->width));

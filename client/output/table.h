@@ -16,7 +16,8 @@ typedef struct Column {
     unsigned rank;
     size_t width;
     bool dropped;
-    bool tied; /* the column before it goes when it does */
+    bool keeps_ends; /* its text is cut short in the middle */
+    bool tied;       /* the column before it goes when it does */
 } Column;
 
 /* Zero is an empty table. Add all columns, then the cells row by row. Titles and cells are made inert.

@@ -49,6 +49,12 @@ static void add_filters(Buffer *path, Options filters, const Question *question)
     case KEY_CGROUP:
         text = (char *)row->keys[KEY_CGROUP].text;
         filters.cgroups = one_text;
+        filters.units = filters.containers = (StringList){0};
+        break;
+    case KEY_CONTAINER:
+        text = (char *)row->keys[KEY_CONTAINER].text;
+        filters.containers = one_text;
+        filters.units = filters.cgroups = (StringList){0};
         break;
     case KEY_PROCESS:
         id = (uint32_t)row->keys[KEY_PROCESS].number;

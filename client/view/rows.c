@@ -41,6 +41,8 @@ static void add_key_columns(Listing *listing) {
         const Key key = listing->keys.items[i];
         table_add_column(&listing->table, key_is_number(key) ? COLUMN_NUMBER : COLUMN_TEXT, COLUMN_KEEP, "%s",
                          key_table[key].title);
+        if (key == KEY_CONTAINER && !listing->table.cells.failed)
+            listing->table.columns[listing->table.n_columns - 1].keeps_ends = true;
         if (has_command_column(&listing->keys, key))
             table_add_column(&listing->table, COLUMN_TEXT, COLUMN_KEEP, "%s", key_table[KEY_COMM].title);
     }

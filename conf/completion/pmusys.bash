@@ -34,7 +34,7 @@ _pmusys_values() {
         _pmusys_names "$1" events
         ;;
     --exclude) _pmusys_names "$1" syscalls classes ;;
-    --by) printf '%s\n' syscall thread process comm cgroup cpu result op fdtype ;;
+    --by) printf '%s\n' syscall thread process comm cgroup container cpu result op fdtype ;;
     --measure) printf '%s\n' all auto none ;;
     --sort)
         printf '%s\n' calls errors syscall bytes
@@ -44,6 +44,7 @@ _pmusys_values() {
     -t | --tid) ps -eLo tid= ;;
     --comm) ps -eo comm= ;;
     -G | --cgroup) _pmusys_cgroups ;;
+    --container) "$1" query --by container -x, | tail -n +2 | cut -d, -f1 ;;
     --unit) systemctl list-units --plain --no-legend --type=service,scope,slice | cut -d' ' -f1 ;;
     esac 2>/dev/null
 }

@@ -20,6 +20,12 @@ _pmusys_cgroups() {
     _path_files -/ -W $root
 }
 
+_pmusys_containers() {
+    local -a rows=(${(f)"$(_call_program containers $program query --by container -x, 2>/dev/null)"})
+    compset -P '*,'
+    compadd -- ${${rows[2,-1]}%%,*}
+}
+
 _pmusys_units() {
     local -a units=(${(f)"$(systemctl list-units --plain --no-legend --type=service,scope,slice 2>/dev/null)"})
     compset -P '*,'
@@ -50,12 +56,13 @@ _pmusys() {
     local -A actions=(
         event '{_pmusys_names events}'
         exclude '{_pmusys_names syscalls classes}'
-        by '_values -s , key syscall thread process comm cgroup cpu result op fdtype'
+        by '_values -s , key syscall thread process comm cgroup container cpu result op fdtype'
         measure '(all auto none)'
         sort '{compadd calls errors syscall bytes; _pmusys_names events}'
         pid '_sequence _pids'
         comm _process_names
         cgroup _pmusys_cgroups
+        container _pmusys_containers
         unit _pmusys_units
         stack-event '{compadd blocked-time; _pmusys_names events}'
         flamegraph _files

@@ -21,6 +21,8 @@ static const Field fields[] = {
     {"pids", FIELD_PIDS, BODY(spec.pids)},
     {"tids", FIELD_PIDS, BODY(spec.tids)},
     {"cgroups", FIELD_TEXTS, BODY(spec.cgroups)},
+    {"containers", FIELD_TEXTS, BODY(spec.containers)},
+    {"units", FIELD_TEXTS, BODY(spec.units)},
     {"comms", FIELD_TEXTS, BODY(spec.comms)},
     {"cpus", FIELD_CPUS, BODY(spec.cpus)},
     {"regions", FIELD_TEXTS, BODY(spec.regions)},

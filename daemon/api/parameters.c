@@ -16,6 +16,8 @@
     {"tid", FIELD_PIDS, REPORT(query.tids)}, \
     {"comm", FIELD_TEXTS, REPORT(query.comms)}, \
     {"cgroup", FIELD_TEXTS, REPORT(query.cgroups)}, \
+    {"container", FIELD_TEXTS, REPORT(query.containers)}, \
+    {"unit", FIELD_TEXTS, REPORT(query.units)}, \
     {"cpu", FIELD_CPUS, REPORT(query.cpus)}, \
     {"stack_event", FIELD_TEXT, REPORT(stack_event)}, \
     {"pid_namespace", FIELD_NUMBER, REPORT(query.viewer.pid_namespace), .max = UINT32_MAX}
@@ -119,6 +121,8 @@ void report_parameters_done(ReportParameters *parameters) {
     id_list_done(&parameters->query.cpus);
     string_list_done(&parameters->query.comms);
     string_list_done(&parameters->query.cgroups);
+    string_list_done(&parameters->query.containers);
+    string_list_done(&parameters->query.units);
     syscall_set_free(parameters->set);
     free(parameters->syscalls);
     free(parameters->exclude);

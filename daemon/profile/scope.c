@@ -53,8 +53,24 @@ static int add_cgroup(Scope *scope, const char *text, Error *error) {
     const uint64_t id = cgroups_id(scope->engine->cgroups, path);
     if (id == 0 && !scope->spec->configured)
         return error_set(error, ENOENT, "no-such-cgroup", "there is no cgroup %.400s", path);
+    if (scope->cgroups.count == PROFILE_CGROUPS_MAX)
+        return error_set(error, E2BIG, "limit",
+                         "that is more than the limit of %d cgroups for a profile. Name fewer containers, or "
+                         "a cgroup above them",
+                         PROFILE_CGROUPS_MAX);
     scope->cgroup_ids[scope->cgroups.count] = id;
     return string_list_add(&scope->cgroups, path) < 0 ? error_no_memory(error) : 0;
+}
+
+static int add_owned(Scope *scope, CgroupOwner owner, const StringList *names, Error *error) {
+    CLEANUP(string_list_done) StringList paths = {0};
+    int r = 0;
+
+    for (size_t i = 0; r == 0 && i < names->count; i++)
+        r = cgroups_find(scope->engine->cgroups, owner, names->items[i], &paths, error);
+    for (size_t i = 0; r == 0 && i < paths.count; i++)
+        r = add_cgroup(scope, paths.items[i], error);
+    return r;
 }
 
 static int check_cpus(const IdList *cpus, Error *error) {
@@ -76,6 +92,11 @@ int scope_init(Scope *scope, Engine *engine, const ProfileSpec *spec, Error *err
     int r = check_cpus(&spec->cpus, error);
     for (size_t i = 0; r == 0 && i < spec->cgroups.count; i++)
         r = add_cgroup(scope, spec->cgroups.items[i], error);
+    if (r == 0)
+        r = add_owned(scope, OWNER_UNIT, &spec->units, error);
+    scope->n_described = scope->cgroups.count;
+    if (r == 0)
+        r = add_owned(scope, OWNER_CONTAINER, &spec->containers, error);
     return r < 0 ? r : check_tasks(scope, error);
 }
 
@@ -142,7 +163,7 @@ void scope_follow_cgroups(Scope *scope, unsigned profile) {
 
 bool scope_is_targeted(const Scope *scope) {
     const ProfileSpec *spec = scope->spec;
-    return spec->pids.count + spec->tids.count + spec->cgroups.count + spec->comms.count > 0 ||
+    return spec->pids.count + spec->tids.count + scope->cgroups.count + spec->comms.count > 0 ||
            spec->restricted;
 }
 
@@ -176,7 +197,8 @@ void scope_describe(const Scope *scope, bool shows_who, Buffer *buffer) {
 
     describe_ids(buffer, &spec->pids, "PID", shows_who);
     describe_ids(buffer, &spec->tids, "TID", shows_who);
-    describe_texts(buffer, &scope->cgroups, "cgroup", true);
+    describe_texts(buffer, &(StringList){scope->cgroups.items, scope->n_described}, "cgroup", true);
+    describe_texts(buffer, &spec->containers, "container", true);
     describe_texts(buffer, &spec->comms, "command", shows_who);
     if (buffer->length == 0 && spec->restricted)
         buffer_printf(buffer, "processes of user %u", (unsigned)spec->owner);

@@ -10,6 +10,7 @@ typedef struct Scope {
     const ProfileSpec *spec;
     uint32_t pid_namespace; /* as the probe names it */
     StringList cgroups;
+    size_t n_described;                       /* the cgroups after these go by their containers' names */
     uint64_t cgroup_ids[PROFILE_CGROUPS_MAX]; /* 0 while there is no such cgroup */
 } Scope;
 

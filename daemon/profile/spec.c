@@ -28,6 +28,8 @@ void profile_spec_done(ProfileSpec *spec) {
     id_list_done(&spec->tids);
     id_list_done(&spec->cpus);
     string_list_done(&spec->cgroups);
+    string_list_done(&spec->containers);
+    string_list_done(&spec->units);
     string_list_done(&spec->comms);
     string_list_done(&spec->regions);
     *spec = (ProfileSpec){0};
@@ -40,13 +42,14 @@ int profile_spec_copy(const ProfileSpec *spec, ProfileSpec *ret) {
     copy.stack_event = spec->stack_event ? strdup(spec->stack_event) : NULL;
     copy.syscalls = NULL;
     copy.pids = copy.tids = copy.cpus = (IdList){0};
-    copy.cgroups = copy.comms = copy.regions = (StringList){0};
+    copy.cgroups = copy.containers = copy.units = copy.comms = copy.regions = (StringList){0};
 
     if ((spec->events && !copy.events) || (spec->stack_event && !copy.stack_event) ||
         (spec->syscalls && syscall_set_copy(spec->syscalls, &copy.syscalls) < 0) ||
         id_list_copy(&spec->pids, &copy.pids) < 0 || id_list_copy(&spec->tids, &copy.tids) < 0 ||
         id_list_copy(&spec->cpus, &copy.cpus) < 0 || string_list_copy(&spec->cgroups, &copy.cgroups) < 0 ||
-        string_list_copy(&spec->comms, &copy.comms) < 0 ||
+        string_list_copy(&spec->containers, &copy.containers) < 0 ||
+        string_list_copy(&spec->units, &copy.units) < 0 || string_list_copy(&spec->comms, &copy.comms) < 0 ||
         string_list_copy(&spec->regions, &copy.regions) < 0) {
         profile_spec_done(&copy);
         return -ENOMEM;
@@ -74,7 +77,8 @@ static bool same_members(const StringList *a, const StringList *b) {
 static bool same_scope(const ProfileSpec *a, const ProfileSpec *b) {
     return syscall_set_equal(a->syscalls, b->syscalls) && id_list_equal(&a->pids, &b->pids) &&
            id_list_equal(&a->tids, &b->tids) && id_list_equal(&a->cpus, &b->cpus) &&
-           same_members(&a->cgroups, &b->cgroups) && same_members(&a->comms, &b->comms) &&
+           same_members(&a->cgroups, &b->cgroups) && same_members(&a->containers, &b->containers) &&
+           same_members(&a->units, &b->units) && same_members(&a->comms, &b->comms) &&
            a->from_exec == b->from_exec && a->restricted == b->restricted &&
            a->pid_namespace == b->pid_namespace;
 }
@@ -110,7 +114,7 @@ static int check_sizes(const ProfileSpec *spec, Error *error) {
     } sizes[] = {
         {"PIDs", spec->pids.count, PROFILE_PIDS_MAX},
         {"TIDs", spec->tids.count, PROFILE_PIDS_MAX},
-        {"cgroups", spec->cgroups.count, PROFILE_CGROUPS_MAX},
+        {"cgroups", spec->cgroups.count + spec->containers.count + spec->units.count, PROFILE_CGROUPS_MAX},
         {"command names", spec->comms.count, PROFILE_COMMS_MAX},
         {"regions", spec->regions.count, PROFILE_REGIONS_MAX},
         {"rows", spec->max_rows, spec->restricted ? PROFILE_ROWS_DEFAULT : PROFILE_ROWS_MAX},
@@ -190,7 +194,8 @@ static int check_timer_only(const ProfileSpec *spec, Error *error) {
                          problem);
     FOR_EACH_KEY(key, spec->keys != KEYS_DEFAULT ? lacking : 0)
         return error_set(error, EINVAL, "bad-value",
-                         "Measure=none cannot record %s, only syscall, comm, cgroup and cpu", key_name(key));
+                         "Measure=none cannot record %s, only syscall, comm, cgroup, container and cpu",
+                         key_name(key));
     return 0;
 }
 
@@ -199,7 +204,7 @@ int profile_spec_check(const ProfileSpec *spec, Error *error) {
         return error_set(error, EACCES, "not-permitted", "only root may measure regions");
     if (spec->from_exec && spec->pids.count == 0)
         return error_set(error, EINVAL, "bad-value", "from_exec needs pids, whose execve it waits for");
-    if (spec->cgroup_labels && !(spec->keys & (KEY_BIT(KEY_THREAD) | KEY_BIT(KEY_CGROUP))))
+    if (spec->cgroup_labels && !(keys_recorded(spec->keys) & KEY_BIT(KEY_CGROUP)))
         return error_set(error, EINVAL, "bad-value", "CgroupLabels= needs cgroup or thread in By=");
 
     int r = profile_name_check(spec->name, error);

@@ -37,6 +37,8 @@ typedef struct ProfileSpec {
     IdList tids;
     IdList cpus;
     StringList cgroups;
+    StringList containers; /* the cgroups that these and `units` have at the start add to `cgroups` */
+    StringList units;
     StringList comms;
     StringList regions;
 

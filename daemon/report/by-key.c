@@ -42,7 +42,9 @@ static int add_to_table(const Projection *projection, Table *table, const RowKey
                         Scale scale, Ids ids) {
     const Build *build = projection->build;
     const SitePlan *plan = &build->plans[from->key.site];
-    const RowKey key = project(plan, table->keys, bits, &from->key);
+    RowKey key = project(plan, table->keys, bits, &from->key);
+    if (key.cgroup != 0 && !(table->keys & KEY_BIT(KEY_CGROUP)))
+        key.cgroup = filter_container(&build->filter, &key);
     TableRow *row = table_row(table, &key);
     if (!row)
         return -ENOMEM;
@@ -99,9 +101,9 @@ static int add_present_row(void *userdata, const Row *row) {
     const Build *build = projection->build;
 
     if (build->query->as_series) {
-        const uint64_t gone_ns = cgroups_name(build->profile->engine->cgroups, row->key.cgroup).gone_ns;
-        if (row->key.cgroup == 0 ||
-            (gone_ns != 0 && gone_ns + SERIES_LINGER_NS < build->range.to.monotonic_ns))
+        const CgroupName name = cgroups_name(build->profile->engine->cgroups, row->key.cgroup);
+        if (row->key.cgroup == 0 || name.settled_ns > build->filter.names_ns ||
+            (name.gone_ns != 0 && name.gone_ns + SERIES_LINGER_NS < build->range.to.monotonic_ns))
             return 0;
     }
     return add_row(projection, row);

@@ -12,8 +12,15 @@ static KeyValue id_value(uint32_t id) {
     return (KeyValue){NULL, id != 0 ? id : NAN};
 }
 
-static KeyValue key_value(const Build *build, Key key, const TableRow *from, const char *syscall,
-                          KeyText *storage) {
+/* A table by container, and not by cgroup too, has the container's identity in the cgroup's place. */
+static const char *container_of(const Build *build, const Table *table, const RowKey *bits) {
+    return cgroups_container_name(build->profile->engine->cgroups,
+                                  table->keys & KEY_BIT(KEY_CGROUP) ? filter_container(&build->filter, bits)
+                                                                    : bits->cgroup);
+}
+
+static KeyValue key_value(const Build *build, const Table *table, Key key, const TableRow *from,
+                          const char *syscall, KeyText *storage) {
     const RowKey *bits = &from->sums->key;
 
     if (bits->flags & ROW_OTHER)
@@ -22,6 +29,8 @@ static KeyValue key_value(const Build *build, Key key, const TableRow *from, con
         return (KeyValue){NULL, NAN};
     if (key_table[key].format)
         return key_table[key].format(bits, syscall, storage);
+    if (key == KEY_CONTAINER)
+        return (KeyValue){container_of(build, table, bits), NAN};
     if (key_is_number(key))
         return id_value(key == KEY_THREAD ? from->tid : from->pid);
     return (KeyValue){
@@ -47,7 +56,7 @@ static void set_keys(const Build *build, const Table *table, const TableRow *fro
     }
     FOR_EACH_KEY(key, row->has_keys) {
         row->keys[key] = key == KEY_SYSCALL ? (KeyValue){site.name, NAN}
-                                            : key_value(build, key, from, site.name, &storage);
+                                            : key_value(build, table, key, from, site.name, &storage);
         row->keys[key].text = report_keep(report, row->keys[key].text);
     }
     row->abi = row_syscall(row) ? abi_name(site.abi) : NULL;
@@ -186,7 +195,8 @@ static bool make_row(const Build *build, SiteKind kind, const TableRow *from, Re
 /* For the rows that a poller subtracts, and that metrics are made of. */
 static void hold_totals(const Build *build, RowKey key, ReportRow *row) {
     if (build->range.since || build->range.until || build->filters ||
-        (build->tables[SITE_SYSCALL].keys & ~KEY_BIT(KEY_CGROUP)) != KEY_BIT(KEY_SYSCALL))
+        (!build->query->as_series &&
+         (build->tables[SITE_SYSCALL].keys & ~KEY_BIT(KEY_CGROUP)) != KEY_BIT(KEY_SYSCALL)))
         return;
     key.flags |= build->query->as_series ? ROW_SERIES : 0;
     Level *level = high_water_at(&build->profile->high_water, &key, build->range.to.monotonic_ns);

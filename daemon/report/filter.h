@@ -1,12 +1,12 @@
 #pragma once
 
-/* A query's filters by process, thread, command, cgroup and CPU. */
+/* A query's filters by process, thread, command, cgroup, container, unit and CPU. */
 
 #include "daemon/bpf/tasks.h"
 #include "daemon/report/query.h"
 
 /* All that a row of STAGE_CGROUP still knows. */
-#define KEYS_OF_FOLDED (KEY_BIT(KEY_SYSCALL) | KEY_BIT(KEY_CGROUP))
+#define KEYS_OF_FOLDED (KEY_BIT(KEY_SYSCALL) | KEY_BIT(KEY_CGROUP) | KEY_BIT(KEY_CONTAINER))
 
 /* A row's numbers, as the viewer knows them. */
 typedef struct Ids {
@@ -18,7 +18,8 @@ typedef struct Filter {
     const Profile *profile;
     const ReportQuery *query;
     StringList cgroups;
-    bool translates; /* the viewer is in another PID namespace */
+    uint64_t names_ns; /* containers have the names of this moment */
+    bool translates;   /* the viewer is in another PID namespace */
     TaskList tasks;
 } Filter;
 
@@ -29,5 +30,7 @@ KeyMask filter_keys(const ReportQuery *query);
 int filter_init(Filter *filter, const Profile *profile, const ReportQuery *query, Error *error);
 void filter_done(Filter *filter);
 
+/* The identity of the row's container. */
+uint64_t filter_container(const Filter *filter, const RowKey *key);
 Ids filter_ids(const Filter *filter, const RowKey *key);
 bool filter_passes(const Filter *filter, const RowKey *key);

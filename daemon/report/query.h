@@ -16,12 +16,15 @@ typedef struct ReportQuery {
     IdList tids;
     IdList cpus;
     StringList comms;
-    StringList cgroups;
+    StringList cgroups; /* these three add up: a row passes if its cgroup is in any of them */
+    StringList containers;
+    StringList units;
     size_t limit; /* 0 is none */
     bool histograms;
     bool thread_totals;
     bool stacks;
     /* Rows by cgroup as series of /metrics, between which nothing may ever move. They leave out calls in
-     * flight, cgroups that were removed some minutes ago, and whatever has been folded out of its cgroup. */
+     * flight, cgroups that were removed some minutes ago or whose container has no name yet, and whatever has
+     * been folded out of its cgroup. */
     bool as_series;
 } ReportQuery;

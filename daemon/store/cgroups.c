@@ -6,10 +6,14 @@
 #include <mntent.h>
 #include <sys/stat.h>
 #include <uthash.h>
+#include <utlist.h>
 
+#include "daemon/containers/match.h"
+#include "daemon/containers/runtimes.h"
 #include "lib/util/buffer.h"
 #include "lib/util/clock.h"
 #include "lib/util/list.h"
+#include "lib/util/nearest.h"
 #include "lib/util/text.h"
 
 /* Well above the time between two sweeps, each of which asks for the cgroups of all rows. */
@@ -17,16 +21,31 @@
 /* The links of a folder that has no folders in it. */
 #define LEAF_LINKS 2
 #define ROOT_ID 1
+/* A container's name is looked up at once, and then after pauses that double from this. */
+#define FIRST_PAUSE_NS (125 * NS_PER_MS)
+#define LOOKUPS_MAX 9
+/* Anyone can make cgroups that look like containers. So lookups get a 50th of the time, and save up 5 s. */
+#define LOOKUP_SHARE 50
+#define LOOKUP_SAVINGS_NS (5 * NS_PER_SECOND)
 
-/* Both tables have these: one by identity, and one by id whose entries have no path. */
+/* Three tables have these. An id has no path, and points to a name; a name points to a container, whose
+ * `path` is what people call it. */
 typedef struct Entry {
     UT_hash_handle hh;
     uint64_t key;
     uint64_t used_ns;
     uint64_t gone_ns;
-    struct Entry *name; /* of an id */
-    unsigned n_ids;     /* that point to a name */
-    uint64_t id;        /* the last that had a name */
+    struct Entry *name; /* what it points to */
+    unsigned n_users;   /* that point to it */
+
+    /* Only a name has these. */
+    uint64_t id;          /* the last that had it */
+    struct Entry *former; /* its container before `renamed_ns` */
+    uint64_t renamed_ns;
+    uint64_t lookup_ns; /* when its container is next looked up; 0 once that is settled */
+    unsigned n_lookups;
+    struct Entry *prev; /* among the unsettled */
+    struct Entry *next;
     char path[];
 } Entry;
 
@@ -35,9 +54,12 @@ struct Cgroups {
     char *root; /* NULL when version 2 is not mounted */
     Entry *ids;
     Entry *names;
-    const char *unknown; /* the path of a cgroup that was never seen; NULL before the start */
-    uint64_t missed;     /* events, as of the last scan */
-    uint64_t now_ns;     /* roughly */
+    Entry *containers;
+    Entry *unsettled;
+    uint64_t lookups_paid_ns; /* the time by which past lookups are within their share */
+    const char *unknown;      /* the path of a cgroup that was never seen; NULL before the start */
+    uint64_t missed;          /* events, as of the last scan */
+    uint64_t now_ns;          /* roughly */
 };
 
 int cgroups_new(Probe *probe, Cgroups **ret) {
@@ -59,9 +81,12 @@ static void forget_before(Entry **table, uint64_t ns) {
     Entry *next;
 
     HASH_ITER(hh, *table, entry, next)
-        if (ns == UINT64_MAX || (entry->gone_ns != 0 && entry->n_ids == 0 && entry->used_ns < ns)) {
+        if (ns == UINT64_MAX ||
+            (entry->gone_ns != 0 && entry->n_users == 0 && entry->lookup_ns == 0 && entry->used_ns < ns)) {
             if (entry->name)
-                entry->name->n_ids--;
+                entry->name->n_users--;
+            if (entry->former)
+                entry->former->n_users--;
             HASH_DEL(*table, entry);
             free(entry);
         }
@@ -70,6 +95,7 @@ static void forget_before(Entry **table, uint64_t ns) {
 void cgroups_free(Cgroups *cgroups) {
     forget_before(&cgroups->ids, UINT64_MAX);
     forget_before(&cgroups->names, UINT64_MAX);
+    forget_before(&cgroups->containers, UINT64_MAX);
     free(cgroups->root);
     free(cgroups);
 }
@@ -143,6 +169,100 @@ static uint64_t identity_of(const char *path) {
     return hash | 1;
 }
 
+/* NULL when out of memory. */
+static Entry *use_container(Cgroups *cgroups, const char *text) {
+    Entry *container = find(cgroups->containers, identity_of(text));
+
+    container = container ? container : add(&cgroups->containers, identity_of(text), text);
+    if (container) {
+        container->n_users++;
+        container->gone_ns = 1; /* it stays only while it has users */
+    }
+    return container;
+}
+
+static bool may_look_up(const Cgroups *cgroups) {
+    return cgroups->lookups_paid_ns <= monotonic_ns();
+}
+
+static void look_up(Cgroups *cgroups, Entry *name, const Layout *layout, ContainerName *text) {
+    const uint64_t start_ns = monotonic_ns();
+    CLEANUP(tree_done) Tree host = tree_open(host_root_path());
+    const bool is_found = container_look_up(&host, layout, text);
+    const uint64_t end_ns = monotonic_ns();
+
+    cgroups->lookups_paid_ns = MAX(cgroups->lookups_paid_ns, start_ns - MIN(start_ns, LOOKUP_SAVINGS_NS)) +
+                               MIN((end_ns - start_ns) * LOOKUP_SHARE, 2 * LOOKUP_SAVINGS_NS);
+    name->lookup_ns =
+        is_found || name->n_lookups == LOOKUPS_MAX ? 0 : end_ns + (FIRST_PAUSE_NS << name->n_lookups);
+    name->n_lookups++;
+}
+
+/* The cgroup of the container or pod that it is in, if that has its name. */
+static const Entry *settled_top(const Cgroups *cgroups, const Entry *name, const Layout *layout) {
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof(path), "%.*s", (int)layout->top, name->path);
+    const Entry *top = find(cgroups->names, identity_of(path));
+    return top && top != name && top->name && top->lookup_ns == 0 ? top : NULL;
+}
+
+/* The best name that there is now. It leaves `lookup_ns` 0 unless a better one may come. */
+static ContainerName name_container(Cgroups *cgroups, Entry *name) {
+    const Layout layout = layout_of(name->path);
+    const Entry *top = layout_has_runtime(&layout) ? settled_top(cgroups, name, &layout) : NULL;
+    ContainerName text;
+
+    container_name_by_path(name->path, &layout, &text);
+    if (top || name->name)
+        snprintf(text.text, sizeof(text.text), "%s", (top ? top : name)->name->path);
+    if (top || !layout_has_runtime(&layout))
+        name->lookup_ns = 0;
+    else if (may_look_up(cgroups))
+        look_up(cgroups, name, &layout, &text);
+    else
+        name->lookup_ns = 1;
+    return text;
+}
+
+/* NULL when out of memory. */
+static Entry *add_name(Cgroups *cgroups, const char *path) {
+    Entry *name = add(&cgroups->names, identity_of(path), path);
+    if (!name)
+        return NULL;
+
+    name->name = use_container(cgroups, name_container(cgroups, name).text);
+    if (name->lookup_ns != 0)
+        DL_APPEND(cgroups->unsettled, name);
+    return name;
+}
+
+static void settle(Cgroups *cgroups, Entry *name) {
+    const ContainerName text = name_container(cgroups, name);
+
+    DL_DELETE(cgroups->unsettled, name);
+    if (name->lookup_ns != 0) {
+        DL_APPEND(cgroups->unsettled, name);
+        return;
+    }
+    name->former = name->name;
+    name->renamed_ns = monotonic_ns();
+    name->name = use_container(cgroups, text.text);
+}
+
+static void settle_due(Cgroups *cgroups) {
+    const uint64_t now_ns = monotonic_ns();
+    Entry *name;
+    Entry *next;
+
+    DL_FOREACH_SAFE(cgroups->unsettled, name, next)
+    if (name->lookup_ns <= now_ns) {
+        if (!may_look_up(cgroups))
+            return;
+        settle(cgroups, name);
+    }
+}
+
 /* It goes to the end of the table. */
 static Entry *learn(Cgroups *cgroups, uint64_t id, const char *path) {
     Entry *entry = find(cgroups->ids, id);
@@ -150,12 +270,12 @@ static Entry *learn(Cgroups *cgroups, uint64_t id, const char *path) {
         return entry;
 
     Entry *name = find(cgroups->names, identity_of(path));
-    name = name ? name : add(&cgroups->names, identity_of(path), path);
+    name = name ? name : add_name(cgroups, path);
     entry = name ? add(&cgroups->ids, id, "") : NULL;
     if (!entry)
         return NULL;
     entry->name = name;
-    name->n_ids++;
+    name->n_users++;
     if (id > name->id) { /* ids only grow */
         name->id = id;
         name->gone_ns = 0;
@@ -221,6 +341,8 @@ void cgroups_catch_up(Cgroups *cgroups) {
     }
     if (cgroups->unknown && cgroups->missed != probe_cgroups_missed(cgroups->probe))
         scan(cgroups);
+    if (cgroups->unsettled)
+        settle_due(cgroups);
 }
 
 void cgroups_forget(Cgroups *cgroups) {
@@ -228,6 +350,7 @@ void cgroups_forget(Cgroups *cgroups) {
     if (cgroups->now_ns > FORGET_NS) {
         forget_before(&cgroups->ids, cgroups->now_ns - FORGET_NS);
         forget_before(&cgroups->names, cgroups->now_ns - FORGET_NS);
+        forget_before(&cgroups->containers, cgroups->now_ns - FORGET_NS);
     }
 }
 
@@ -254,7 +377,66 @@ uint64_t cgroups_identity(Cgroups *cgroups, uint64_t id) {
 CgroupName cgroups_name(Cgroups *cgroups, uint64_t identity) {
     Entry *name = find(cgroups->names, identity);
     if (!name)
-        return (CgroupName){cgroups->unknown, 0};
+        return (CgroupName){.path = cgroups->unknown, .container = cgroups->unknown};
     name->used_ns = MAX(name->used_ns, cgroups->now_ns);
-    return (CgroupName){name->path, name->gone_ns};
+    return (CgroupName){name->path, name->gone_ns, name->name ? name->name->path : cgroups->unknown,
+                        name->lookup_ns != 0 ? UINT64_MAX : name->renamed_ns};
+}
+
+uint64_t cgroups_container_at(Cgroups *cgroups, uint64_t identity, uint64_t at_ns) {
+    Entry *name = find(cgroups->names, identity);
+    if (!name)
+        return identity_of(cgroups->unknown);
+
+    const Entry *container = at_ns < name->renamed_ns ? name->former : name->name;
+    name->used_ns = MAX(name->used_ns, cgroups->now_ns);
+    return container ? container->key : identity_of(cgroups->unknown);
+}
+
+const char *cgroups_container_name(const Cgroups *cgroups, uint64_t container) {
+    const Entry *entry = find(cgroups->containers, container);
+    return entry ? entry->path : cgroups->unknown;
+}
+
+static bool is_owned(const Entry *name, CgroupOwner owner, const char *wanted) {
+    return owner == OWNER_UNIT ? cgroup_is_in_unit(name->path, wanted)
+                               : name->name && container_matches(name->name->path, wanted);
+}
+
+static bool has_owned_parent(const Cgroups *cgroups, const Entry *name, CgroupOwner owner,
+                             const char *wanted) {
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof(path), "%.*s", (int)(strrchr(name->path, '/') - name->path), name->path);
+    const Entry *parent = find(cgroups->names, identity_of(path));
+    return parent && is_owned(parent, owner, wanted);
+}
+
+int cgroups_find(Cgroups *cgroups, CgroupOwner owner, const char *wanted, StringList *running, Error *error) {
+    char word[CONTAINER_NAME_SIZE];
+    bool is_found = false;
+
+    cgroups_start(cgroups);
+    cgroups_catch_up(cgroups);
+    snprintf(word, sizeof(word), "%s%s", wanted, owner == OWNER_UNIT ? unit_missing_suffix(wanted) : "");
+    for (const Entry *name = cgroups->names; name; name = name->hh.next) {
+        if ((running && (name->gone_ns != 0 || name->path[0] != '/')) || !is_owned(name, owner, wanted))
+            continue;
+        if (!running)
+            return 0;
+        is_found = true;
+        if (!has_owned_parent(cgroups, name, owner, wanted) && string_list_add(running, name->path) < 0)
+            return error_no_memory(error);
+    }
+    if (is_found)
+        return 0;
+
+    Nearest nearest = nearest_start(word);
+    for (const Entry *name = cgroups->names; name; name = name->hh.next)
+        if (name->name && (!running || name->gone_ns == 0))
+            nearest_offer(&nearest, owner == OWNER_UNIT ? layout_of(name->path).unit : name->name->path);
+    return error_set(error, ENOENT, "no-such-cgroup", "no %s%s is named '%s'%s. See '%s'",
+                     running ? "running " : "", owner == OWNER_UNIT ? "unit" : "container", word,
+                     nearest_hint(&nearest),
+                     owner == OWNER_UNIT ? "systemctl list-units" : "pmusys top --by container");
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/bpf/probe.h"
+#include "lib/util/list.h"
 
 /* The probe knows a cgroup by its id, which is the inode number of its folder, and people by its path. The
  * daemon's rows have an identity in place of the id: a hash of the path, so that a cgroup that is made anew,
@@ -33,6 +34,26 @@ typedef struct CgroupName {
      * "(deleted)" for those whose name never reached it. */
     const char *path;
     uint64_t gone_ns; /* since when no cgroup has had that path; else 0 */
+    /* Its container, or else its unit. It holds as long as `path`. */
+    const char *container;
+    /* Since when `container` is final. It is UINT64_MAX while the runtime may still write the name, for about
+     * a minute; then `container` changes at most once. */
+    uint64_t settled_ns;
 } CgroupName;
 
 CgroupName cgroups_name(Cgroups *cgroups, uint64_t identity);
+
+/* A container has an identity too. This gives it as of a time, since a report takes a while, and must not see
+ * a name change. Never 0. */
+uint64_t cgroups_container_at(Cgroups *cgroups, uint64_t identity, uint64_t at_ns);
+const char *cgroups_container_name(const Cgroups *cgroups, uint64_t container);
+
+typedef enum CgroupOwner {
+    OWNER_CONTAINER,
+    OWNER_UNIT
+} CgroupOwner;
+
+/* Looks for what --container or --unit names, and fails with "no-such-cgroup" and the nearest match. With
+ * `running`, it adds the paths of the topmost cgroups that exist; without, those that are remembered count
+ * too. */
+int cgroups_find(Cgroups *cgroups, CgroupOwner owner, const char *wanted, StringList *running, Error *error);

@@ -15,6 +15,6 @@ store_sources = files(
   'totals.c',
 )
 
-store_dependencies = [probe]
+store_dependencies = [containers, probe]
 store_lib = static_library('store', store_sources, dependencies: store_dependencies)
 store = declare_dependency(link_with: store_lib, dependencies: store_dependencies)

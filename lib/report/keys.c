@@ -56,11 +56,14 @@ const KeyInfo key_table[KEY_COUNT] = {
                      .shows = KEY_BIT(KEY_COMM), .implies = KEY_BIT(KEY_COMM)},
     [KEY_COMM]    = {"comm", "command", "comm", "COMMAND", KEY_IS_CALLER | KEY_IS_PRIVATE,
                      .bits.comm = "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff"},
-    [KEY_CGROUP]  = {"cgroup", "unit", "cgroup", "CGROUP", KEY_IS_CALLER, .bits.cgroup = -1},
+    [KEY_CGROUP]  = {"cgroup", NULL, "cgroup", "CGROUP", KEY_IS_CALLER, .bits.cgroup = -1,
+                     .implies = KEY_BIT(KEY_CONTAINER)},
     [KEY_CPU]     = {"cpu", NULL, "cpu", "CPU", KEY_IS_NUMBER | KEY_IS_CALLER, .bits.cpu = -1, .format = format_cpu},
     [KEY_RESULT]  = {"result", "errno", "result", "RESULT", .bits.result = -1, .format = format_result},
     [KEY_OP]      = {"op", NULL, "op", "OP", KEY_IS_OPERATION, .bits.op = -1, .format = format_op},
     [KEY_FDTYPE]  = {"fdtype", "fd", "fdtype", "FDTYPE", KEY_IS_DESCRIPTOR, .bits.fdtype = -1, .format = format_fdtype},
+    [KEY_CONTAINER] = {"container", "unit", "container", "CONTAINER", KEY_IS_CALLER, .bits.cgroup = -1,
+                     .implies = KEY_BIT(KEY_CGROUP)},
 };
 /* clang-format on */
 

@@ -18,6 +18,7 @@ typedef enum Key {
     KEY_RESULT,
     KEY_OP,
     KEY_FDTYPE,
+    KEY_CONTAINER, /* a label on cgroups, so in a RowKey it has their place */
     KEY_COUNT,
 } Key;
 

@@ -12,6 +12,7 @@ from harness import BUILD, SOURCE
 INSTRUCTION = struct.Struct("<BBhi")
 CALL = 0x85
 LAYERS = ["bpf/shared", "lib/util", "lib/syscalls", "lib/events", "lib/report", "lib/stacks", "lib/pmusys",
+          "daemon/containers",
           "daemon/counters", "daemon/regions", "daemon/bpf", "daemon/store", "daemon/stacks", "daemon/profile",
           "daemon/report", "daemon/config", "daemon/doctor", "daemon/web", "daemon/api", "daemon/http"]
 
