@@ -22,11 +22,21 @@ static int ask_libc(const char *name, gid_t *ret) {
     return 0;
 }
 
-/* Of the entry with that name, or with no name, of the first. */
+/* Of the entry with that name, or with no name, of the first. fgetgrent() cannot read a pipe. */
 static gid_t read_gid(FILE *entries, const char *name) {
-    for (const struct group *group = NULL; (group = fgetgrent(entries));)
-        if (!name || strcmp(group->gr_name, name) == 0)
-            return group->gr_gid;
+    AUTO_FREE char *line = NULL;
+    size_t size = 0;
+    uint64_t number;
+
+    while (getline(&line, &size, entries) > 0) {
+        char *rest = line;
+        const char *found = strsep(&rest, ":");
+        strsep(&rest, ":"); /* the password */
+        const char *gid = strsep(&rest, ":\n");
+        if (gid && (!name || strcmp(found, name) == 0) &&
+            parse_uint(gid, 0, GID_NONE - 1, &number, NULL) >= 0)
+            return (gid_t)number;
+    }
     return GID_NONE;
 }
 

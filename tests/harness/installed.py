@@ -28,6 +28,7 @@ def with_daemon(script, options=""):
         workload=$!
         pmusysd --set Pids=$workload {options} &
         daemon=$!
+        trap 'kill -KILL $(jobs -p) 2>/dev/null' ERR
         trap 'kill $daemon; wait $daemon' EXIT
         until grep -q '^State:.T' /proc/$workload/status && pmusys status &>/dev/null; do
             kill -0 $daemon
