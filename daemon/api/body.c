@@ -1,15 +1,14 @@
 #include "daemon/api/body.h"
 
-#include <json-c/json.h>
 #include <string.h>
 
 #include "daemon/api/field.h"
 #include "daemon/api/limits.h"
+#include "lib/util/json-reader.h"
 
 #define BODY(member) .offset = offsetof(ProfileBody, member)
 #define EXAMPLE "{\"pids\": [1234], \"events\": [\"cycles\"]}"
 
-DEFINE_CLEANUP(json_object, json_object_put)
 DEFINE_CLEANUP(json_tokener, json_tokener_free)
 
 static const Field fields[] = {
@@ -54,9 +53,8 @@ static int parse_object(const char *text, size_t length, json_object **ret, Erro
     CLEANUP(json_tokener_freep) json_tokener *tokener = json_tokener_new_ex(JSON_DEPTH_MAX);
     if (!tokener)
         return error_no_memory(error);
-    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
     CLEANUP(json_object_putp)
-    json_object *object = json_tokener_parse_ex(tokener, text + start, (int)(length - start));
+    json_object *object = json_parse_strictly(tokener, 0, text + start, (int)(length - start));
 
     const enum json_tokener_error failure = json_tokener_get_error(tokener);
     if (failure == json_tokener_error_depth)

@@ -31,6 +31,30 @@ static size_t skip_string(const char *text, size_t length, size_t at) {
     return at + 1;
 }
 
+/* On x86, json-c 0.18 in its strict mode takes each byte beyond ASCII for a control character. It then checks
+ * a copy that has none, and reads the text leniently. */
+json_object *json_parse_strictly(json_tokener *tokener, int flags, const char *text, int length) {
+    json_tokener_set_flags(tokener, flags | JSON_TOKENER_STRICT);
+    json_object *root = json_tokener_parse_ex(tokener, text, length);
+    if (json_tokener_get_error(tokener) != json_tokener_error_parse_string)
+        return root;
+
+    AUTO_FREE char *ascii = malloc((size_t)length);
+    if (!ascii)
+        return NULL;
+    for (int i = 0; i < length; i++)
+        ascii[i] = (char)((unsigned char)text[i] < 0x80 ? text[i] : '?');
+    json_tokener_reset(tokener);
+    json_object_put(json_tokener_parse_ex(tokener, ascii, length));
+    if (json_tokener_get_error(tokener) != json_tokener_success)
+        return NULL;
+
+    const int end = (int)json_tokener_get_parse_end(tokener);
+    json_tokener_reset(tokener);
+    json_tokener_set_flags(tokener, flags);
+    return json_tokener_parse_ex(tokener, text, end);
+}
+
 int json_parse_object(const char *text, size_t length, const char *name, json_object **ret, Error *error) {
     const size_t start = skip_space(text, length, 0);
     if (start == length)
@@ -44,8 +68,8 @@ int json_parse_object(const char *text, size_t length, const char *name, json_ob
     CLEANUP(json_tokener_freep) json_tokener *tokener = json_tokener_new();
     if (!tokener)
         return error_no_memory(error);
-    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
-    CLEANUP(json_object_putp) json_object *root = json_tokener_parse_ex(tokener, text, (int)length);
+    CLEANUP(json_object_putp)
+    json_object *root = json_parse_strictly(tokener, JSON_TOKENER_ALLOW_TRAILING_CHARS, text, (int)length);
     const enum json_tokener_error cause = json_tokener_get_error(tokener);
     const size_t end = MIN(json_tokener_get_parse_end(tokener), length);
 

@@ -7,6 +7,8 @@
 
 DEFINE_CLEANUP(json_object, json_object_put)
 
+/* json_tokener_parse_ex() of a whole text, with JSON_TOKENER_STRICT and these flags. */
+json_object *json_parse_strictly(json_tokener *tokener, int flags, const char *text, int length);
 /* Parses text that holds one JSON object. Fails with "bad-file" and "NAME:LINE: cause". */
 int json_parse_object(const char *text, size_t length, const char *name, json_object **ret, Error *error);
 /* Whether the text closes every bracket that it opens, and opens one. Far cheaper than parsing it. */

@@ -1,20 +1,18 @@
 /* What is written is read back with json-c, in its strict mode. */
 
 #include <float.h>
-#include <json.h>
 #include <math.h>
 
+#include "lib/util/json-reader.h"
 #include "lib/util/json-writer.h"
 #include "lib/util/text.h"
 #include "tests/unit/unit.h"
 
-DEFINE_CLEANUP(json_object, json_object_put)
-
 /* Empties the buffer. */
 static json_object *read_back(Buffer *buffer) {
     json_tokener *tokener = json_tokener_new();
-    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
-    json_object *value = json_tokener_parse_ex(tokener, buffer->data, (int)buffer->length + 1);
+    json_object *value =
+        json_parse_strictly(tokener, JSON_TOKENER_VALIDATE_UTF8, buffer->data, (int)buffer->length + 1);
     if (json_tokener_get_error(tokener) != json_tokener_success)
         fail_msg("not JSON: %s", buffer->data);
     json_tokener_free(tokener);
