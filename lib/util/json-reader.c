@@ -36,7 +36,8 @@ static size_t skip_string(const char *text, size_t length, size_t at) {
 json_object *json_parse_strictly(json_tokener *tokener, int flags, const char *text, int length) {
     json_tokener_set_flags(tokener, flags | JSON_TOKENER_STRICT);
     json_object *root = json_tokener_parse_ex(tokener, text, length);
-    if (json_tokener_get_error(tokener) != json_tokener_error_parse_string)
+    const enum json_tokener_error cause = json_tokener_get_error(tokener);
+    if (cause != json_tokener_error_parse_string && cause != json_tokener_error_parse_utf8_string)
         return root;
 
     AUTO_FREE char *ascii = malloc((size_t)length);

@@ -59,7 +59,7 @@ def test_on_arm64_it_counts_and_its_service_comes_and_goes(arm64_tarball, tmp_pa
         assert row(report, "getppid")["calls"] == 500 and event(report, "instructions")["status"] == "counting"
         assert 0 < row(report, "getppid")["values"]["instructions"]["mean"] < 1000
 
-        guest.run("/opt/pmusys/install; systemctl is-enabled pmusysd.service pmusysd.socket")
+        guest.run("/opt/pmusys/install && systemctl is-enabled pmusysd.service pmusysd.socket")
         assert guest.run(f"stat -c '%a %G' {SOCKET}").stdout == "660 pmusys\n"
         # Only the journal's own socket gives a message this transport.
         assert guest.run("journalctl --sync; journalctl -q -o cat _COMM=pmusysd _TRANSPORT=journal").stdout
@@ -71,7 +71,7 @@ def test_on_arm64_it_counts_and_its_service_comes_and_goes(arm64_tarball, tmp_pa
         guest.write("/etc/nsswitch.conf", "passwd: files\ngroup: files extrausers\n")
         guest.write("/etc/pmusys/pmusysd.conf", "[Daemon]\nGroup=remote\n")
         before = guest.run("systemctl show -p MainPID pmusysd").stdout
-        guest.run("/opt/pmusys/install; systemctl is-active pmusysd")
+        guest.run("getent group remote && /opt/pmusys/install || { journalctl -u pmusysd -n 9; exit 1; }")
         assert guest.run("systemctl show -p MainPID pmusysd").stdout != before
         guest.run(f"chgrp remote {SOCKET}; setpriv --reuid 4242 --regid 4242 --clear-groups pmusys query openat")
 
