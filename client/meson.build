@@ -65,6 +65,7 @@ client_sources = files(
   'view/context.c',
   'view/fields.c',
   'view/histogram.c',
+  'view/history.c',
   'view/page.c',
   'view/report-csv.c',
   'view/rows.c',

@@ -18,6 +18,8 @@ typedef enum OptionId {
     OPTION_ALL,
     OPTION_PROFILE,
     OPTION_SINCE,
+    OPTION_UNTIL,
+    OPTION_VERSUS,
     OPTION_MEASURE,
     OPTION_REPEAT,
     OPTION_MAX_RUNS,
@@ -99,6 +101,8 @@ typedef struct Options {
 
     const char *profile;
     const char *since;
+    const char *until;
+    const char *versus;
     const char *measure;
     const char *prepare;
     const char *every;

@@ -55,7 +55,7 @@ static int run(int argc, char **argv, Error *error) {
 int main(int argc, char **argv) {
     Error error = {0};
 
-    mallopt(M_ARENA_MAX, 1); /* no two threads run at once; see lib/util/job.h */
+    mallopt(M_ARENA_MAX, 1); /* threads seldom run at once, and each arena keeps memory */
     const int r = standard_fds_reserve(&error);
     if (r == 0 && argc > 1 && strcmp(argv[1], "--inspect") == 0)
         return inspect_main(argv + 2);

@@ -20,6 +20,7 @@ typedef struct Manager {
     Config *config; /* NULL in a private daemon */
     sd_event *loop;
     ProfileSet *profiles;
+    History history;
     Server *server;
 
     /* The listening sockets are inherited, or else there is one of its own. */
@@ -33,12 +34,18 @@ static void manager_done(Manager *manager) {
     socket_file_remove(&manager->socket_file);
     server_freep(&manager->server);
     profile_set_freep(&manager->profiles);
+    history_done(&manager->history);
     sd_event_unref(manager->loop);
     config_freep(&manager->config);
 }
 
 static int load_config(const Manager *manager, Config **ret, Error *error) {
     return config_load(manager->arguments->config_path, &manager->arguments->overrides, ret, error);
+}
+
+/* The unit's StateDirectory= gives the variable. */
+static const char *state_directory(const Config *config) {
+    return config->state_directory ?: getenv("STATE_DIRECTORY") ?: "";
 }
 
 /* The profiles come last: they are the one step that cannot be undone without losing totals. */
@@ -58,6 +65,8 @@ static int try_config(Manager *manager, const Config *config, Error *error) {
         return r;
 
     server_configure(manager->server, config);
+    history_configure(&manager->history, manager->loop, manager->profiles, state_directory(config),
+                      config->history_size);
     if (config->group == GID_NONE && *config->group_name)
         log_info("there is no group '%s', so only root is served", config->group_name);
     return 0;
@@ -126,6 +135,7 @@ static int make_loop(Manager *manager, Error *error) {
     sigset_t blocked;
 
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     sigemptyset(&blocked);
     for (size_t i = 0; i < ARRAY_SIZE(handlers); i++)
         sigaddset(&blocked, handlers[i].number);
@@ -209,7 +219,7 @@ int manager_run(const Arguments *arguments, Error *error) {
     if (r >= 0)
         r = profile_set_new(manager.loop, log_text, &manager.profiles, error);
     if (r >= 0)
-        r = server_new(manager.loop, manager.profiles, private, &manager.server, error);
+        r = server_new(manager.loop, manager.profiles, &manager.history, private, &manager.server, error);
     if (r >= 0 && !private)
         r = try_config(&manager, manager.config, error);
     if (r >= 0)

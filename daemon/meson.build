@@ -6,6 +6,7 @@ subdir('store')
 subdir('stacks')
 subdir('profile')
 subdir('report')
+subdir('history')
 subdir('doctor')
 subdir('web')
 
@@ -14,6 +15,7 @@ service_sources = files(
   'api/access.c',
   'api/body.c',
   'api/field.c',
+  'api/history.c',
   'api/lease.c',
   'api/metrics.c',
   'api/pages.c',
@@ -50,7 +52,7 @@ service_sources = files(
 
 cc.has_header('utlist.h', required: true)
 
-service_dependencies = [reporting, stacks, web, libsystemd, dependency('libmicrohttpd', version: '>= 0.9.75')]
+service_dependencies = [history, stacks, web, libsystemd, dependency('libmicrohttpd', version: '>= 0.9.75')]
 service = declare_dependency(
   link_with: static_library('service', service_sources, inspect_sources, dependencies: service_dependencies),
   dependencies: service_dependencies,

@@ -6,6 +6,10 @@
 #include "client/view/view.h"
 #include "lib/util/clock.h"
 
+#define OPTIONS_WINDOW (OPTION_BIT(OPTION_SINCE) | OPTION_BIT(OPTION_UNTIL) | OPTION_BIT(OPTION_VERSUS))
+/* A ranking is read from the top. */
+#define VERSUS_ROWS "20"
+
 static const char *profile_of(const Options *options) {
     return options->profile ? options->profile : PROFILE_DEFAULT;
 }
@@ -15,8 +19,12 @@ static void build_path(Buffer *path, const Options *options) {
     buffer_add(path, "/report");
     path_add_filters(path, options);
     path_add_rows(path, options);
-    path_add_parameter(path, "since", options->since);
+    path_add_window(path, options);
     path_add_parameter(path, "stack_event", options->stack_event);
+    path_add_parameter(path, "versus", options->versus);
+    if (options->versus && options->limit == 0 &&
+        !(options->given & (OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_SEPARATOR))))
+        path_add_parameter(path, "limit", VERSUS_ROWS);
 }
 
 static int show(View *view, Buffer *reply, Error *error) {
@@ -61,7 +69,7 @@ static int run(const Options *options, Error *error) {
 
     int r = view_check_options(options, error);
     if (r == 0)
-        r = options_refuse_together(options, OPTION_SINCE, OPTION_BIT(OPTION_INTERVAL), error);
+        r = options_refuse_together(options, OPTION_INTERVAL, OPTIONS_WINDOW, error);
     if (r == 0)
         r = connection_init(&connection, options, error);
     if (r < 0)
@@ -86,13 +94,14 @@ static int run(const Options *options, Error *error) {
 const Command command_query = {
     .name = "query",
     .usage = "[OPTION...] [SYSCALL...]",
-    .summary = "Show a running profile's totals",
+    .summary = "Show a running profile's totals, or its history",
     .details = "One syscall gives a page about it; anything else gives a table. For example:\n"
                "  pmusys query openat\n"
                "  pmusys query openat -g\n"
                "  pmusys query %file --by comm,syscall\n"
-               "  pmusys query --since 5m\n",
-    .options = OPTIONS_SCOPE | OPTION_BIT(OPTION_PROFILE) | OPTION_BIT(OPTION_SINCE) | OPTIONS_ROWS |
-               OPTIONS_STACKS | OPTIONS_INTERVAL | OPTIONS_OUTPUT | OPTION_BIT(OPTION_SOCKET),
+               "  pmusys query --since 5m --by syscall,comm,container\n"
+               "  pmusys query --since 14:30 --until 14:35 --versus previous\n",
+    .options = OPTIONS_SCOPE | OPTION_BIT(OPTION_PROFILE) | OPTIONS_WINDOW | OPTIONS_ROWS | OPTIONS_STACKS |
+               OPTIONS_INTERVAL | OPTIONS_OUTPUT | OPTION_BIT(OPTION_SOCKET),
     .run = run,
 };

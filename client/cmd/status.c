@@ -6,6 +6,7 @@
 #include "client/output/format.h"
 #include "client/output/table.h"
 #include "client/view/context.h"
+#include "client/view/history.h"
 
 static const char *text_of(const json_object *object, const char *key) {
     const char *text = json_text(object, key);
@@ -36,6 +37,17 @@ static Figure format_overhead(double share) {
     return figure;
 }
 
+static void print_history(const json_object *history, Output *output) {
+    if (!history)
+        return;
+    output_line(output, "History%s%s is in %s: %s of %s.", json_text(history, "start") ? " since " : "",
+                json_text(history, "start") ? format_local_time(json_text(history, "start")).text : "",
+                json_text(history, "directory") ?: "memory", format_bytes(json_number(history, "bytes")).text,
+                format_bytes(json_number(history, "limit")).text);
+    if (json_text(history, "reason"))
+        output_line(output, "Warning: %s", json_text(history, "reason"));
+}
+
 static void print_daemon(const json_object *status, Output *output) {
     const json_object *host = json_member(status, "host");
     const json_object *memory = json_member(status, "memory");
@@ -50,6 +62,7 @@ static void print_daemon(const json_object *status, Output *output) {
                 strcmp(text_of(status, "attachment"), "none") == 0 ? "no tracepoints"
                                                                    : text_of(status, "attachment"),
                 dot, format_count(json_number(host, "cpus")).text, text_of(host, "cpu"));
+    print_history(json_member(status, "history"), output);
     if (json_text(status, "listen"))
         output_line(output, "Serving TCP at %s.", json_text(status, "listen"));
     if (json_text(status, "reload_error"))

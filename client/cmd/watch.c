@@ -178,7 +178,7 @@ static int prepare(Watch *watch, Error *error) {
     path_of_profile(&watch->path, options->profile ? options->profile : PROFILE_DEFAULT);
     buffer_add(&watch->path, "/report");
     path_add_filters(&watch->path, options);
-    path_add_parameter(&watch->path, "since", options->since);
+    path_add_window(&watch->path, options);
     path_add_parameter(&watch->path, "limit", "1");
     return connection_init(&watch->connection, options, error);
 }

@@ -34,7 +34,8 @@ int origin_record_in_text(Buffer *reply, Error *error) {
     AUTO_FREE char *boot = read_boot();
     const char *brace = reply->length > 0 ? memrchr(reply->data, '}', reply->length) : NULL;
 
-    if (!boot || !brace)
+    /* History may be of another boot. No text can hold this, since its quotes would be escaped. */
+    if (!boot || !brace || strstr(reply->data, "\"history\":{"))
         return 0;
     jw_string(&writer, NULL, boot);
     reply->length = (size_t)(brace - reply->data);

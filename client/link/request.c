@@ -1,5 +1,7 @@
 #include "client/link/request.h"
 
+#include "lib/util/clock.h"
+#include "lib/util/wall-time.h"
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -78,6 +80,21 @@ void path_add_filters(Buffer *path, const Options *options) {
     add_each(path, "cgroup", &options->cgroups);
     add_each(path, "unit", &options->units);
     add_each(path, "container", &options->containers);
+}
+
+/* Returns the time. What is no time goes as it is, for the daemon to judge. */
+static int64_t add_bound(Buffer *path, const char *key, const char *text, int64_t after_ms) {
+    int64_t ms = 0;
+    IsoTime time;
+
+    const bool is_time =
+        text && wall_time_is_meant(text) && wall_time_parse(text, wall_time_now(), after_ms, &ms, NULL) == 0;
+    path_add_parameter(path, key, is_time ? iso_time((uint64_t)ms * NS_PER_MS, &time) : text);
+    return ms;
+}
+
+void path_add_window(Buffer *path, const Options *options) {
+    add_bound(path, "until", options->until, add_bound(path, "since", options->since, 0));
 }
 
 void path_add_rows(Buffer *path, const Options *options) {

@@ -11,6 +11,8 @@ void path_of_profile(Buffer *path, const char *profile);
 void path_add_parameter(Buffer *path, const char *key, const char *value);
 /* The options that narrow a running profile's report: the syscalls, --exclude, -e, -p, -t, -G, --comm, -C. */
 void path_add_filters(Buffer *path, const Options *options);
+/* --since and --until. Times go in UTC, since the daemon may have another zone. */
+void path_add_window(Buffer *path, const Options *options);
 /* The options that shape its rows: --by, --per-thread, --sort, --limit, --hist. */
 void path_add_rows(Buffer *path, const Options *options);
 /* Says whose PIDs these are, for a daemon that cannot see this process. Fetching a report adds it. */

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "client/output/format.h"
+#include "client/view/history.h"
 #include "lib/events/machine.h"
 
 #define COMMAND_COLUMNS 36U
@@ -44,6 +45,10 @@ void heading_print(const Report *report, const Heading *heading, Output *output)
     else if (!heading->unnamed && report->profile)
         buffer_add(&line, report->profile);
     buffer_add(&line, line.length > 0 ? dot : "");
+    if (report->history.present) {
+        history_add_window(&line, report->start, report->history.end);
+        buffer_add(&line, dot);
+    }
     if (report_runs(report) > 1)
         buffer_printf(&line, "mean of %zu runs of ", report_runs(report));
     buffer_add(&line, format_span(report->seconds).text);
@@ -62,6 +67,7 @@ void heading_print(const Report *report, const Heading *heading, Output *output)
     else
         buffer_printf(&line, "%s%s stack samples", dot, format_count(report->account.samples).text);
     output_line(output, "%s", buffer_text(&line));
+    history_print_context(report, output);
 }
 
 static bool same_trouble(const ReportEvent *a, const ReportEvent *b) {
@@ -122,6 +128,7 @@ void legend_print(const Report *report, Output *output) {
     for (const ReportEvent *event = report->events; event < report->events + report->n_events; event++)
         if (event->meaning && event->counted)
             output_line(output, "On this CPU, %s counts %s.", event->name, event->meaning);
+    history_print_legend(report, output);
     if (near_bias)
         output_line(output, "~ marks a cost that is within the error of subtracting the probe's overhead.");
     if (report_runs(report) > 1)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/output/table.h"
+#include "client/view/history.h"
 #include "lib/util/text.h"
 
 /* What goes last from a table that is too wide comes first. */
@@ -105,6 +106,44 @@ static Figure per_byte(const FieldInput *input) {
 
 static Figure switches(const FieldInput *input) {
     return format_count(input->row->switches);
+}
+
+static Figure peak(const FieldInput *input) {
+    return format_local_time(input->row->peak);
+}
+
+static Figure change(const FieldInput *input) {
+    const double amount = row_versus(input->row)->change;
+    Figure figure;
+
+    snprintf(figure.text, sizeof(figure.text), "%s%.20s",
+             amount > 0   ? "+"
+             : amount < 0 ? "-"
+                          : "",
+             format_amount(fabs(amount), input->event->is_time).text);
+    return figure;
+}
+
+static Figure cause(const FieldInput *input) {
+    Figure figure;
+
+    snprintf(figure.text, sizeof(figure.text), "%s", row_versus(input->row)->cause ?: "-");
+    return figure;
+}
+
+static Figure from_to(Figure before, Figure after) {
+    Figure figure;
+
+    snprintf(figure.text, sizeof(figure.text), "%.13s -> %.13s", before.text, after.text);
+    return figure;
+}
+
+static Figure calls_versus(const FieldInput *input) {
+    return from_to(format_count(round(row_versus(input->row)->calls)), calls(input));
+}
+
+static Figure mean_versus(const FieldInput *input) {
+    return from_to(format_amount(row_versus(input->row)->mean, input->event->is_time), mean(input));
 }
 
 Figure row_field_cell(const RowField *field, const Report *report, const ReportRow *row) {
@@ -225,6 +264,17 @@ int rows_cost_event(const Report *report) {
     return cost;
 }
 
+static void plan_versus(Plan *plan, size_t event) {
+    add_field(plan, COLUMN_KEEP, "CHANGE", (RowField){.figure = change, .event = event});
+    add_field(plan, RANK_MAIN, "CAUSE", (RowField){.figure = cause});
+    if (report_counts_calls(plan->report)) {
+        add_field(plan, RANK_USEFUL, "CALLS", (RowField){.figure = calls_versus});
+        add_field(plan, RANK_EXTRA, event_title(plan->report->events[event].name, "/CALL").text,
+                  (RowField){.figure = mean_versus, .event = event});
+    }
+    add_statistic(plan, event, STATISTIC_TOTAL, RANK_SPARE);
+}
+
 static void plan_figures(Plan *plan) {
     const Report *report = plan->report;
     const KeyMask keys = key_list_mask(&report->by);
@@ -256,6 +306,13 @@ static void plan_figures(Plan *plan) {
 }
 
 void row_fields_choose(const Report *report, const RowList *rows, const Options *options, RowFields *ret) {
+    Plan plan = {report, rows, options, rows == &report->regions, ret};
+    const int compared = report->versus.event ? report_find_event(report, report->versus.event) : -1;
+
     ret->count = 0;
-    plan_figures(&(Plan){report, rows, options, rows == &report->regions, ret});
+    if (compared >= 0)
+        plan_versus(&plan, (size_t)compared);
+    else
+        plan_figures(&plan);
+    add_field(&plan, RANK_MAIN, "PEAK", (RowField){.figure = peak});
 }

@@ -9,6 +9,7 @@
 #include "client/view/cells.h"
 #include "client/view/context.h"
 #include "client/view/histogram.h"
+#include "client/view/history.h"
 #include "client/view/rows.h"
 #include "client/view/stacks.h"
 #include "lib/syscalls/syscall-traits.h"
@@ -23,10 +24,10 @@ typedef struct Page {
 } Page;
 
 bool page_is_wanted(const Options *options) {
-    static const OptionMask shapes = OPTION_BIT(OPTION_BY) | OPTION_BIT(OPTION_PER_THREAD) |
-                                     OPTION_BIT(OPTION_INTERVAL) | OPTION_BIT(OPTION_JSON) |
-                                     OPTION_BIT(OPTION_SEPARATOR) | OPTION_BIT(OPTION_FOLDED) |
-                                     OPTION_BIT(OPTION_FLAMEGRAPH) | OPTION_BIT(OPTION_PPROF);
+    static const OptionMask shapes =
+        OPTION_BIT(OPTION_BY) | OPTION_BIT(OPTION_PER_THREAD) | OPTION_BIT(OPTION_INTERVAL) |
+        OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_SEPARATOR) | OPTION_BIT(OPTION_FOLDED) |
+        OPTION_BIT(OPTION_FLAMEGRAPH) | OPTION_BIT(OPTION_PPROF) | OPTION_BIT(OPTION_VERSUS);
 
     if (options->arguments.count != 1 || (options->given & shapes))
         return false;
@@ -65,6 +66,8 @@ static void print_summary(const Report *report, const ReportRow *row, Output *ou
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
         if (parts[i].count > 0)
             buffer_printf(&line, ", %s %s", format_count(parts[i].count).text, parts[i].what);
+    if (row->peak)
+        buffer_printf(&line, ", peak at %s", format_local_time(row->peak).text);
     output_line(output, "%s", buffer_text(&line));
 }
 

@@ -21,6 +21,11 @@ static const Member counts[] = {
     ROW(calls), ROW(errors), ROW(denied), ROW(measured), ROW(lost), ROW(switches), ROW(bytes),
     {"ipc", offsetof(ReportRow, ratios[RATIO_IPC])}, {"cache-miss-rate", offsetof(ReportRow, ratios[RATIO_CACHE_MISSES])},
 };
+static const Member changes[] = {
+    {"versus.calls", offsetof(RowVersus, calls)}, {"versus.mean", offsetof(RowVersus, mean)},
+    {"versus.total", offsetof(RowVersus, total)}, {"versus.change", offsetof(RowVersus, change)},
+    {"versus.change_by_cost", offsetof(RowVersus, change_by_cost)},
+};
 static const Member figures[] = {
     VALUE(mean), VALUE(p50), VALUE(p99), VALUE(max), VALUE(per_byte), VALUE(sampling_error),
 };
@@ -63,6 +68,12 @@ static void add_header(Table *table, const Report *report, const KeyList *keys) 
     }
     for (size_t i = 0; !report_counts_calls(report) && i < report->n_events; i++)
         table_add_column(table, COLUMN_NUMBER, 0, "%s.total_error", report->events[i].name);
+    if (report->history.present)
+        table_add_column(table, COLUMN_TEXT, 0, "peak");
+    for (size_t i = 0; report->versus.kind && i < ARRAY_SIZE(changes); i++)
+        table_add_column(table, COLUMN_NUMBER, 0, "%s", changes[i].name);
+    if (report->versus.kind)
+        table_add_column(table, COLUMN_TEXT, 0, "versus.cause");
 }
 
 static void add_row(Table *table, const Report *report, const KeyList *keys, const ReportRow *row) {
@@ -85,6 +96,12 @@ static void add_row(Table *table, const Report *report, const KeyList *keys, con
     }
     for (size_t i = 0; !report_counts_calls(report) && i < report->n_events; i++)
         table_add(table, format_exact(row->values[i].total_error).text);
+    if (report->history.present)
+        table_add(table, row->peak);
+    if (report->versus.kind) {
+        add_members(table, row_versus(row), changes, ARRAY_SIZE(changes));
+        table_add(table, row_versus(row)->cause);
+    }
 }
 
 int report_print_csv(const Report *report, bool with_window, Output *output, Error *error) {

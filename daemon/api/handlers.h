@@ -20,6 +20,7 @@ int handle_mark_delete(Request *request, Error *error);
 int handle_syscalls(Request *request, Error *error);
 int handle_report(Request *request, Error *error);
 int handle_stacks(Request *request, Error *error);
+int handle_series(Request *request, Error *error);
 
 /* pages.c */
 int handle_metrics(Request *request, Error *error);

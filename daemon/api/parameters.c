@@ -5,7 +5,7 @@
 #define REPORT(member) .offset = offsetof(ReportParameters, member)
 #define TRACE(member) .offset = offsetof(TraceQuery, member)
 
-/* What a report and its stacks alone both take. */
+/* What a report, its stacks alone and a series all take. */
 /* clang-format off */
 #define SELECTION_FIELDS \
     {"syscalls", FIELD_JOINED, REPORT(syscalls)}, \
@@ -19,7 +19,6 @@
     {"container", FIELD_TEXTS, REPORT(query.containers)}, \
     {"unit", FIELD_TEXTS, REPORT(query.units)}, \
     {"cpu", FIELD_CPUS, REPORT(query.cpus)}, \
-    {"stack_event", FIELD_TEXT, REPORT(stack_event)}, \
     {"pid_namespace", FIELD_NUMBER, REPORT(query.viewer.pid_namespace), .max = UINT32_MAX}
 /* clang-format on */
 
@@ -32,12 +31,24 @@ static const Field report_fields[] = {
     {"hist", FIELD_FLAG, REPORT(query.histograms)},
     {"thread_totals", FIELD_FLAG, REPORT(query.thread_totals)},
     {"stacks", FIELD_FLAG, REPORT(query.stacks)},
+    {"stack_event", FIELD_TEXT, REPORT(stack_event)},
+    {"versus", FIELD_TEXT, REPORT(versus)},
     {0},
 };
 
 static const Field stacks_fields[] = {
     SELECTION_FIELDS,
+    {"stack_event", FIELD_TEXT, REPORT(stack_event)},
     {"format", FIELD_TEXT, REPORT(format)},
+    {0},
+};
+
+static const Field series_fields[] = {
+    SELECTION_FIELDS,
+    {"by", FIELD_KEYS, REPORT(query.by)},
+    {"event", FIELD_TEXT, REPORT(event)},
+    {"step", FIELD_TEXT, REPORT(step)},
+    {"limit", FIELD_NUMBER, REPORT(limit), .max = UINT32_MAX},
     {0},
 };
 
@@ -115,6 +126,14 @@ int stacks_parameters_parse(const Target *target, ReportParameters *parameters, 
     return parse_query(target, stacks_fields, NULL, parameters, error);
 }
 
+int series_parameters_parse(const Target *target, ReportParameters *parameters, Error *error) {
+    const int r = parse_query(target, series_fields, NULL, parameters, error);
+    if (r == 0 && !parameters->since && parameters->until)
+        return error_set(error, EINVAL, "bad-parameter", "a series with until= needs since= too");
+    parameters->query.since = parameters->since ? parameters->since : "1h";
+    return r;
+}
+
 void report_parameters_done(ReportParameters *parameters) {
     id_list_done(&parameters->query.pids);
     id_list_done(&parameters->query.tids);
@@ -132,6 +151,9 @@ void report_parameters_done(ReportParameters *parameters) {
     free(parameters->sort);
     free(parameters->stack_event);
     free(parameters->format);
+    free(parameters->versus);
+    free(parameters->event);
+    free(parameters->step);
     *parameters = (ReportParameters){0};
 }
 

@@ -19,6 +19,9 @@ typedef struct ReportParameters {
     char *sort;
     char *stack_event;
     char *format; /* of stacks alone */
+    char *versus; /* of a report alone */
+    char *event;  /* these two of a series alone */
+    char *step;
     uint32_t limit;
 } ReportParameters;
 
@@ -26,6 +29,7 @@ typedef struct ReportParameters {
 int report_parameters_parse(const Target *target, const char *path_syscalls, ReportParameters *parameters,
                             Error *error);
 int stacks_parameters_parse(const Target *target, ReportParameters *parameters, Error *error);
+int series_parameters_parse(const Target *target, ReportParameters *parameters, Error *error);
 void report_parameters_done(ReportParameters *parameters);
 
 int trace_parameters_parse(const Target *target, TraceQuery *query, Error *error);

@@ -86,6 +86,7 @@ int handle_mark_set(Request *request, Error *error) {
         r = profile_set_mark(profile, request->peer->uid, request->captures[1], error);
     if (r < 0)
         return r;
+    recorder_note_mark(profile, request->peer->uid, request->captures[1]);
 
     jw_object_begin(&writer, NULL);
     jw_string(&writer, "profile", request->captures[0]);
@@ -98,9 +99,12 @@ int handle_mark_set(Request *request, Error *error) {
 int handle_mark_delete(Request *request, Error *error) {
     Profile *profile;
 
-    const int r = request_find_profile(request, request->captures[0], &profile, error);
+    int r = request_find_profile(request, request->captures[0], &profile, error);
     if (r < 0)
         return r;
     request->status = 204;
-    return profile_delete_mark(profile, request->peer->uid, request->captures[1], error);
+    r = profile_delete_mark(profile, request->peer->uid, request->captures[1], error);
+    if (r == 0)
+        recorder_note_mark(profile, request->peer->uid, request->captures[1]);
+    return r;
 }

@@ -101,7 +101,7 @@ int report_stream_open(Request *request, Profile *profile, ReportParameters *par
 
     const size_t rows = report_rows_to_add(profile, &self->parameters.query);
     const int r = rows <= ROWS_AT_ONCE ? build_now(self, profile, error)
-                                       : report_check(profile, &self->parameters.query, error) ?: request_charge_rows(request, rows, error);
+                                       : report_check(profile, &self->parameters.query, NULL, error) ?: request_charge_rows(request, rows, error);
     if (r == 0)
         request->stream = &TAKE_PTR(self)->stream;
     return MIN(r, 0);

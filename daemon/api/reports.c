@@ -1,4 +1,5 @@
 #include "daemon/api/handlers.h"
+#include "daemon/api/history.h"
 #include "daemon/api/report-stream.h"
 #include "daemon/report/build.h"
 #include "lib/stacks/export.h"
@@ -23,7 +24,9 @@ static int serve_report(Request *request, const char *name, const char *syscalls
     int r = report_parameters_parse(&request->target, syscalls, &parameters, error);
     if (r >= 0)
         r = find_subject(request, name, &parameters.query, &profile, error);
-    return r < 0 ? r : report_stream_open(request, profile, &parameters, error);
+    if (r >= 0)
+        r = history_serve(request, profile, &parameters, (HistoryReply){0}, error);
+    return r != 0 ? MIN(r, 0) : report_stream_open(request, profile, &parameters, error);
 }
 
 int handle_syscalls(Request *request, Error *error) {
@@ -47,13 +50,27 @@ int handle_stacks(Request *request, Error *error) {
                          parameters.format);
     Profile *profile = NULL;
     r = find_subject(request, request->captures[0], &parameters.query, &profile, error);
-    if (r >= 0)
-        r = report_build(profile, &parameters.query, &report, error);
     if (r < 0)
         return r;
 
-    format->write(report, &request->reply);
     request->content_type = format->content_type;
     request->security_policy = FLAME_GRAPH_POLICY;
+    r = history_serve(request, profile, &parameters, (HistoryReply){.stacks = format}, error)
+            ?: report_build(profile, &parameters.query, &report, error);
+    if (r != 0)
+        return MIN(r, 0);
+    format->write(report, &request->reply);
     return request_charge_reply(request, error);
+}
+
+int handle_series(Request *request, Error *error) {
+    CLEANUP(report_parameters_done) ReportParameters parameters = {0};
+    Profile *profile = NULL;
+
+    int r = series_parameters_parse(&request->target, &parameters, error);
+    if (r >= 0)
+        r = find_subject(request, request->captures[0], &parameters.query, &profile, error);
+    if (r >= 0)
+        r = history_serve(request, profile, &parameters, (HistoryReply){.is_series = true}, error);
+    return MIN(r, 0);
 }

@@ -12,6 +12,7 @@ static const struct {
     {"not-found", 404},
     {"no-such-profile", 404},
     {"no-such-mark", 404},
+    {"no-history", 404},
     {"method-not-allowed", 405},
     {"profile-exists", 409},
     {"profile-configured", 409},
@@ -62,11 +63,19 @@ void request_init(Request *request, Api *api, const Peer *peer, Usage *usage) {
     };
 }
 
+static void drop_pending(Request *request) {
+    Pending *pending = TAKE_PTR(request->pending);
+
+    if (pending)
+        pending->close(pending);
+}
+
 static void drop_reply(Request *request) {
     Stream *stream = TAKE_PTR(request->stream);
 
     if (stream)
         stream->close(stream);
+    drop_pending(request);
     buffer_done(&request->reply);
     request->api->unread_rows -= request->unread_rows;
     request->usage->unread_rows -= request->unread_rows;
@@ -84,6 +93,17 @@ void request_fail(Request *request, const Error *error) {
     request->status = error_http_status(error);
     request->content_type = CONTENT_TYPE_JSON;
     error_write_json(error, &request->reply);
+}
+
+bool request_must_wait(Request *request) {
+    Error error;
+
+    const int r = request->pending ? request->pending->poll(request->pending, request, &error) : 1;
+    if (r < 0)
+        request_fail(request, &error);
+    else if (r > 0)
+        drop_pending(request);
+    return r == 0;
 }
 
 int request_charge_rows(Request *request, size_t rows, Error *error) {

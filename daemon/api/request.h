@@ -4,6 +4,7 @@
 #include "daemon/api/lease.h"
 #include "daemon/api/target.h"
 #include "daemon/config/address.h"
+#include "daemon/history/history.h"
 
 #define CONTENT_TYPE_JSON "application/json"
 
@@ -11,6 +12,7 @@
 typedef struct Api {
     sd_event *loop;
     ProfileSet *profiles;
+    const History *history;
     LeaseSet leases;
     AccessPolicy policy;
     char instance[17];
@@ -28,6 +30,7 @@ typedef struct Api {
 typedef struct Usage {
     size_t unread_rows;
     size_t traces;
+    bool asks_history;
 } Usage;
 
 typedef enum StreamState {
@@ -42,6 +45,15 @@ typedef struct Stream {
     void (*close)(struct Stream *stream);
     bool patient; /* its reader may stall for any time */
 } Stream;
+
+struct Request;
+
+/* A reply that is being made elsewhere. Nothing is sent until it is there. */
+typedef struct Pending {
+    /* Returns 1 once it is in the request's `reply`, and 0 to be asked again in TRACE_POLL_USEC. */
+    int (*poll)(struct Pending *pending, struct Request *request, Error *error);
+    void (*close)(struct Pending *pending);
+} Pending;
 
 typedef struct Request {
     Api *api;
@@ -61,6 +73,7 @@ typedef struct Request {
     char allow[32];
     Buffer reply;
     Stream *stream;
+    Pending *pending;
     size_t unread_rows;
 } Request;
 
@@ -69,6 +82,8 @@ typedef int (*Handler)(Request *request, Error *error);
 
 void request_init(Request *request, Api *api, const Peer *peer, Usage *usage);
 void request_done(Request *request);
+/* Whether the reply is still pending. */
+bool request_must_wait(Request *request);
 /* Replaces the reply. */
 void request_fail(Request *request, const Error *error);
 

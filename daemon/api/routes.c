@@ -29,6 +29,7 @@ static const Route routes[] = {
     {"DELETE", "/v1/profiles/NAME", handle_profile_delete, 0},
     {"GET", "/v1/profiles/NAME/report", handle_report, ROUTE_TCP | ROUTE_PARAMETERS},
     {"GET", "/v1/profiles/NAME/stacks", handle_stacks, ROUTE_TCP | ROUTE_PARAMETERS},
+    {"GET", "/v1/profiles/NAME/series", handle_series, ROUTE_TCP | ROUTE_PARAMETERS},
     {"GET", "/v1/profiles/NAME/trace", handle_trace, ROUTE_PARAMETERS | ROUTE_NO_HEAD},
     {"PUT", "/v1/profiles/NAME/marks/MARK", handle_mark_set, 0},
     {"DELETE", "/v1/profiles/NAME/marks/MARK", handle_mark_delete, 0},

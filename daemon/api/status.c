@@ -1,5 +1,6 @@
 #include "daemon/report/status.h"
 #include "daemon/api/handlers.h"
+#include "daemon/api/history.h"
 #include "daemon/api/parameters.h"
 #include "daemon/counters/catalogue.h"
 #include "daemon/timer.h"
@@ -49,6 +50,7 @@ int handle_status(Request *request, UNUSED Error *error) {
 
     jw_object_begin(&writer, NULL);
     write_service(request, &writer);
+    history_write_status(request, &writer);
     status_write_set(request->api->profiles, request->role == ROLE_ADMIN, &writer);
     write_visible_profiles(request, &writer);
     jw_object_end(&writer);

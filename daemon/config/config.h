@@ -16,6 +16,8 @@ typedef struct Config {
     bool stacks_over_tcp;
     double overhead_budget;
     unsigned connection_timeout; /* seconds */
+    char *state_directory;       /* NULL for the unit's */
+    uint64_t history_size;
 
     ProfileSpec profiles[PROFILES_MAX]; /* "default" is always the first */
     size_t n_profiles;
@@ -25,6 +27,7 @@ typedef struct Config {
 
 static inline void config_done(Config *config) {
     free(config->group_name);
+    free(config->state_directory);
     string_list_done(&config->allowed_hosts);
     for (size_t i = 0; i < config->n_profiles; i++)
         profile_spec_done(&config->profiles[i]);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "daemon/history/database.h"
 #include "daemon/stacks/sampler.h"
 #include "lib/util/buffer.h"
 #include "lib/util/clock.h"
@@ -10,6 +11,8 @@
 
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789.-_"
 #define TIMEOUT_SECONDS_MAX 86400
+/* SQLite takes paths of 512. */
+#define STATE_DIRECTORY_MAX 400
 
 static int copy_text(const SettingValue *value, char **ret, Error *error) {
     *ret = strdup(value->text);
@@ -59,6 +62,24 @@ static int store_connection_timeout(const SettingValue *value, Error *error) {
                          value->text);
     value->config->connection_timeout = (unsigned)(ns / NS_PER_SECOND);
     return 0;
+}
+
+static int store_state_directory(const SettingValue *value, Error *error) {
+    if (*value->text && (*value->text != '/' || strlen(value->text) > STATE_DIRECTORY_MAX))
+        return error_set(error, EINVAL, "bad-value",
+                         "'%.100s' must be a full path of up to %d bytes, such as /var/lib/pmusys",
+                         value->text, STATE_DIRECTORY_MAX);
+    return *value->text ? copy_text(value, &value->config->state_directory, error) : 0;
+}
+
+static int store_history_size(const SettingValue *value, Error *error) {
+    uint64_t *size = &value->config->history_size;
+
+    const int r = parse_size(value->text, size, error);
+    if (r >= 0 && *size != 0 && (*size < HISTORY_BYTES_MIN || *size > HISTORY_BYTES_MAX))
+        return error_set(error, EINVAL, "bad-value",
+                         "'%.100s' must be from 4M to 64G, or 0 to keep history in memory", value->text);
+    return r;
 }
 
 static int store_events(const SettingValue *value, Error *error) {
@@ -144,6 +165,8 @@ const Setting settings[SETTINGS_COUNT] = {
     {"StacksOverTCP", "no", SETTING_ANY_CASE, store_stacks_over_tcp},
     {"OverheadBudget", "0.5%", 0, store_overhead_budget},
     {"ConnectionTimeout", "60s", 0, store_connection_timeout},
+    {"StateDirectory", "", 0, store_state_directory},
+    {"HistorySize", "256M", 0, store_history_size},
     {"Events", "auto", PROFILE_LIST, store_events},
     {"Measure", "auto", SETTING_PROFILE | SETTING_ANY_CASE, store_measure},
     {"By", "thread,result,op", PROFILE_LIST | SETTING_ANY_CASE | SETTING_EMPTY, store_by},

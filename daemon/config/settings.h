@@ -4,7 +4,7 @@
 
 /* The keys of the configuration. */
 
-#define SETTINGS_COUNT 19
+#define SETTINGS_COUNT 21
 
 typedef enum SettingFlags {
     SETTING_PROFILE = 1 << 0,  /* of [Profile NAME], not of [Daemon] */

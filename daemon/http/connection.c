@@ -167,10 +167,18 @@ static enum MHD_Result take_body(Connection *connection, const char *data, size_
     return connection->body_bytes > BODY_BYTES_DRAINED || connection->request.body.failed ? MHD_NO : MHD_YES;
 }
 
+static enum MHD_Result reply_when_ready(Connection *connection) {
+    if (request_must_wait(&connection->request))
+        return starve(connection) == 0 ? MHD_YES : MHD_NO;
+    return send_reply(connection);
+}
+
 static enum MHD_Result serve(Connection *connection, const char *method) {
     Request *request = &connection->request;
     Client *client = connection->client;
 
+    if (request->pending)
+        return reply_when_ready(connection);
     if (connection->state != CONNECTION_CALLED &&
         (client->waiting || client->rest_until_usec > 0 || client->spent_usec >= TURN_USEC)) {
         DL_APPEND2(client->waiting, connection, prev_waiting, next_waiting);
@@ -191,7 +199,7 @@ static enum MHD_Result serve(Connection *connection, const char *method) {
     else
         routes_dispatch(request);
     client->spent_usec += now_usec() - start;
-    return send_reply(connection);
+    return reply_when_ready(connection);
 }
 
 enum MHD_Result connection_advance(Connection *connection, const char *method, const char *data,

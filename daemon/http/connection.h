@@ -8,7 +8,7 @@ typedef enum ConnectionState {
     CONNECTION_ACTIVE,
     CONNECTION_QUEUED,  /* suspended until its client's turn */
     CONNECTION_CALLED,  /* resumed for that turn */
-    CONNECTION_STARVED, /* suspended because its stream has nothing to send */
+    CONNECTION_STARVED, /* suspended because its stream or its pending reply has nothing to send */
 } ConnectionState;
 
 /* What connections share with the server that runs them. */

@@ -22,7 +22,8 @@ struct Server {
     Address configured_bound;
 };
 
-int server_new(sd_event *loop, ProfileSet *profiles, bool private, Server **ret, Error *error) {
+int server_new(sd_event *loop, ProfileSet *profiles, const History *history, bool private, Server **ret,
+               Error *error) {
     static const StringList no_hosts;
 
     CLEANUP(server_freep) Server *server = calloc(1, sizeof(Server));
@@ -31,6 +32,7 @@ int server_new(sd_event *loop, ProfileSet *profiles, bool private, Server **ret,
     server->api = (Api){
         .loop = loop,
         .profiles = profiles,
+        .history = history,
         .leases = {.loop = loop, .profiles = profiles},
         .policy = {.private = private, .group = GID_NONE, .hosts = &no_hosts},
         .started_usec = now_usec(),

@@ -1,13 +1,15 @@
 #pragma once
 
 #include "daemon/config/config.h"
+#include "daemon/history/history.h"
 #include "daemon/profile/profile-set.h"
 
 /* The API: its listening sockets, its connections, and the profiles that clients have made. */
 typedef struct Server Server;
 
 /* A private server serves its own user, as if that were root, and no other. */
-int server_new(sd_event *loop, ProfileSet *profiles, bool private, Server **ret, Error *error);
+int server_new(sd_event *loop, ProfileSet *profiles, const History *history, bool private, Server **ret,
+               Error *error);
 void server_free(Server *server);
 DEFINE_CLEANUP(Server, server_free)
 

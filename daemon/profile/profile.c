@@ -166,6 +166,8 @@ static void finish_reading(Profile *profile) {
 
 void profile_free(Profile *profile) {
     finish_reading(profile);
+    if (profile->recorder)
+        profile->end_recorder(profile->recorder);
     sampling_done(&profile->sampling);
     if (profile->stats)
         stop(profile);
@@ -175,7 +177,7 @@ void profile_free(Profile *profile) {
     free(profile->demands);
     high_water_done(&profile->high_water);
     marks_done(&profile->marks);
-    history_done(&profile->history);
+    recent_done(&profile->recent);
     totals_done(&profile->totals);
     columns_done(&profile->columns);
     scope_done(&profile->scope);
@@ -211,14 +213,17 @@ void profile_sweep_if_needed(Profile *profile) {
                       profile->spec.name, strerror(-r));
 }
 
-static int take_snapshot(Profile *profile, bool is_whole, Snapshot **ret) {
+int profile_take_snapshot(Profile *profile, SnapshotKind kind, Snapshot **ret) {
+    static const unsigned details[] = {
+        [SNAPSHOT_SUMS] = 1, [SNAPSHOT_STEP] = DETAIL_CALLER, [SNAPSHOT_MARK] = DETAILS};
     CLEANUP(snapshot_freep) Snapshot *snapshot = NULL;
 
     int r = profile_update(profile);
     if (r == 0)
-        r = snapshot_new(&profile->totals.rows, profile->stats, profile_losses(profile), is_whole, &snapshot);
+        r = snapshot_new(&profile->totals.rows, profile->stats, profile_losses(profile),
+                         kind != SNAPSHOT_SUMS, &snapshot);
     if (r == 0)
-        r = stack_snapshot_take(&profile->sampling.table, is_whole, &snapshot->stacks);
+        r = stack_snapshot_take(&profile->sampling.table, details[kind], &snapshot->stacks);
     if (r == 0)
         *ret = TAKE_PTR(snapshot);
     return r;
@@ -228,8 +233,8 @@ void profile_tick(Profile *profile) {
     const uint64_t now = monotonic_ns();
     Snapshot *snapshot;
 
-    if (take_snapshot(profile, false, &snapshot) == 0)
-        history_add(&profile->history, snapshot);
+    if (profile_take_snapshot(profile, SNAPSHOT_SUMS, &snapshot) == 0)
+        recent_add(&profile->recent, snapshot, profile->recorder ? RECENT_NS_WITH_HISTORY : RECENT_NS);
     scope_follow_cgroups(&profile->scope, profile->bit);
     profile_sweep_if_needed(profile);
     if (now > HIGH_WATER_NS)
@@ -296,7 +301,7 @@ int profile_set_mark(Profile *profile, uid_t user, const char *name, Error *erro
     if (r < 0)
         return r;
     finish_reading(profile);
-    r = take_snapshot(profile, true, &snapshot);
+    r = profile_take_snapshot(profile, SNAPSHOT_MARK, &snapshot);
     if (r == 0)
         r = breakdown_visit(&profile->breakdown, copy_row, &snapshot->rows);
     if (r < 0)

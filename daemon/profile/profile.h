@@ -10,8 +10,8 @@
 #include "daemon/profile/scope.h"
 #include "daemon/store/breakdown.h"
 #include "daemon/store/high-water.h"
-#include "daemon/store/history.h"
 #include "daemon/store/marks.h"
+#include "daemon/store/recent.h"
 #include "daemon/store/totals.h"
 #include "lib/util/job.h"
 #include "lib/util/parse.h"
@@ -41,10 +41,12 @@ typedef struct Profile {
     Breakdown breakdown;
     Demand *demands; /* by site, for Measure=auto */
     Sampling sampling;
-    History history;
+    Recent recent;
     Marks marks;
     HighWater high_water;
     struct Trace *trace;
+    struct Recorder *recorder; /* of its history, if it has any */
+    void (*end_recorder)(struct Recorder *recorder);
     Job *reader; /* of a large report. While it is paused, rows by key and marks must stay where they are */
 } Profile;
 
@@ -71,10 +73,18 @@ static inline bool profile_counts_calls(const Profile *profile) {
 int profile_read(Profile *profile, TotalsPart part);
 /* The same, with the time that running threads have spent so far. */
 int profile_update(Profile *profile);
-/* Once a second: history, cgroups and sweeps. */
+/* Once a second: a snapshot, cgroups and sweeps. */
 void profile_tick(Profile *profile);
 void profile_sweep_if_needed(Profile *profile);
 
+typedef enum SnapshotKind {
+    SNAPSHOT_SUMS,
+    SNAPSHOT_STEP, /* with histograms and stacks */
+    SNAPSHOT_MARK, /* and the stacks' callers */
+} SnapshotKind;
+
+/* It has no rows by key. */
+int profile_take_snapshot(Profile *profile, SnapshotKind kind, Snapshot **ret);
 Losses profile_losses(const Profile *profile);
 /* Gives a report what describes the profile as it is now: its name, scope, events and warnings. `shows_who`
  * is false for a reader who may not know PIDs and names, or knows other PIDs. */

@@ -12,28 +12,26 @@
 #define IRQ_REASON \
     "a timer cannot fire in an interrupt handler, so irq is inside the parts that it interrupted"
 
-typedef struct Weights {
-    double parts[ACCOUNT_PARTS];
-    double sum;
-    double samples;
-} Weights;
-
-static void weights_add(Weights *weights, AccountPart part, StackAmount amount) {
+void account_weigh(AccountWeights *weights, AccountPart part, StackAmount amount) {
     weights->parts[part] += amount.weight;
     weights->sum += amount.weight;
     weights->samples += amount.samples;
 }
 
-static bool counts(const StackEntry *entry) {
+bool account_counts(const StackEntry *entry) {
     return entry->key.source == SOURCE_TIMER && entry->key.part != PART_LOST;
 }
 
+AccountPart account_part_in_scope(AccountPart part, bool is_in_call) {
+    return part == ACCOUNT_FAULTS && is_in_call ? ACCOUNT_SYSCALLS : part;
+}
+
 static AccountPart part_in_scope(const StackKey *key) {
-    return key->part == ACCOUNT_FAULTS && key->site != NO_SITE ? ACCOUNT_SYSCALLS : key->part;
+    return account_part_in_scope(key->part, key->site != NO_SITE);
 }
 
 /* The kernel drops a sample that falls into a classic tracepoint's program. */
-static bool sees_probe(const Profile *profile) {
+bool account_sees_probe(const Profile *profile) {
     return !profile_counts_calls(profile) || !tracepoints_are_classic(profile->engine->probe);
 }
 
@@ -41,10 +39,10 @@ void account_sampled(const Profile *profile, double ret[ACCOUNT_PARTS]) {
     for (AccountPart part = 0; part < ACCOUNT_PARTS; part++)
         ret[part] = profile->sampling.frequency == 0 ? NAN : 0;
     FOR_EACH_STACK(entry, &profile->sampling.table, 0)
-        if (counts(entry))
+        if (account_counts(entry))
             ret[part_in_scope(&entry->key)] += entry->amount.weight;
     ret[ACCOUNT_IRQ] = NAN;
-    if (!sees_probe(profile))
+    if (!account_sees_probe(profile))
         ret[ACCOUNT_PROBE] = NAN;
 }
 
@@ -64,21 +62,22 @@ static void settle(ReportAccount *account) {
 
 /* The probe's time that no sample shows comes from the calibration. A context switch runs with interrupts
  * off, so its samples land on the code after it, in a call or outside. */
-static void divide(const Build *build, Weights weights, ReportAccount *account) {
+static void divide(const AccountBasis *basis, ReportAccount *account) {
+    AccountWeights weights = basis->weights;
     double *parts = account->parts;
     double unseen = 0;
 
-    if (!sees_probe(build->profile)) {
+    if (!basis->sees_probe) {
         weights.sum -= weights.parts[ACCOUNT_PROBE];
         weights.parts[ACCOUNT_PROBE] = 0;
-        unseen = weights.sum > 0 ? fmin(build->probe_ns, account->total) : account->total;
+        unseen = weights.sum > 0 ? fmin(basis->probe_ns, account->total) : account->total;
     }
     for (AccountPart part = 0; part < ACCOUNT_PARTS; part++)
         parts[part] = weights.sum > 0 ? (account->total - unseen) * weights.parts[part] / weights.sum : 0;
 
     const double scheduling = parts[ACCOUNT_SYSCALLS] + parts[ACCOUNT_OTHER];
-    if (sees_probe(build->profile) && scheduling > 0) {
-        unseen = fmin(build->switching_ns, scheduling / 2);
+    if (basis->sees_probe && scheduling > 0) {
+        unseen = fmin(basis->switching_ns, scheduling / 2);
         parts[ACCOUNT_SYSCALLS] *= 1 - unseen / scheduling;
         parts[ACCOUNT_OTHER] *= 1 - unseen / scheduling;
     }
@@ -86,28 +85,44 @@ static void divide(const Build *build, Weights weights, ReportAccount *account) 
     settle(account);
 }
 
-static const char *obstacle(const Build *build, const Weights *weights, double total) {
-    const Sampling *sampling = &build->profile->sampling;
-    const double visible = total - (sees_probe(build->profile) ? 0 : build->probe_ns);
+static const char *obstacle(const AccountBasis *basis, double total) {
+    const AccountWeights *weights = &basis->weights;
+    const double visible = total - (basis->sees_probe ? 0 : basis->probe_ns);
     const bool falls_short =
         weights->sum * (1 + 2 / sqrt(fmax(weights->samples, 1))) < COVERAGE_MIN * visible;
 
-    if (sampling->frequency == 0)
-        return "the stack sampler is off";
+    if (basis->obstacle)
+        return basis->obstacle;
     if (isnan(total))
         return "no timeslice was measured";
     if (weights->samples < ACCOUNT_SAMPLES_MIN)
         return "there are too few samples";
-    if (falls_short && sampling_skips_cpus(sampling))
-        return "much of it is on nohz_full CPUs, which only root's 'pmusys stat' samples";
-    if (falls_short && build->filters)
-        return "the older samples of these callers were dropped to make room";
-    return NULL;
+    return falls_short ? basis->shortfall : NULL;
 }
 
-/* `scale` is the time that each ns of the samples stands for. */
-static void account_for_call(Report *report, const Weights *weights, double scale, ReportRow *row) {
-    if (weights->samples < ACCOUNT_SAMPLES_MIN ||
+bool account_divide(const AccountBasis *basis, Report *report) {
+    ReportAccount *account = &report->account;
+
+    *account = (ReportAccount){.present = true,
+                               .samples = basis->weights.samples,
+                               .total = report->events[report->n_events - TIME_COUNT + TIME_CPU].scope_total};
+    account->reason = obstacle(basis, account->total);
+    for (AccountPart part = 0; part < ACCOUNT_PARTS; part++)
+        account->parts[part] = NAN;
+    if (account->reason)
+        return false;
+    divide(basis, account);
+    account->reason = IRQ_REASON;
+    return true;
+}
+
+void account_for_call(const AccountBasis *basis, const AccountWeights *weights, Report *report,
+                      ReportRow *row) {
+    const double seen = basis->weights.sum - basis->weights.parts[ACCOUNT_PROBE];
+    /* The time that each ns of the samples stands for. */
+    const double scale = (report->account.total - report->account.parts[ACCOUNT_PROBE]) / seen;
+
+    if (seen <= 0 || weights->samples < ACCOUNT_SAMPLES_MIN ||
         !(row->account = report_allocate(report, 1, sizeof(ReportAccount))))
         return;
     *row->account =
@@ -121,37 +136,34 @@ void build_account(Build *build) {
     const unsigned detail = build->filters ? DETAIL_CALLER : 0;
     const Table *table = &build->tables[SITE_SYSCALL];
     Report *report = build->report;
-    AUTO_FREE Weights *by_row = calloc(report->rows.count + 1, sizeof(Weights));
-    Weights all = {0};
+    AUTO_FREE AccountWeights *by_row = calloc(report->rows.count + 1, sizeof(AccountWeights));
+    const Sampling *sampling = &build->profile->sampling;
+    AccountBasis basis = {
+        .probe_ns = build->probe_ns,
+        .switching_ns = build->switching_ns,
+        .sees_probe = account_sees_probe(build->profile),
+        .obstacle = sampling->frequency == 0 ? "the stack sampler is off" : NULL,
+        .shortfall = sampling_skips_cpus(sampling)
+                         ? "much of it is on nohz_full CPUs, which only root's 'pmusys stat' samples"
+                     : build->filters ? "the older samples of these callers were dropped to make room"
+                                      : NULL,
+    };
 
     report->out_of_memory |= !by_row;
     if (!by_row)
         return;
     FOR_EACH_STACK(entry, &build->profile->sampling.table, detail) {
         const StackKey *key = &entry->key;
-        if (!counts(entry) || (build->filters && !filter_passes(&build->filter, &key->caller)))
+        if (!account_counts(entry) || (build->filters && !filter_passes(&build->filter, &key->caller)))
             continue;
         const StackAmount amount = time_range_stack(&build->range, entry);
-        weights_add(&all, part_in_scope(key), amount);
+        account_weigh(&basis.weights, part_in_scope(key), amount);
         if (table->keys == KEY_BIT(KEY_SYSCALL) && key->site != NO_SITE &&
             account_part_is_of_calls(key->part))
-            weights_add(&by_row[build->plans[key->site].row], key->part, amount);
+            account_weigh(&by_row[build->plans[key->site].row], key->part, amount);
     }
 
-    ReportAccount *account = &report->account;
-    *account = (ReportAccount){.present = true,
-                               .samples = all.samples,
-                               .total = report->events[report_find_event(report, "cpu-time")].scope_total};
-    account->reason = obstacle(build, &all, account->total);
-    for (AccountPart part = 0; part < ACCOUNT_PARTS; part++)
-        account->parts[part] = NAN;
-    if (account->reason)
-        return;
-    divide(build, all, account);
-    account->reason = IRQ_REASON;
-
-    const double seen = all.sum - all.parts[ACCOUNT_PROBE];
-    for (size_t i = 0; seen > 0 && i < report->rows.count; i++)
-        account_for_call(report, &by_row[i + 1], (account->total - account->parts[ACCOUNT_PROBE]) / seen,
-                         &report->rows.items[i]);
+    if (account_divide(&basis, report))
+        for (size_t i = 0; i < report->rows.count; i++)
+            account_for_call(&basis, &by_row[i + 1], report, &report->rows.items[i]);
 }

@@ -9,7 +9,7 @@
 #include "lib/report/sort.h"
 #include "lib/util/text.h"
 
-static void build_done(Build *build) {
+void build_done(Build *build) {
     time_range_done(&build->range);
     filter_done(&build->filter);
     for (SiteKind kind = 0; kind < SITE_KINDS; kind++)
@@ -36,7 +36,7 @@ static int check_keys(const Build *build, Error *error) {
     if (needed && build->range.since && !build->range.since->is_whole)
         return error_set(
             error, EINVAL, "bad-parameter",
-            "history has only the sums by syscall, so a duration goes with no other key and no filter. "
+            "a client's profile has no history, so a duration goes with no other key and no filter. "
             "Set a mark with 'pmusys mark', and ask since that");
     return 0;
 }
@@ -90,7 +90,7 @@ static void plan_tables(Build *build) {
     build->threads = empty;
     build->threads.keys = KEY_BIT(KEY_THREAD);
     build->tables[SITE_SYSCALL].keys = key_list_mask(&build->report->by);
-    /* A kernel region is split by syscall only on request, and not where there is only history. */
+    /* A kernel region is split by syscall only on request, and not over a duration. */
     if (!build->range.since || build->range.since->is_whole)
         build->tables[SITE_REGION].keys =
             key_list_mask(&build->query->by) & (keys_with(KEY_IS_CALLER) | KEY_BIT(KEY_SYSCALL));
@@ -170,8 +170,7 @@ static int name_regions(Build *build) {
     return 0;
 }
 
-/* All that can refuse a query. */
-static int begin(Build *build, Profile *profile, const ReportQuery *query, Report *report, Error *error) {
+int build_begin(Build *build, Profile *profile, const ReportQuery *query, Report *report, Error *error) {
     *build = (Build){.profile = profile, .query = query, .report = report, .filters = filter_keys(query)};
 
     int r = report ? time_range_init(&build->range, profile, query, error) : error_no_memory(error);
@@ -193,11 +192,15 @@ static int begin(Build *build, Profile *profile, const ReportQuery *query, Repor
     return r < 0 ? r : report_sort(report, query->sort, error);
 }
 
-int report_check(Profile *profile, const ReportQuery *query, Error *error) {
+int report_check(Profile *profile, const ReportQuery *query, bool ret_chosen[REPORT_EVENTS_MAX],
+                 Error *error) {
     CLEANUP(report_freep) Report *report = report_new();
     CLEANUP(build_done) Build build;
 
-    return begin(&build, profile, query, report, error);
+    const int r = build_begin(&build, profile, query, report, error);
+    if (ret_chosen)
+        memcpy(ret_chosen, build.chosen, sizeof(build.chosen));
+    return r;
 }
 
 size_t report_rows_to_add(const Profile *profile, const ReportQuery *query) {
@@ -212,7 +215,7 @@ int report_build(Profile *profile, const ReportQuery *query, Report **ret, Error
     CLEANUP(report_freep) Report *report = report_new();
     CLEANUP(build_done) Build build;
 
-    int r = begin(&build, profile, query, report, error);
+    int r = build_begin(&build, profile, query, report, error);
     if (r == 0)
         r = build_by_site(&build) < 0 ? error_no_memory(error) : build_by_key(&build, error);
     if (r < 0)

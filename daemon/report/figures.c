@@ -283,10 +283,20 @@ static void make_totals(const Build *build) {
     }
 }
 
-void build_figures(Build *build) {
+void build_scope_totals(const Build *build) {
     Report *report = build->report;
     const TableRow scope = sum_table(&build->tables[SITE_TIMESLICE], &(Row){0});
     ReportRow scope_row;
+
+    report->has_scope_totals = true;
+    report->scope_totals_estimated = scope.estimated || !profile_counts_calls(build->profile);
+    if (make_row(build, SITE_TIMESLICE, &scope, &scope_row))
+        for (size_t event = 0; event < report->n_events; event++)
+            report->events[event].scope_total = scope_row.values[event].total;
+}
+
+void build_figures(Build *build) {
+    Report *report = build->report;
 
     report->rows = make_rows(build, SITE_SYSCALL, &build->tables[SITE_SYSCALL], true);
     report->regions =
@@ -296,9 +306,6 @@ void build_figures(Build *build) {
     if (build->query->as_series)
         high_water_prune(&build->profile->high_water, ROW_SERIES, build->range.to.monotonic_ns);
 
-    report->has_totals = report->has_scope_totals = true;
-    report->scope_totals_estimated = scope.estimated || !profile_counts_calls(build->profile);
-    if (make_row(build, SITE_TIMESLICE, &scope, &scope_row))
-        for (size_t event = 0; event < report->n_events; event++)
-            report->events[event].scope_total = scope_row.values[event].total;
+    report->has_totals = true;
+    build_scope_totals(build);
 }

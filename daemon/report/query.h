@@ -7,8 +7,10 @@ typedef struct ReportQuery {
     Viewer viewer;
     const SyscallSet *syscalls;
     KeyList by;
-    const char *since;  /* a mark or a duration */
-    const char *until;  /* a mark */
+    const char *since; /* a mark or a duration; in a Question, also a time */
+    const char *until;
+    const Snapshot *from; /* these two stand in for those if `to` is set */
+    const Snapshot *to;
     const char *events; /* a list of the profile's event names */
     const char *sort;
     const char *stack_event; /* NULL is the timer, or the event that a client gave its profile */

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "daemon/report/losses.h"
+#include "daemon/report/remarks.h"
 #include "daemon/report/steps.h"
 
 /* Less than this, and an event that is counting now is still called partial. */
@@ -68,10 +69,6 @@ static void remark_on_losses(const Build *build, Report *report) {
     const ReportLost *lost = &report->lost;
     const bool by_key = build->filters || build->tables[SITE_SYSCALL].keys != KEY_BIT(KEY_SYSCALL);
 
-    if (lost->probe_misses > 0)
-        report_add_text(report, &report->warnings,
-                        "The kernel skipped the probe %.0f time%s, in any process, so counts may be short.",
-                        lost->probe_misses, lost->probe_misses == 1 ? "" : "s");
     if (lost->table_full > 0 && by_key)
         report_add_text(report, &report->warnings,
                         "%.0f measured call%s found no room among %" PRIu32
@@ -83,6 +80,22 @@ static void remark_on_losses(const Build *build, Report *report) {
         report_add_text(
             report, &report->notes,
             "Rows of threads that exited some time ago have lost keys, and the filter may leave them out.");
+}
+
+void remark_on_measuring(Report *report) {
+    const double misses = report->lost.probe_misses;
+
+    if (misses > 0)
+        report_add_text(report, &report->warnings,
+                        "The kernel skipped the probe %.0f time%s, in any process, so counts may be short.",
+                        misses, misses == 1 ? "" : "s");
+    report_add_text(
+        report, &report->notes, "%s",
+        report_counts_calls(report)
+            ? "A syscall is measured from sys_enter to sys_exit. That includes interrupts, and leaves out "
+              "seccomp filters, the kernel's entry and exit code, and page faults that the call causes later."
+            : "With Measure=none no call is seen, so counts and means are null. CPU time comes "
+              "from stack samples. A syscall's leaves out the kernel's entry and exit code.");
 }
 
 void build_remarks(Build *build) {
@@ -97,18 +110,9 @@ void build_remarks(Build *build) {
     remark_on_losses(build, report);
     if (wanted > 0 && fabs(report->seconds - wanted) > MAX(wanted * RANGE_TOLERANCE, 1))
         report_add_text(report, &report->warnings,
-                        "History goes back a day, so this report covers %.0f s, not %.0f s.", report->seconds,
-                        wanted);
-    if (!profile_counts_calls(build->profile)) {
-        report_add_text(report, &report->notes,
-                        "With Measure=none no call is seen, so counts and means are null. CPU time comes "
-                        "from stack samples. A syscall's leaves out the kernel's entry and exit code.");
-        return;
-    }
-    report_add_text(
-        report, &report->notes,
-        "A syscall is measured from sys_enter to sys_exit. That includes interrupts, and leaves out "
-        "seccomp filters, the kernel's entry and exit code, and page faults that the call causes later.");
+                        "A client's profile remembers a day, so this report covers %.0f s, not %.0f s.",
+                        report->seconds, wanted);
+    remark_on_measuring(report);
     for (const ReportRow *row = report->regions.items; row < report->regions.items + report->regions.count;
          row++)
         if (row->measured > 0 && !(row->values[report_find_event(report, "cpu-time")].coverage >= 1)) {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "daemon/bpf/sites.h"
+#include "daemon/report/remarks.h"
 #include "daemon/report/steps.h"
 
 /* A syscall, or outside syscalls a part of the account. */
@@ -27,8 +28,9 @@ int build_choose_stacks(Build *build, Error *error) {
                          spec->configured ? "Set StackSampler=yes, or use 'pmusys stat -g'"
                                           : "Give it a frequency");
     if (build->range.since && !build->range.since->is_whole)
-        return error_set(error, EINVAL, "bad-parameter",
-                         "history has no stacks. Set a mark with 'pmusys mark', and ask since that");
+        return error_set(
+            error, EINVAL, "bad-parameter",
+            "a client's profile has no history of stacks. Set a mark with 'pmusys mark', and ask since that");
     if (asked && !stack_event_is_timer(asked) && !(own && strcasecmp(asked, own) == 0))
         return error_set(error, EINVAL, "unknown-event",
                          "profile '%s' has stacks by " TIMER_EVENT_NAME
@@ -61,19 +63,27 @@ static Root *root_of(const Build *build, const StackKey *key, Root roots[ROOTS])
     return root;
 }
 
+static const char *const waker_names[] = {
+    [WAKER_HIDDEN] = "(another user)", [WAKER_IRQ] = "(irq)", [WAKER_SOFTIRQ] = "(softirq)"};
+
+static bool is_waker_name(const char *text) {
+    for (size_t i = 0; i < ARRAY_SIZE(waker_names); i++)
+        if (waker_names[i] && strcmp(text, waker_names[i]) == 0)
+            return true;
+    return false;
+}
+
+const char *waker_in_public(const char *waker) {
+    return is_waker_name(waker) ? waker : "(a process)";
+}
+
 static const char *waker_of(const Build *build, const StackKey *key) {
-    static const char *const names[] = {
-        [WAKER_HIDDEN] = "(another user)", [WAKER_IRQ] = "(irq)", [WAKER_SOFTIRQ] = "(softirq)"};
+    char name[2 * COMM_SIZE];
 
     if (key->waker != WAKER_COMMAND)
-        return names[key->waker];
-    for (size_t i = 0; i < ARRAY_SIZE(names) && !build->query->viewer.anonymous; i++)
-        if (names[i] && strcmp(key->waker_comm, names[i]) == 0) {
-            char name[2 * COMM_SIZE];
-            snprintf(name, sizeof(name), "command %s", names[i]);
-            return report_keep(build->report, name);
-        }
-    return build->query->viewer.anonymous ? "(a process)" : report_keep(build->report, key->waker_comm);
+        return waker_names[key->waker];
+    snprintf(name, sizeof(name), "%s%s", is_waker_name(key->waker_comm) ? "command " : "", key->waker_comm);
+    return report_keep(build->report, build->query->viewer.anonymous ? waker_in_public(name) : name);
 }
 
 static void add_stack(const Build *build, const Root *root, const StackKey *key, StackAmount amount) {

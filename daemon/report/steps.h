@@ -34,12 +34,17 @@ typedef struct Build {
     double switching_ns;      /* its share at context switches */
 } Build;
 
+/* All that can refuse a query. After a failure it still needs build_done(). */
+int build_begin(Build *build, Profile *profile, const ReportQuery *query, Report *report, Error *error);
+void build_done(Build *build);
+
 /* by-site.c and by-key.c fill the tables. */
 int build_by_site(Build *build);
 int build_by_key(Build *build, Error *error);
 
 /* figures.c turns the tables into the report's rows, totals and scope totals. */
 void build_figures(Build *build);
+void build_scope_totals(const Build *build);
 
 /* net.c takes the probe's cost out of the scope totals. */
 int build_net(Build *build, Error *error);

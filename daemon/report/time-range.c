@@ -2,23 +2,38 @@
 
 #include "lib/util/parse.h"
 
+/* One from before the profile's start is for history to answer. */
+static int find_mark(const Profile *profile, uid_t user, const char *name, const Snapshot **ret,
+                     Error *error) {
+    const Mark *mark = NULL;
+
+    const int r = marks_find(&profile->marks, user, name, &mark, error);
+    *ret = r == 0 ? mark->snapshot : NULL;
+    return r == 0 && !*ret ? error_set(error, ENOENT, "no-such-mark", "the mark '%s' has just gone", name)
+                           : r;
+}
+
 static int find_since(TimeRange *range, const ReportQuery *query, Error *error) {
     const Profile *profile = range->profile;
 
     if (parse_duration(query->since, &range->wanted_ns, NULL) < 0)
-        return marks_find(&profile->marks, query->viewer.uid, query->since, &range->since, error);
+        return find_mark(profile, query->viewer.uid, query->since, &range->since, error);
     const uint64_t age = range->to.monotonic_ns - profile->start.monotonic_ns;
     range->wanted_ns = MIN(range->wanted_ns, age);
-    range->since = history_find(&profile->history, range->to.monotonic_ns - range->wanted_ns,
-                                profile->start.monotonic_ns);
+    range->since = range->wanted_ns == age
+                       ? NULL
+                       : recent_find(&profile->recent, range->to.monotonic_ns - range->wanted_ns,
+                                     profile->start.monotonic_ns);
     return 0;
 }
 
 int time_range_init(TimeRange *range, Profile *profile, const ReportQuery *query, Error *error) {
-    *range = (TimeRange){.profile = profile, .sites.columns = profile->columns.count};
+    *range = (TimeRange){.profile = profile,
+                         .since = query->from,
+                         .until = query->to,
+                         .sites.columns = profile->columns.count};
 
-    int r =
-        query->until ? marks_find(&profile->marks, query->viewer.uid, query->until, &range->until, error) : 0;
+    int r = query->until ? find_mark(profile, query->viewer.uid, query->until, &range->until, error) : 0;
     if (r < 0)
         return r;
     if (!range->until && profile_update(profile) < 0)
@@ -61,6 +76,8 @@ bool time_range_histogram(const TimeRange *range, unsigned site, unsigned column
 }
 
 StackAmount time_range_stack(const TimeRange *range, const StackEntry *entry) {
+    if (range->since && entry->used <= range->since->stacks.clock)
+        return (StackAmount){0};
     const StackAmount to = range->until ? stack_snapshot_find(&range->until->stacks, entry) : entry->amount;
     const StackAmount from =
         range->since ? stack_snapshot_find(&range->since->stacks, entry) : (StackAmount){0};

@@ -21,6 +21,7 @@ void breakdown_done(Breakdown *breakdown) {
     if (breakdown->table)
         row_table_free(breakdown->table);
     row_set_done(&breakdown->rows);
+    row_set_done(&breakdown->callers);
 }
 
 void breakdown_row_from_table(const Breakdown *breakdown, const RowKey *key, const RowSums *row, Row *ret) {

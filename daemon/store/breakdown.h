@@ -19,6 +19,7 @@ typedef struct Breakdown {
     RowSet rows;       /* the daemon's */
     RowTable *table;
 
+    RowSet callers; /* the rows by fold_caller_key(), as far as history has them */
     uint64_t taken; /* rows that were moved out of the table */
     uint64_t sweep_at;
     /* As of the last sweep. */

@@ -10,6 +10,7 @@ typedef struct Folding {
     RowSet *rows;
     RowSet *const *copies;
     size_t n_copies;
+    RowSet *callers;
 } Folding;
 
 FoldStage fold_stage(const RowKey *key) {
@@ -42,6 +43,27 @@ static RowKey folded_key(const RowKey *key) {
     return folded;
 }
 
+RowKey fold_caller_key(const RowKey *key) {
+    RowKey caller = {
+        .site = key->site, .cgroup = key->cgroup, .result = key->result, .flags = key->flags & ROW_OTHER};
+
+    memcpy(caller.comm, key->comm, COMM_SIZE);
+    return caller;
+}
+
+/* All of the row moves, so what it has gained since the last step still shows under its old key. */
+static int move_caller(RowSet *callers, const Row *row, const RowKey *folded) {
+    const RowKey from = fold_caller_key(&row->key);
+    const RowKey to = fold_caller_key(folded);
+
+    if (!callers || memcmp(&from, &to, sizeof(RowKey)) == 0)
+        return 0;
+    if (!row_set_ensure(callers, &from) || !row_set_add(callers, &to, row, SCALE_PLUS))
+        return -ENOMEM;
+    row_set_add(callers, &from, row, SCALE_MINUS);
+    return 0;
+}
+
 static int fold_row(const Folding *folding, Row *row, uint64_t tag) {
     const RowKey key = folded_key(&row->key);
 
@@ -50,7 +72,7 @@ static int fold_row(const Folding *folding, Row *row, uint64_t tag) {
     for (size_t i = 0; target && i < folding->n_copies; i++)
         if (row_set_find(folding->copies[i], &row->key) && !row_set_ensure(folding->copies[i], &key))
             target = NULL;
-    if (!target)
+    if (!target || move_caller(folding->callers, row, &key) < 0)
         return -ENOMEM;
 
     for (size_t i = 0; i < folding->n_copies; i++) {
@@ -99,8 +121,9 @@ static int fold_excess(const Folding *folding, unsigned stages, size_t limit) {
     return r;
 }
 
-int rows_fold(RowSet *rows, RowSet *const *copies, size_t n_copies, const FoldLimits *limits) {
-    const Folding folding = {rows, copies, n_copies};
+int rows_fold(RowSet *rows, RowSet *const *copies, size_t n_copies, RowSet *callers,
+              const FoldLimits *limits) {
+    const Folding folding = {rows, copies, n_copies, callers};
     int r = 0;
 
     FOR_EACH_ROW(row, rows)

@@ -26,6 +26,10 @@ typedef struct FoldLimits {
     uint64_t now_ns;
 } FoldLimits;
 
-/* `copies` hold the rows as they were earlier. They are folded alike, so that they can still be subtracted.
- */
-int rows_fold(RowSet *rows, RowSet *const *copies, size_t n_copies, const FoldLimits *limits);
+/* All that history keeps of a key. */
+RowKey fold_caller_key(const RowKey *key);
+
+/* `copies` hold the rows as they were earlier, and `callers`, unless it is NULL, their sums by that key. They
+ * are folded alike, so that they can still be subtracted. */
+int rows_fold(RowSet *rows, RowSet *const *copies, size_t n_copies, RowSet *callers,
+              const FoldLimits *limits);

@@ -3,15 +3,17 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "lib/util/clock.h"
 #include "lib/util/nearest.h"
 #include "lib/util/parse.h"
+#include "lib/util/text.h"
 
 /* So that other users cannot leave root without any. */
 #define MARKS_KEPT_FOR_ROOT 16
 
 void marks_done(Marks *marks) {
     while (marks->count > 0)
-        snapshot_free(marks->items[--marks->count].snapshot);
+        snapshot_freep(&marks->items[--marks->count].snapshot);
 }
 
 /* `count` when there is none. */
@@ -49,7 +51,7 @@ int marks_check(const Marks *marks, uid_t user, const char *name, Error *error) 
     for (size_t i = 0; i < marks->count; i++)
         if (marks->items[i].user == user) {
             own++;
-            rows += row_set_count(&marks->items[i].snapshot->rows);
+            rows += marks->items[i].snapshot ? row_set_count(&marks->items[i].snapshot->rows) : 0;
         }
 
     if (user != 0 && own >= MARKS_MAX_PER_USER)
@@ -67,16 +69,27 @@ int marks_check(const Marks *marks, uid_t user, const char *name, Error *error) 
     return 0;
 }
 
-void marks_set(Marks *marks, uid_t user, const char *name, Snapshot *snapshot) {
+Mark *marks_set(Marks *marks, uid_t user, const char *name, Snapshot *snapshot) {
     const size_t index = index_of(marks, user, name);
     Mark *mark = &marks->items[index];
 
     if (index < marks->count)
-        snapshot_free(mark->snapshot);
+        snapshot_freep(&mark->snapshot);
     else
         marks->count++;
     *mark = (Mark){.user = user, .snapshot = snapshot};
+    mark->time_ms = snapshot ? (int64_t)(snapshot->taken.realtime_ns / NS_PER_MS) : 0;
     snprintf(mark->name, sizeof(mark->name), "%s", name);
+    return mark;
+}
+
+void marks_restore(Marks *marks, uid_t user, const char *name, int64_t time_ms) {
+    if (index_of(marks, user, name) == marks->count && marks_check(marks, user, name, NULL) == 0)
+        marks_set(marks, user, name, NULL)->time_ms = time_ms;
+}
+
+bool mark_is_stored(const char *name) {
+    return !text_after_prefix(name, "interval.");
 }
 
 static int no_such_mark(const Marks *marks, uid_t user, uid_t other_user, const char *name, Error *error) {
@@ -94,17 +107,22 @@ int marks_delete(Marks *marks, uid_t user, const char *name, Error *error) {
     if (index == marks->count)
         return no_such_mark(marks, user, user, name, error);
 
-    snapshot_free(marks->items[index].snapshot);
+    snapshot_freep(&marks->items[index].snapshot);
     marks->items[index] = marks->items[--marks->count];
     return 0;
 }
 
-int marks_find(const Marks *marks, uid_t user, const char *name, const Snapshot **ret, Error *error) {
+Mark *marks_own(Marks *marks, uid_t user, const char *name) {
+    const size_t index = index_of(marks, user, name);
+    return index < marks->count ? &marks->items[index] : NULL;
+}
+
+int marks_find(const Marks *marks, uid_t user, const char *name, const Mark **ret, Error *error) {
     size_t index = index_of(marks, user, name);
     if (index == marks->count)
         index = index_of(marks, 0, name);
     if (index == marks->count)
         return no_such_mark(marks, user, 0, name, error);
-    *ret = marks->items[index].snapshot;
+    *ret = &marks->items[index];
     return 0;
 }

@@ -12,7 +12,8 @@
 typedef struct Mark {
     char name[MARK_NAME_MAX + 1];
     uid_t user;
-    Snapshot *snapshot;
+    int64_t time_ms;
+    Snapshot *snapshot; /* NULL if it is from before the profile's start, and only a time in history */
 } Mark;
 
 /* Zero is none. */
@@ -25,7 +26,13 @@ void marks_done(Marks *marks);
 /* Whether the user may set a mark of that name. */
 int marks_check(const Marks *marks, uid_t user, const char *name, Error *error);
 /* Takes the snapshot over. marks_check() has passed. */
-void marks_set(Marks *marks, uid_t user, const char *name, Snapshot *snapshot);
+Mark *marks_set(Marks *marks, uid_t user, const char *name, Snapshot *snapshot);
+/* Adds one from history, unless it has been set anew or there is no room. */
+void marks_restore(Marks *marks, uid_t user, const char *name, int64_t time_ms);
+/* Those of `query -I` move all the time, and are of no use after a restart. */
+bool mark_is_stored(const char *name);
 int marks_delete(Marks *marks, uid_t user, const char *name, Error *error);
+/* NULL if the user has none of that name. */
+Mark *marks_own(Marks *marks, uid_t user, const char *name);
 /* The user's mark of that name, or else root's. */
-int marks_find(const Marks *marks, uid_t user, const char *name, const Snapshot **ret, Error *error);
+int marks_find(const Marks *marks, uid_t user, const char *name, const Mark **ret, Error *error);

@@ -5,7 +5,7 @@ store_sources = files(
   'cgroups.c',
   'fold.c',
   'high-water.c',
-  'history.c',
+  'recent.c',
   'marks.c',
   'row.c',
   'snapshot.c',

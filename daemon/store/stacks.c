@@ -95,8 +95,7 @@ static int compare_serials(const void *a, const void *b) {
     return ORDER(((const StackMemory *)a)->serial, ((const StackMemory *)b)->serial);
 }
 
-int stack_snapshot_take(const StackTable *table, bool is_whole, StackSnapshot *ret) {
-    const unsigned details = is_whole ? DETAILS : 1;
+int stack_snapshot_take(const StackTable *table, unsigned details, StackSnapshot *ret) {
     size_t count = 1;
 
     for (unsigned detail = 0; detail < details; detail++)

@@ -78,7 +78,7 @@ typedef struct StackSnapshot {
     uint64_t clock;
 } StackSnapshot;
 
-/* Without `is_whole`, only of the entries that have no detail. */
-int stack_snapshot_take(const StackTable *table, bool is_whole, StackSnapshot *ret);
+/* Of the entries whose detail is below `details`. */
+int stack_snapshot_take(const StackTable *table, unsigned details, StackSnapshot *ret);
 void stack_snapshot_done(StackSnapshot *snapshot);
 StackAmount stack_snapshot_find(const StackSnapshot *snapshot, const StackEntry *entry);

@@ -118,6 +118,7 @@ static int fold_old(const Sweep *sweep, const Marks *marks) {
     const uint64_t now = sweep->now_ns;
     const uint32_t most = breakdown->max_rows;
     RowSet *copies[MARKS_MAX];
+    size_t n_copies = 0;
 
     FOR_EACH_ROW(row, &breakdown->rows) {
         const RowKey process = process_key(&row->key);
@@ -137,8 +138,10 @@ static int fold_old(const Sweep *sweep, const Marks *marks) {
         .now_ns = now,
     };
     for (size_t i = 0; i < marks->count; i++)
-        copies[i] = &marks->items[i].snapshot->rows;
-    return rows_fold(&breakdown->rows, copies, marks->count, &limits);
+        if (marks->items[i].snapshot)
+            copies[n_copies++] = &marks->items[i].snapshot->rows;
+    return rows_fold(&breakdown->rows, copies, n_copies,
+                     breakdown->callers.columns > 0 ? &breakdown->callers : NULL, &limits);
 }
 
 int sweep_if_needed(Breakdown *breakdown, const Marks *marks) {

@@ -86,6 +86,7 @@ const Member row_members[] = {
     FIELD(ReportRow, switches, MEMBER_NUMBER, MEMBER_OF_CALLS | MEMBER_OF_WORK),
     FIELD(ReportRow, bytes, MEMBER_NUMBER, MEMBER_OF_CALLS | MEMBER_OF_BYTES | MEMBER_OF_WORK),
     FIELD(ReportRow, estimated, MEMBER_FLAG),
+    FIELD(ReportRow, peak, MEMBER_TEXT, MEMBER_OPTIONAL),
     FIELD(ReportRow, run_errors, MEMBER_RUNS, MEMBER_OF_CALLS | MEMBER_OPTIONAL | MEMBER_OF_WORK),
     {0},
 };
@@ -149,5 +150,43 @@ const Member stack_members[] = {
     FIELD(ReportStack, waker, MEMBER_TEXT, MEMBER_OPTIONAL),
     FIELD(ReportStack, weight, MEMBER_COUNT, MEMBER_REQUIRED),
     FIELD(ReportStack, samples, MEMBER_COUNT),
+    {0},
+};
+
+const Member history_members[] = {
+    FIELD(ReportHistory, end, MEMBER_TEXT),
+    {0},
+};
+
+const Member gap_members[] = {
+    FIELD(ReportGap, start, MEMBER_TEXT, MEMBER_REQUIRED),
+    FIELD(ReportGap, seconds, MEMBER_REAL),
+    {0},
+};
+
+const Member change_members[] = {
+    FIELD(ReportChange, time, MEMBER_TEXT, MEMBER_REQUIRED),
+    FIELD(ReportChange, what, MEMBER_TEXT, MEMBER_REQUIRED),
+    FIELD(ReportChange, kernel, MEMBER_TEXT, MEMBER_REQUIRED),
+    {0},
+};
+
+const Member versus_members[] = {
+    FIELD(ReportVersus, kind, MEMBER_TEXT, MEMBER_REQUIRED),
+    FIELD(ReportVersus, event, MEMBER_TEXT),
+    FIELD(ReportVersus, start, MEMBER_TEXT),
+    FIELD(ReportVersus, end, MEMBER_TEXT),
+    FIELD(ReportVersus, seconds, MEMBER_REAL),
+    FIELD(ReportVersus, kernel, MEMBER_TEXT),
+    {0},
+};
+
+const Member row_versus_members[] = {
+    FIELD(RowVersus, calls, MEMBER_NUMBER),
+    FIELD(RowVersus, mean, MEMBER_REAL),
+    FIELD(RowVersus, total, MEMBER_NUMBER),
+    FIELD(RowVersus, change, MEMBER_NUMBER),
+    FIELD(RowVersus, change_by_cost, MEMBER_NUMBER),
+    FIELD(RowVersus, cause, MEMBER_TEXT),
     {0},
 };

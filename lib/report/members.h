@@ -47,3 +47,5 @@ extern const Member head_members[], tail_members[], window_members[], scope_memb
 extern const Member host_members[], event_members[], attr_members[], net_members[], row_members[];
 extern const Member value_members[], bucket_members[], lost_members[], loss_members[];
 extern const Member account_members[], stacks_members[], stack_members[];
+extern const Member history_members[], gap_members[], change_members[], versus_members[],
+    row_versus_members[];

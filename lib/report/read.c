@@ -209,6 +209,24 @@ static void read_stacks(Reader *reader, const json_object *root) {
         stacks_normalize(reader->report);
 }
 
+static void read_history(Reader *reader, const json_object *root) {
+    ReportHistory *history = &reader->report->history;
+    const json_object *object = read_object(reader, root, "history", history_members, history);
+    const json_object *gaps = member(reader, object, "gaps", json_type_array);
+    const json_object *changes = member(reader, object, "changes", json_type_array);
+
+    history->present = object != NULL;
+    history->gaps = report_allocate(reader->report, json_length(gaps), sizeof(ReportGap));
+    for (; history->gaps && history->n_gaps < json_length(gaps); history->n_gaps++)
+        read_members(reader, item(reader, gaps, history->n_gaps, "gaps", json_type_object), gap_members,
+                     &history->gaps[history->n_gaps]);
+    history->changes = report_allocate(reader->report, json_length(changes), sizeof(ReportChange));
+    for (; history->changes && history->n_changes < json_length(changes); history->n_changes++)
+        read_members(reader, item(reader, changes, history->n_changes, "changes", json_type_object),
+                     change_members, &history->changes[history->n_changes]);
+    read_object(reader, root, "versus", versus_members, &reader->report->versus);
+}
+
 static void read_row(Reader *reader, const json_object *object, ReportRow *row) {
     Report *report = reader->report;
     if (!report_init_row(report, row))
@@ -235,6 +253,8 @@ static void read_row(Reader *reader, const json_object *object, ReportRow *row) 
     require(reader, object, "values");
     if (json_member(object, "account") && (row->account = report_allocate(report, 1, sizeof(ReportAccount))))
         read_account(reader, object, row->account);
+    if (json_member(object, "versus") && (row->versus = report_allocate(report, 1, sizeof(RowVersus))))
+        read_object(reader, object, "versus", row_versus_members, row->versus);
     if (ratios)
         read_ratios(reader, ratios, row);
     if (errnos)
@@ -342,6 +362,7 @@ static void read_report(Reader *reader, const json_object *root) {
     read_row(reader, member(reader, root, "totals", json_type_object), &report->totals);
     read_account(reader, root, &report->account);
     read_stacks(reader, root);
+    read_history(reader, root);
     report->has_totals = json_member(root, "totals");
     report->has_scope_totals = json_member(root, "scope_totals");
     report->has_scope_net = json_member(root, "scope_net");

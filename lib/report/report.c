@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "lib/events/machine.h"
+#include "lib/util/clock.h"
 
 #define BLOCK_BYTES ((size_t)64 << 10)
 
@@ -58,6 +59,11 @@ const char *report_keep(Report *report, const char *text) {
     return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
 }
 
+const char *report_keep_time(Report *report, int64_t ms) {
+    IsoTime time;
+    return report_keep(report, iso_time((uint64_t)ms * NS_PER_MS, &time));
+}
+
 void report_add_text(Report *report, TextList *list, const char *format, ...) {
     AUTO_FREE char *text = NULL;
     va_list arguments;
@@ -98,6 +104,11 @@ void row_forget_counts(ReportRow *row) {
     row->measured = row->in_flight = row->lost = row->switches = row->bytes = NAN;
     row->has_errnos = false;
     row->estimated = true;
+}
+
+const RowVersus *row_versus(const ReportRow *row) {
+    static const RowVersus unknown = {NAN, NAN, NAN, NAN, NAN, NULL};
+    return row->versus ? row->versus : &unknown;
 }
 
 void report_keep_events(Report *report, const bool kept[REPORT_EVENTS_MAX]) {

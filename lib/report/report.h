@@ -122,6 +122,16 @@ static inline bool account_part_is_of_calls(AccountPart part) {
     return part >= ACCOUNT_SYSCALLS && part <= ACCOUNT_IRQ;
 }
 
+/* A row in the earlier of two windows, scaled to the length of the later, for one event. */
+typedef struct RowVersus {
+    double calls;
+    double mean;
+    double total;
+    double change;         /* of the total */
+    double change_by_cost; /* the part of that which comes from the mean */
+    const char *cause;     /* "calls", "cost", "new" or "gone" */
+} RowVersus;
+
 typedef struct ReportRow {
     KeyMask has_keys; /* those that it has a member for, which may be null */
     bool exited;      /* folded from threads that are gone */
@@ -146,7 +156,9 @@ typedef struct ReportRow {
     ReportErrno *errnos; /* the commonest first */
     size_t n_errnos;
     ReportAccount *account; /* only by syscall alone, and with enough samples */
-    ReportValue *values;    /* one for each of the report's events, in their order */
+    const char *peak;       /* only from history: when it took the most CPU time */
+    RowVersus *versus;
+    ReportValue *values; /* one for each of the report's events, in their order */
 } ReportRow;
 
 typedef struct RowList {
@@ -203,6 +215,37 @@ typedef struct ReportLost {
     size_t n_causes;
 } ReportLost;
 
+typedef struct ReportGap {
+    const char *start;
+    double seconds;
+} ReportGap;
+
+typedef struct ReportChange {
+    const char *time;
+    const char *what; /* "restart", "reboot" or "kernel" */
+    const char *kernel;
+} ReportChange;
+
+/* Of a report that comes from history. */
+typedef struct ReportHistory {
+    bool present;
+    const char *end;
+    ReportGap *gaps;
+    size_t n_gaps;
+    ReportChange *changes;
+    size_t n_changes;
+} ReportHistory;
+
+/* The earlier window of a comparison. */
+typedef struct ReportVersus {
+    const char *kind; /* "previous" or "boot"; NULL when there is none */
+    const char *event;
+    const char *start;
+    const char *end;
+    double seconds;
+    const char *kernel;
+} ReportVersus;
+
 typedef struct Report {
     const char *profile;
     const char *instance;
@@ -233,6 +276,8 @@ typedef struct Report {
     bool scope_totals_estimated;
     ReportAccount account;
     ReportStacks stacks;
+    ReportHistory history;
+    ReportVersus versus;
     ReportLost lost;
     TextList warnings;
     TextList notes;
@@ -250,6 +295,7 @@ DEFINE_CLEANUP(Report, report_free)
  * whoever fills a report checks once, at the end. */
 void *report_allocate(Report *report, size_t count, size_t size);
 const char *report_keep(Report *report, const char *text);
+const char *report_keep_time(Report *report, int64_t ms);
 PRINTF_LIKE(3, 4) void report_add_text(Report *report, TextList *list, const char *format, ...);
 /* Gives a row no keys, and a value that is not present for each event. False when out of memory. */
 bool report_init_row(Report *report, ReportRow *row);
@@ -272,6 +318,8 @@ double report_lost_sum(const ReportLost *lost);
 /* False for Measure=none. */
 bool report_counts_calls(const Report *report);
 void row_forget_counts(ReportRow *row);
+/* All null if the row has none. */
+const RowVersus *row_versus(const ReportRow *row);
 
 static inline size_t report_runs(const Report *report) {
     return report->runs > 1 ? (size_t)MIN(report->runs, 1e6) : 1;

@@ -83,13 +83,31 @@ void report_write_texts(const char *key, const TextList *list, JsonWriter *write
     jw_array_end(writer);
 }
 
-void report_write_subject(const Report *report, JsonWriter *writer) {
-    write_object(writer, "scope", report, scope_members);
+void report_write_by(const Report *report, JsonWriter *writer) {
     jw_array_begin(writer, "by");
     for (size_t i = 0; i < report->by.count; i++)
         jw_string(writer, NULL, key_name(report->by.items[i]));
     jw_array_end(writer);
+}
+
+void report_write_subject(const Report *report, JsonWriter *writer) {
+    write_object(writer, "scope", report, scope_members);
+    report_write_by(report, writer);
     report_write_events(report, writer);
+}
+
+void report_write_history(const ReportHistory *history, JsonWriter *writer) {
+    jw_object_begin(writer, "history");
+    write_members(writer, history, history_members, 0);
+    jw_array_begin(writer, "gaps");
+    for (size_t i = 0; i < history->n_gaps; i++)
+        write_object(writer, NULL, &history->gaps[i], gap_members);
+    jw_array_end(writer);
+    jw_array_begin(writer, "changes");
+    for (size_t i = 0; i < history->n_changes; i++)
+        write_object(writer, NULL, &history->changes[i], change_members);
+    jw_array_end(writer);
+    jw_object_end(writer);
 }
 
 void report_write_keys(const ReportRow *row, JsonWriter *writer) {
@@ -177,6 +195,8 @@ static void write_row(JsonWriter *writer, const char *key, const Report *report,
         write_errnos_and_ratios(writer, report, row);
     if (row->account)
         write_account(writer, row->account, true);
+    if (row->versus)
+        write_object(writer, "versus", row->versus, row_versus_members);
     jw_object_end(writer);
 }
 
@@ -186,6 +206,10 @@ static void write_head(JsonWriter *writer, const Report *report) {
     write_members(writer, report, head_members, 0);
     report_write_host(&report->host, writer);
     write_object(writer, "window", report, window_members);
+    if (report->history.present)
+        report_write_history(&report->history, writer);
+    if (report->versus.kind)
+        write_object(writer, "versus", &report->versus, versus_members);
     report_write_subject(report, writer);
 }
 

@@ -23,6 +23,8 @@ void report_write_events(const Report *report, JsonWriter *writer);
 void report_write_lost(const ReportLost *lost, JsonWriter *writer);
 void report_write_texts(const char *key, const TextList *list, JsonWriter *writer);
 void report_write_stacks(const char *key, const ReportStacks *stacks, JsonWriter *writer);
+void report_write_history(const ReportHistory *history, JsonWriter *writer);
+void report_write_by(const Report *report, JsonWriter *writer);
 /* "scope", "by" and "events". */
 void report_write_subject(const Report *report, JsonWriter *writer);
 /* A row's region and keys. */

@@ -12,6 +12,12 @@
 #define UNUSED __attribute__((unused))
 /* -1, 0 or 1, for qsort(). */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+#define SWAP(a, b)                 \
+    do {                           \
+        __typeof__(a) held_ = (a); \
+        (a) = (b);                 \
+        (b) = held_;               \
+    } while (0)
 
 /* `CLEANUP(thing_freep) Thing *thing = NULL;` releases the thing when it goes out of scope. */
 #define CLEANUP(function) __attribute__((cleanup(function)))

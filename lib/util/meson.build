@@ -11,6 +11,7 @@ util_sources = files(
   'parse.c',
   'standard-fds.c',
   'text.c',
+  'wall-time.c',
 )
 
 util_dependencies = [declare_dependency(include_directories: top_include), json_c, libm, dependency('threads')]

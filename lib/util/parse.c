@@ -147,6 +147,20 @@ int parse_duration(const char *text, uint64_t *ret_ns, Error *error) {
     return bad_value(error, text, "is not a duration; write it like 500ms, 10s, 5m or 1h30m");
 }
 
+int parse_size(const char *text, uint64_t *ret, Error *error) {
+    static const char units[] = "KMGT";
+    const char *rest = text;
+    Decimal number;
+
+    const bool has_number = take_decimal(&rest, &number);
+    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+    rest += unit ? 1 + (strcasecmp(rest + 1, "iB") == 0) : 0;
+    if (has_number && (!*rest || strcasecmp(rest, "B") == 0) &&
+        decimal_scale(number, unit ? UINT64_C(1024) << 10 * (unit - units) : 1, ret))
+        return 0;
+    return bad_value(error, text, "is not a size; write it like 256M or 1G");
+}
+
 int parse_percent(const char *text, double *ret, Error *error) {
     const char *rest = text;
     Decimal number;

@@ -14,6 +14,8 @@ int parse_uint(const char *text, uint64_t min, uint64_t max, uint64_t *ret, Erro
 int parse_bool(const char *text, bool *ret, Error *error);
 /* "500ms", "10s", "5m", "1h30m"; a bare number is seconds. */
 int parse_duration(const char *text, uint64_t *ret_ns, Error *error);
+/* "256M", "1.5GiB", "500MB"; a bare number is bytes. As in systemd, each unit is 1,024 times the last. */
+int parse_size(const char *text, uint64_t *ret, Error *error);
 /* "0.5%" gives 0.005. */
 int parse_percent(const char *text, double *ret, Error *error);
 /* "auto", "all", or N for one call in N. */

@@ -1,3 +1,3 @@
-foreach name : ['budget', 'demand', 'estimate', 'fold', 'history', 'memory', 'row', 'stacks', 'totals']
+foreach name : ['budget', 'demand', 'estimate', 'fold', 'memory', 'recent', 'row', 'stacks', 'totals']
   test(name, executable('test-' + name, 'test-' + name + '.c', dependencies: [reporting, cmocka]), suite: 'profile')
 endforeach

@@ -25,12 +25,12 @@ static void test_age_folds_one_step_at_a_time(void **state UNUSED) {
 
     add(&rows, 1, 40, 'a', 3);
     add(&rows, 2, 40, 'a', 4);
-    assert_int_equal(rows_fold(&rows, NULL, 0, &limits), 0);
+    assert_int_equal(rows_fold(&rows, NULL, 0, NULL, &limits), 0);
     assert_int_equal(row_set_count(&rows), 1);
     assert_true(rows.first->key.pid == 40 && rows.first->key.tid == 0 && rows.first->key.flags == ROW_EXITED);
 
     limits.stale_ns = 150;
-    assert_int_equal(rows_fold(&rows, NULL, 0, &limits), 0);
+    assert_int_equal(rows_fold(&rows, NULL, 0, NULL, &limits), 0);
     assert_true(rows.first->key.pid == 0 && rows.first->key.comm[0] == 'a' && rows.first->key.cgroup == 7);
     assert_near(sum(&rows), 7, 0);
 }
@@ -49,7 +49,7 @@ static void test_limits_hold_and_a_mark_can_still_be_subtracted(void **state UNU
         add(&rows, thread, pid, name, 3)->tag = thread;
         if (thread % 100 != 0)
             continue;
-        assert_int_equal(rows_fold(&rows, copies, 1, &(FoldLimits){.recent = 64, .named = 16}), 0);
+        assert_int_equal(rows_fold(&rows, copies, 1, NULL, &(FoldLimits){.recent = 64, .named = 16}), 0);
         assert_true(row_set_count(&rows) <= 64 + 16 + 1);
         assert_non_null(add(&rows, thread, pid, name, 0));
         assert_near(add(&rows, thread, pid, name, 0)->count.calls, 3, 0);
@@ -77,7 +77,7 @@ static void test_the_oldest_go_first(void **state UNUSED) {
             row->tag = random_below(&random, ages);
             with_tag[row->tag]++;
         }
-        assert_int_equal(rows_fold(&rows, NULL, 0, &(FoldLimits){.recent = limit, .named = 1}), 0);
+        assert_int_equal(rows_fold(&rows, NULL, 0, NULL, &(FoldLimits){.recent = limit, .named = 1}), 0);
 
         size_t kept[300] = {0};
         FOR_EACH_ROW(row, &rows)

@@ -88,7 +88,7 @@ static void test_a_full_table_keeps_the_heavy_and_the_new(void **state UNUSED) {
         stack_table_add(&table, &(StackKey){.caller.pid = i, .n_frames = 1, .frames = {&names[i]}},
                         (StackAmount){i == 0 ? 1000 : 1, 1});
         if (i == 50)
-            assert_int_equal(stack_snapshot_take(&table, true, &mark), 0);
+            assert_int_equal(stack_snapshot_take(&table, DETAILS, &mark), 0);
         for (unsigned detail = 0; detail < DETAILS; detail++)
             assert_true(HASH_COUNT(table.entries[detail]) <= 64);
     }

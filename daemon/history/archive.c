@@ -1,0 +1,275 @@
+#include "daemon/history/archive.h"
+
+#include <math.h>
+#include <string.h>
+
+/* So many steps' bytes can be saved up, and one step may spend an eighth of what is left. */
+#define SAVED_STEPS 16
+#define SAVINGS_DIVISOR 8
+#define PRUNE_MS HOUR_MS
+#define PRUNINGS_A_FILE 32
+
+/* Where a step goes. */
+typedef struct Destination {
+    int64_t run;
+    size_t n_events;
+    unsigned bit;
+    size_t n_profiles;
+} Destination;
+
+void source_done(Source *source) {
+    free(source->public_scope);
+    free(source->description);
+}
+
+int source_copy(const Source *source, Source *ret) {
+    *ret = *source;
+    ret->public_scope = strdup(source->public_scope);
+    ret->description = strdup(source->description);
+    return ret->public_scope && ret->description ? 0 : -ENOMEM;
+}
+
+int archive_read_step(Archive *archive, int64_t id, size_t n_events, unsigned sections, const Fit *fit,
+                      Step *step) {
+    static const char *const columns[SECTIONS] = {"syscalls", "facts", "callers", "histograms", "stacks"};
+    CLEANUP(buffer_done) Buffer sql = {0};
+
+    for (Section section = 0; section < SECTIONS; section++)
+        buffer_printf(&sql, "%s %s", section == 0 ? "SELECT" : ",",
+                      sections & SECTION_BIT(section) ? columns[section] : "NULL");
+    buffer_add(&sql, " FROM steps WHERE id = ?");
+    if (sql.failed)
+        return -ENOMEM;
+
+    CLEANUP(statement_done) Statement row = statement_new(&archive->database, sql.data, NUMBERS(id));
+    int r = statement_next(&row) ? 0 : statement_result(&row) ?: -EBADMSG;
+    for (Section section = 0; r == 0 && section < SECTIONS; section++)
+        if (sections & SECTION_BIT(section)) {
+            const char *blob = sqlite3_column_blob(row.handle, (int)section);
+            r = codec_decode(&archive->codec, section, n_events, blob,
+                             (size_t)sqlite3_column_bytes(row.handle, (int)section), fit, step);
+        }
+    return r;
+}
+
+static int insert_step(Archive *archive, const Destination *to, unsigned tier, Step *step) {
+    CLEANUP(packed_done) Packed packed = {0};
+    const double own = (double)tiers[tier].step_bytes / (double)to->n_profiles;
+    const double saved = (double)tiers[tier].step_bytes * SAVED_STEPS - archive->spent[tier];
+
+    const int r = step_pack(step, &archive->codec, (size_t)fmax(own + saved / SAVINGS_DIVISOR, 0),
+                            &archive->grades[to->bit][tier], &packed);
+    if (r < 0)
+        return r;
+    archive->spent[tier] +=
+        (double)packed.bytes - own * (double)step->measured_ms / (double)tiers[tier].step_ms;
+    archive->spent[tier] =
+        fmin(fmax(archive->spent[tier], 0), (double)tiers[tier].step_bytes * SAVED_STEPS * 2);
+    archive->unpruned_bytes += packed.bytes;
+
+    CLEANUP(statement_done)
+    Statement insert = statement_new(
+        &archive->database, "INSERT INTO steps VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        NUMBERS(to->run, tier, step->start_ms, step->end_ms, step->measured_ms, (int64_t)packed.bytes));
+    for (Section section = 0; section < SECTIONS; section++)
+        statement_bind_blob(&insert, packed.blobs[section].data, packed.blobs[section].length);
+    statement_next(&insert);
+    return statement_result(&insert);
+}
+
+/* Sums the oldest finer steps that the tier lacks into one of its own. Returns 1 if there were any, and they
+ * filled their slot or the run has ended. */
+static int sum_up(Archive *archive, const Destination *to, unsigned tier, bool has_ended) {
+    CLEANUP(statement_done)
+    Statement finer = statement_new(
+        &archive->database,
+        "WITH new AS NOT MATERIALIZED (SELECT id, start, finish, measured FROM steps"
+        "  WHERE run = ?1 AND tier = ?2 - 1"
+        "  AND finish > (SELECT coalesce(max(finish), 0) FROM steps WHERE run = ?1 AND tier = ?2)),"
+        "slot AS (SELECT (start / ?3 + 1) * ?3 AS finish FROM new ORDER BY finish LIMIT 1)"
+        "SELECT id, start, new.finish, measured FROM new, slot"
+        "  WHERE start < slot.finish AND (?4 OR (SELECT max(finish) FROM new) >= slot.finish)"
+        "  ORDER BY new.finish",
+        NUMBERS(to->run, tier, tiers[tier].step_ms, has_ended));
+    CLEANUP(step_done) Step sum;
+    Fit fit = fit_alike(to->n_events);
+    int r = 0;
+
+    step_init(&sum, to->n_events);
+    while (r == 0 && statement_next(&finer)) {
+        sum.start_ms = sum.end_ms == 0 ? statement_number(&finer, 1) : sum.start_ms;
+        sum.end_ms = statement_number(&finer, 2);
+        sum.measured_ms += statement_number(&finer, 3);
+        fit.offset_ms = statement_number(&finer, 1) - sum.start_ms;
+        r = archive_read_step(archive, statement_number(&finer, 0), to->n_events, SECTIONS_ALL, &fit, &sum);
+    }
+    r = r ?: statement_result(&finer);
+    return r < 0 || sum.end_ms == 0 ? r : insert_step(archive, to, tier, &sum) ?: 1;
+}
+
+static int sum_up_all(Archive *archive, const Destination *to, bool has_ended) {
+    bool has_grown = true;
+    int r = 0;
+
+    for (unsigned tier = 1; r == 0 && tier < TIERS && (has_grown || has_ended); tier++)
+        for (has_grown = false; (r = sum_up(archive, to, tier, has_ended)) > 0;)
+            has_grown = true;
+    return r;
+}
+
+static int insert_run(const Archive *archive, const Source *source, Destination *to) {
+    CLEANUP(statement_done)
+    Statement insert =
+        statement_new(&archive->database,
+                      "INSERT INTO runs(events, profile, instance, boot, kernel, public_scope, description)"
+                      "  VALUES(?, ?, ?, ?, ?, ?, ?)",
+                      NUMBERS((int64_t)to->n_events));
+    const char *const texts[] = {source->profile, source->instance,     source->boot,
+                                 source->kernel,  source->public_scope, source->description};
+
+    for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+        statement_bind_text(&insert, texts[i]);
+    statement_next(&insert);
+    to->run = sqlite3_last_insert_rowid(archive->database.handle);
+    return statement_result(&insert);
+}
+
+/* The profile's last run goes on if the step follows on from it. Otherwise that one has ended. */
+static int find_run(Archive *archive, const Source *source, const Step *step, Destination *to) {
+    CLEANUP(statement_done)
+    Statement last = statement_new(
+        &archive->database,
+        "SELECT id, events, instance, (SELECT max(finish) FROM steps WHERE run = runs.id AND tier = 0)"
+        "  FROM runs WHERE profile = ? ORDER BY id DESC LIMIT 1",
+        NO_NUMBERS);
+
+    statement_bind_text(&last, source->profile);
+    if (!statement_next(&last))
+        return statement_result(&last) ?: insert_run(archive, source, to);
+
+    const Destination ended = {statement_number(&last, 0), (size_t)statement_number(&last, 1), to->bit,
+                               to->n_profiles};
+    if (ended.n_events < TIME_COUNT || ended.n_events > REPORT_EVENTS_MAX)
+        return -EBADMSG;
+    if (strcmp(statement_text(&last, 2), source->instance) != 0 ||
+        statement_number(&last, 3) != step->start_ms)
+        return sum_up_all(archive, &ended, true) ?: insert_run(archive, source, to);
+    to->run = ended.run;
+    return 0;
+}
+
+static int replace_marks(const Archive *archive, const char *profile, const StoredMarks *marks) {
+    CLEANUP(statement_done)
+    Statement removal = statement_new(&archive->database, "DELETE FROM marks WHERE profile = ?", NO_NUMBERS);
+
+    statement_bind_text(&removal, profile);
+    statement_next(&removal);
+    int r = statement_result(&removal);
+    for (const StoredMark *mark = marks->items; r == 0 && mark < marks->items + marks->count; mark++) {
+        CLEANUP(statement_done)
+        Statement insert = statement_new(&archive->database,
+                                         "INSERT INTO marks(user, time, profile, name) VALUES(?, ?, ?, ?)",
+                                         NUMBERS(mark->user, mark->time_ms));
+        statement_bind_text(&insert, profile);
+        statement_bind_text(&insert, mark->name);
+        statement_next(&insert);
+        r = statement_result(&insert);
+    }
+    return r;
+}
+
+int archive_read_marks(const Archive *archive, const char *profile, StoredMarks *ret) {
+    CLEANUP(statement_done)
+    Statement row =
+        statement_new(&archive->database, "SELECT user, time, name FROM marks WHERE profile = ?", NO_NUMBERS);
+
+    statement_bind_text(&row, profile);
+    for (ret->count = 0; ret->count < MARKS_MAX && statement_next(&row); ret->count++) {
+        StoredMark *mark = &ret->items[ret->count];
+        *mark = (StoredMark){(uid_t)statement_number(&row, 0), statement_number(&row, 1), ""};
+        snprintf(mark->name, sizeof(mark->name), "%s", statement_text(&row, 2));
+    }
+    return statement_result(&row);
+}
+
+/* A step's age is the time that 'default', which always runs, has been measured for since. */
+static int prune(Archive *archive) {
+    Database *database = &archive->database;
+    int r = 0;
+
+    for (unsigned tier = 0; r == 0 && tier < TIERS; tier++)
+        r = database_run(
+            database,
+            "DELETE FROM steps WHERE id IN (SELECT id FROM ("
+            "  SELECT steps.id, sum(bytes + 512) OVER newer AS size,"
+            "    sum(iif(profile = 'default', measured, 0)) OVER newer - measured AS age"
+            "  FROM runs CROSS JOIN steps ON run = runs.id AND tier = ?"
+            "  WINDOW newer AS (ORDER BY steps.id DESC ROWS UNBOUNDED PRECEDING)"
+            ") WHERE size > ? OR age >= ?)",
+            NUMBERS(tier, (int64_t)((double)database->room * tiers[tier].share), tiers[tier].kept_ms));
+    r = r
+            ?: database_run(database,
+                            "DELETE FROM runs WHERE NOT EXISTS (SELECT 1 FROM steps WHERE run = runs.id)",
+                            NO_NUMBERS);
+    archive->unpruned_bytes = 0;
+    archive->unpruned_ms = 0;
+    if (r < 0)
+        return r;
+
+    database_shrink(database);
+    CLEANUP(statement_done)
+    Statement first = statement_new(database, "SELECT min(start) FROM steps", NO_NUMBERS);
+    archive->start_ms = statement_next(&first) ? statement_number(&first, 0) : 0;
+    return statement_result(&first);
+}
+
+int archive_check(Archive *archive, int r) {
+    if (r == -EBADMSG) {
+        database_set_aside(&archive->database, "its file is damaged");
+        archive->start_ms = 0;
+    }
+    return r;
+}
+
+static int write_step(Archive *archive, const Source *source, Step *step, size_t n_profiles,
+                      const StoredMarks *marks) {
+    const Database *database = &archive->database;
+    Destination to = {.n_events = step->n_events, .bit = source->bit, .n_profiles = n_profiles};
+
+    int r = database_run(database, "BEGIN", NO_NUMBERS)
+                ?: find_run(archive, source, step, &to) ?: insert_step(archive, &to, 0, step);
+    if (r == 0 && step->start_ms / tiers[1].step_ms != step->end_ms / tiers[1].step_ms)
+        r = sum_up_all(archive, &to, false);
+    if (r == 0 && marks)
+        r = replace_marks(archive, source->profile, marks);
+    r = r ?: database_run(database, "COMMIT", NO_NUMBERS);
+    if (r < 0)
+        database_run(database, "ROLLBACK", NO_NUMBERS);
+    return archive_check(archive, r);
+}
+
+void archive_add(Archive *archive, const Source *source, Step *step, size_t n_profiles,
+                 const StoredMarks *marks) {
+    int r = write_step(archive, source, step, n_profiles, marks);
+    if (r == -EBADMSG)
+        r = write_step(archive, source, step, n_profiles, marks);
+
+    snprintf(archive->failure, sizeof(archive->failure), "%s%s",
+             r < 0 ? "history has a gap, since it cannot be written: " : "", r < 0 ? strerror(-r) : "");
+    if (r == 0 && archive->start_ms == 0)
+        archive->start_ms = step->start_ms;
+    archive->unpruned_ms += step->measured_ms / (int64_t)n_profiles;
+    if (archive->unpruned_ms >= PRUNE_MS ||
+        archive->unpruned_bytes > archive->database.room / PRUNINGS_A_FILE)
+        archive_check(archive, prune(archive));
+}
+
+void archive_open(Archive *archive, const char *folder, uint64_t limit) {
+    database_open(&archive->database, folder, limit);
+    archive_check(archive, prune(archive));
+}
+
+void archive_close(Archive *archive) {
+    database_close(&archive->database);
+    codec_done(&archive->codec);
+}

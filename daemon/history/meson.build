@@ -1,0 +1,24 @@
+history_sources = files(
+  'answer-facts.c',
+  'answer-rows.c',
+  'answer-stacks.c',
+  'answer.c',
+  'archive.c',
+  'capture.c',
+  'codec.c',
+  'cover.c',
+  'database.c',
+  'history.c',
+  'pack.c',
+  'question.c',
+  'recorder.c',
+  'series.c',
+  'step.c',
+  'tabulate.c',
+  'versus.c',
+  'worker.c',
+)
+
+history_dependencies = [reporting, dependency('sqlite3', version: '>= 3.34'), dependency('libzstd', version: '>= 1.4')]
+history_lib = static_library('history', history_sources, dependencies: history_dependencies)
+history = declare_dependency(link_with: history_lib, dependencies: history_dependencies)

@@ -1,0 +1,17 @@
+#pragma once
+
+/* Making a step fit into so many bytes. The sums by syscall, the results and the account are always kept.
+ * What gives way is the number of callers and stacks, and the precision of the histograms. */
+
+#include "daemon/history/codec.h"
+
+/* Start with zero. */
+typedef struct Packed {
+    Buffer blobs[SECTIONS];
+    size_t bytes;
+} Packed;
+
+void packed_done(Packed *packed);
+/* `*grade` is how much was left out of the last such step, from 0, and is updated. The step is given the
+ * facts that say what it lacks. It may come out too large, if all that must be kept is. */
+int step_pack(Step *step, Codec *codec, size_t allowance, unsigned *grade, Packed *ret);
