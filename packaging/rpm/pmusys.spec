@@ -118,7 +118,7 @@ cp -pr docs/*.md docs/*.yaml docs/*.svg docs/*.png docs/example %{buildroot}%{_d
 %dir %{_sysconfdir}/%{name}
 %dir %{_sysconfdir}/%{name}/pmusysd.conf.d
 %config(noreplace) %{_sysconfdir}/%{name}/pmusysd.conf
-%ghost %dir %{_sharedstatedir}/%{name}
+%ghost %dir %attr(0700,pmusysd,pmusysd) %{_sharedstatedir}/%{name}
 %{_unitdir}/pmusysd.service
 %{_unitdir}/pmusysd.socket
 %{_sysusersdir}/%{name}.conf

@@ -23,7 +23,7 @@ def boot_bare(chosen, kernel, tarball, folder):
     machine.require(*architecture.programs)
     shutil.copytree(SOURCE / "tests/vm/root", root, symlinks=True)
     shutil.copytree(kernel / "root", root, dirs_exist_ok=True)
-    for name in ("usr/local/bin", "opt/pmusys", "root"):
+    for name in ("usr/lib", "usr/local/bin", "opt/pmusys", "root"):
         (root / name).mkdir(parents=True)
     for source in ("vm/agent.c", "workloads/calls.c"):
         image.run(f"{architecture.cpu}-linux-gnu-gcc", "-O2", "-pthread", "-D_GNU_SOURCE", "-I", SOURCE, "-o",
