@@ -1,6 +1,7 @@
 """The portable builds in test machines that have no pmusys of their own."""
 
 import contextlib
+import functools
 import re
 import shutil
 
@@ -9,6 +10,7 @@ import pytest
 import image
 from guest import SOCKET, Guest
 from harness import SOURCE, event, machine, row
+from harness.system import LONG_PATIENCE
 from machines import MACHINES, X86_64, Machine
 from qemu import Qemu
 from released import GUIDE_WITH_SYSTEMD, released_guide
@@ -34,7 +36,9 @@ def boot_bare(chosen, kernel, tarball, folder):
     initramfs = shutil.copy(image.base(architecture) / "root.cpio", folder / "initramfs")
     image.pack(root, initramfs, "ab")
     with contextlib.closing(Qemu(chosen, kernel / "vmlinuz", initramfs, folder / "console")) as qemu:
-        yield Guest(chosen.package, qemu)
+        guest = Guest(chosen.package, qemu)
+        guest.run = functools.partial(guest.run, timeout=LONG_PATIENCE)
+        yield guest
 
 
 def debian_11_kernel():
