@@ -25,6 +25,10 @@ paths:
         - $ref: "#/components/parameters/by"
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/until"
+        - name: versus
+          in: query
+          schema: {enum: [previous, boot]}
+          description: Compares with the window before, or with the boot before, and ranks the rows by their change.
         - $ref: "#/components/parameters/events"
         - $ref: "#/components/parameters/pid"
         - $ref: "#/components/parameters/tid"
@@ -175,6 +179,36 @@ paths:
             application/octet-stream: {schema: {type: string, format: binary}}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/profiles/{profile}/series:
+    parameters:
+      - $ref: "#/components/parameters/profile"
+    get:
+      operationId: getSeries
+      summary: A configured profile's history as evenly spaced points, by default for the last hour
+      tags: [tcp]
+      parameters:
+        - $ref: "#/components/parameters/syscalls"
+        - $ref: "#/components/parameters/exclude"
+        - $ref: "#/components/parameters/by"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+        - $ref: "#/components/parameters/pid"
+        - $ref: "#/components/parameters/tid"
+        - $ref: "#/components/parameters/comm"
+        - $ref: "#/components/parameters/cgroup"
+        - $ref: "#/components/parameters/container"
+        - $ref: "#/components/parameters/unit"
+        - $ref: "#/components/parameters/cpu"
+        - $ref: "#/components/parameters/pid_namespace"
+        - {name: event, in: query, schema: {type: string}, description: By default the on-CPU cost.}
+        - {name: step, in: query, schema: {enum: [10s, 1m, 10m, 2h]}}
+        - {name: limit, in: query, schema: {type: integer, maximum: 64, default: 8}, description: The number of lines.}
+      responses:
+        "200":
+          description: The series
+          content: {application/json: {schema: {$ref: "#/components/schemas/Series"}}}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/profiles/{profile}/trace:
     parameters:
       - $ref: "#/components/parameters/profile"
@@ -270,8 +304,12 @@ components:
       schema: {type: array, items: {$ref: "#/components/schemas/Key"}, default: [syscall]}
       description: The keys to split rows by. The profile must record these keys.
     since:
-      {name: since, in: query, schema: {type: string}, example: 5m, description: A mark or a duration.}
-    until: {name: until, in: query, schema: {type: string}, description: A mark.}
+      name: since
+      in: query
+      schema: {type: string}
+      example: 5m
+      description: A mark, a duration, a time of day in the daemon's zone, or an RFC 3339 time.
+    until: {name: until, in: query, schema: {type: string}, description: As for `since`.}
     events: {name: events, in: query, schema: {type: string}, description: Only these of the profile's events.}
     pid: {name: pid, in: query, explode: false, schema: {type: array, items: {type: integer}}}
     tid: {name: tid, in: query, explode: false, schema: {type: array, items: {type: integer}}}
@@ -471,6 +509,56 @@ components:
               weight: {$ref: "#/components/schemas/Count"}
               samples: {$ref: "#/components/schemas/Count"}
 
+    History:
+      type: object
+      description: Of a window that history answers.
+      required: [end, gaps, changes]
+      properties:
+        end: &time {type: string, format: date-time}
+        gaps:
+          type: array
+          description: When nothing was measured, or stored.
+          items: {type: object, required: [start, seconds], properties: {start: *time, seconds: {type: number}}}
+        changes:
+          type: array
+          items:
+            type: object
+            required: [time, what, kernel]
+            properties: {time: *time, what: {enum: [restart, reboot, kernel]}, kernel: {type: string}}
+    Points:
+      type: array
+      description: The sum over each point. Null in a gap, or where it was not counted.
+      items: {$ref: "#/components/schemas/Figure"}
+    Line:
+      type: object
+      description: It has the members of the keys that the series is by.
+      required: [calls, errors, total]
+      properties:
+        syscall: {type: string}
+        abi: {$ref: "#/components/schemas/Abi"}
+        comm: {type: string}
+        cgroup: {type: string}
+        container: {type: string}
+        result: {type: string}
+        other: {type: boolean, description: All that the other lines leave.}
+        calls: {$ref: "#/components/schemas/Points"}
+        errors: {$ref: "#/components/schemas/Points"}
+        total: {$ref: "#/components/schemas/Points", description: Of the event.}
+    Series:
+      type: object
+      required: [profile, event, unit, by, step, times, seconds, series, totals, history]
+      properties:
+        profile: {type: string}
+        event: {type: string}
+        unit: {enum: [count, ns]}
+        by: {type: array, items: {$ref: "#/components/schemas/Key"}}
+        step: {type: integer, description: Seconds between two points.}
+        times: {type: array, items: {type: integer}, description: "The start of each point, in seconds since 1970."}
+        seconds: {type: array, items: {type: number}, description: How much of each point was measured.}
+        series: {type: array, items: {$ref: "#/components/schemas/Line"}}
+        totals: {$ref: "#/components/schemas/Line"}
+        history: {$ref: "#/components/schemas/History"}
+
     Row:
       type: object
       description: It has the members of the keys that the report is by.
@@ -510,6 +598,18 @@ components:
         values: {type: object, additionalProperties: {$ref: "#/components/schemas/Value"}}
         account: {$ref: "#/components/schemas/Account", description: "By syscall alone, with 20 samples or more."}
         ratios: {type: object, additionalProperties: {$ref: "#/components/schemas/Figure"}}
+        peak: {type: string, format: date-time, description: "From history: the step in which it took most CPU time."}
+        versus:
+          type: object
+          description: The row in the earlier window, scaled to this one's length, for the event that is compared.
+          required: [calls, mean, total, change, change_by_cost, cause]
+          properties:
+            calls: {$ref: "#/components/schemas/Figure"}
+            mean: {$ref: "#/components/schemas/Figure"}
+            total: {$ref: "#/components/schemas/Figure"}
+            change: {$ref: "#/components/schemas/Figure", description: Of the total.}
+            change_by_cost: {$ref: "#/components/schemas/Figure", description: The part of it that the mean makes.}
+            cause: {enum: [calls, cost, new, gone, null]}
 
     Report:
       type: object
@@ -524,6 +624,18 @@ components:
           type: object
           required: [start, seconds]
           properties: {start: {type: string, format: date-time}, seconds: {type: number, minimum: 0}}
+        history: {$ref: "#/components/schemas/History"}
+        versus:
+          type: object
+          description: The earlier window.
+          required: [kind, event, start, end, seconds, kernel]
+          properties:
+            kind: {enum: [previous, boot]}
+            event: {type: string}
+            start: *time
+            end: *time
+            seconds: {type: number}
+            kernel: {type: string}
         scope: {$ref: "#/components/schemas/Scope"}
         measure: {$ref: "#/components/schemas/Measure"}
         runs: {type: integer, description: "From `pmusys stat -r`, whose figures are means over the runs."}
@@ -640,6 +752,17 @@ components:
         connections: {type: integer}
         listen: {$ref: "#/components/schemas/Text", description: The TCP address in use.}
         serves_stacks: {type: boolean, description: Whether this caller may read stacks.}
+        history:
+          type: [object, "null"]
+          description: Null in a private daemon.
+          required: [directory, on_disk, bytes, limit, start, reason]
+          properties:
+            directory: {$ref: "#/components/schemas/Text", description: "Null in memory, and over TCP."}
+            on_disk: {type: boolean}
+            bytes: {type: integer}
+            limit: {type: integer}
+            start: {$ref: "#/components/schemas/Text", description: Of the oldest stored step.}
+            reason: {$ref: "#/components/schemas/Text", description: "What is wrong, if anything is."}
         reloads: {type: integer}
         reload_error: {$ref: "#/components/schemas/Text", description: Why the last reload failed.}
         host: {$ref: "#/components/schemas/Host"}

@@ -2,8 +2,8 @@
 
 #include "daemon/api/history.h"
 
-#include "daemon/history/answer.h"
-#include "daemon/history/series.h"
+#include "daemon/history/answer/answer.h"
+#include "daemon/history/answer/series.h"
 #include "lib/report/write.h"
 
 /* Less than a client waits. */

@@ -6,6 +6,9 @@
 /* So many steps' bytes can be saved up, and one step may spend an eighth of what is left. */
 #define SAVED_STEPS 16
 #define SAVINGS_DIVISOR 8
+/* Only the finer tiers use a base, so that it need not be kept for long. */
+#define BASE_TIERS 2
+#define BASE_MS (30 * MINUTE_MS)
 #define PRUNE_MS HOUR_MS
 #define PRUNINGS_A_FILE 32
 
@@ -29,6 +32,59 @@ int source_copy(const Source *source, Source *ret) {
     return ret->public_scope && ret->description ? 0 : -ENOMEM;
 }
 
+static void drop_base(Archive *archive) {
+    codec_drop_prefixes(&archive->codec);
+    archive->base = 0;
+}
+
+static int use_base(Archive *archive, int64_t id) {
+    if (id == archive->base)
+        return 0;
+    drop_base(archive);
+    if (id == 0)
+        return 0;
+
+    CLEANUP(statement_done) Statement row = statement_new(
+        &archive->database, "SELECT syscalls, facts, callers, histograms, stacks FROM bases WHERE id = ?", NUMBERS(id));
+    int r = statement_next(&row) ? 0 : statement_result(&row) ?: -EBADMSG;
+    for (Section section = 0; r == 0 && section < SECTIONS; section++) {
+        const char *blob = sqlite3_column_blob(row.handle, (int)section);
+        r = codec_set_prefix(&archive->codec, section, blob, (size_t)sqlite3_column_bytes(row.handle, (int)section));
+    }
+    archive->base = id;
+    if (r < 0)
+        drop_base(archive);
+    return r;
+}
+
+static int insert_packed(Statement *insert, const Packed *packed) {
+    for (Section section = 0; section < SECTIONS; section++)
+        statement_bind_blob(insert, packed->blobs[section].data, packed->blobs[section].length);
+    statement_next(insert);
+    return statement_result(insert);
+}
+
+/* A run whose steps fit without a base gets none. */
+static int choose_base(Archive *archive, const Destination *to, unsigned tier, const Step *step) {
+    CLEANUP(packed_done) Packed packed = {0};
+    CLEANUP(statement_done) Statement last = statement_new(
+        &archive->database,
+        "SELECT bases.id, bases.start FROM bases WHERE id = (SELECT base FROM steps WHERE run = ? AND tier = 0 ORDER BY finish DESC LIMIT 1)",
+        NUMBERS(to->run));
+
+    if (tier < BASE_TIERS && statement_next(&last) && step->start_ms < statement_number(&last, 1) + BASE_MS)
+        return use_base(archive, statement_number(&last, 0));
+    drop_base(archive);
+    if (tier > 0 || archive->grades[to->bit][0] == 0 || statement_result(&last) < 0)
+        return statement_result(&last);
+
+    CLEANUP(statement_done) Statement insert = statement_new(
+        &archive->database, "INSERT INTO bases VALUES(NULL, ?, ?, ?, ?, ?, ?)", NUMBERS(step->start_ms));
+    const int r = step_pack_base(step, &archive->codec, &packed) ?: insert_packed(&insert, &packed);
+    archive->spent[0] += (double)packed.bytes;
+    return r ?: use_base(archive, sqlite3_last_insert_rowid(archive->database.handle));
+}
+
 int archive_read_step(Archive *archive, int64_t id, size_t n_events, unsigned sections, const Fit *fit,
                       Step *step) {
     static const char *const columns[SECTIONS] = {"syscalls", "facts", "callers", "histograms", "stacks"};
@@ -37,12 +93,12 @@ int archive_read_step(Archive *archive, int64_t id, size_t n_events, unsigned se
     for (Section section = 0; section < SECTIONS; section++)
         buffer_printf(&sql, "%s %s", section == 0 ? "SELECT" : ",",
                       sections & SECTION_BIT(section) ? columns[section] : "NULL");
-    buffer_add(&sql, " FROM steps WHERE id = ?");
+    buffer_add(&sql, ", base FROM steps WHERE id = ?");
     if (sql.failed)
         return -ENOMEM;
 
     CLEANUP(statement_done) Statement row = statement_new(&archive->database, sql.data, NUMBERS(id));
-    int r = statement_next(&row) ? 0 : statement_result(&row) ?: -EBADMSG;
+    int r = statement_next(&row) ? use_base(archive, statement_number(&row, SECTIONS)) : statement_result(&row) ?: -EBADMSG;
     for (Section section = 0; r == 0 && section < SECTIONS; section++)
         if (sections & SECTION_BIT(section)) {
             const char *blob = sqlite3_column_blob(row.handle, (int)section);
@@ -57,7 +113,7 @@ static int insert_step(Archive *archive, const Destination *to, unsigned tier, S
     const double own = (double)tiers[tier].step_bytes / (double)to->n_profiles;
     const double saved = (double)tiers[tier].step_bytes * SAVED_STEPS - archive->spent[tier];
 
-    const int r = step_pack(step, &archive->codec, (size_t)fmax(own + saved / SAVINGS_DIVISOR, 0),
+    const int r = choose_base(archive, to, tier, step) ?: step_pack(step, &archive->codec, (size_t)fmax(own + saved / SAVINGS_DIVISOR, 0),
                             &archive->grades[to->bit][tier], &packed);
     if (r < 0)
         return r;
@@ -69,12 +125,9 @@ static int insert_step(Archive *archive, const Destination *to, unsigned tier, S
 
     CLEANUP(statement_done)
     Statement insert = statement_new(
-        &archive->database, "INSERT INTO steps VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        NUMBERS(to->run, tier, step->start_ms, step->end_ms, step->measured_ms, (int64_t)packed.bytes));
-    for (Section section = 0; section < SECTIONS; section++)
-        statement_bind_blob(&insert, packed.blobs[section].data, packed.blobs[section].length);
-    statement_next(&insert);
-    return statement_result(&insert);
+        &archive->database, "INSERT INTO steps VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        NUMBERS(to->run, tier, step->start_ms, step->end_ms, step->measured_ms, (int64_t)packed.bytes, archive->base));
+    return insert_packed(&insert, &packed);
 }
 
 /* Sums the oldest finer steps that the tier lacks into one of its own. Returns 1 if there were any, and they
@@ -201,7 +254,7 @@ static int prune(Archive *archive) {
         r = database_run(
             database,
             "DELETE FROM steps WHERE id IN (SELECT id FROM ("
-            "  SELECT steps.id, sum(bytes + 512) OVER newer AS size,"
+            "  SELECT steps.id, sum(bytes + bytes / 16 + 512) OVER newer AS size,"
             "    sum(iif(profile = 'default', measured, 0)) OVER newer - measured AS age"
             "  FROM runs CROSS JOIN steps ON run = runs.id AND tier = ?"
             "  WINDOW newer AS (ORDER BY steps.id DESC ROWS UNBOUNDED PRECEDING)"
@@ -211,6 +264,8 @@ static int prune(Archive *archive) {
             ?: database_run(database,
                             "DELETE FROM runs WHERE NOT EXISTS (SELECT 1 FROM steps WHERE run = runs.id)",
                             NO_NUMBERS);
+    r = r ?: database_run(database, "DELETE FROM bases WHERE id NOT IN (SELECT base FROM steps)", NO_NUMBERS);
+    drop_base(archive);
     archive->unpruned_bytes = 0;
     archive->unpruned_ms = 0;
     if (r < 0)
@@ -224,6 +279,8 @@ static int prune(Archive *archive) {
 }
 
 int archive_check(Archive *archive, int r) {
+    if (r < 0)
+        drop_base(archive);
     if (r == -EBADMSG) {
         database_set_aside(&archive->database, "its file is damaged");
         archive->start_ms = 0;

@@ -37,6 +37,7 @@ typedef struct StoredMarks {
 typedef struct Archive {
     Database database;
     Codec codec;
+    int64_t base; /* whose prefixes the codec has */
     unsigned grades[PROFILE_BITS][TIERS];
     double spent[TIERS]; /* bytes of what quiet steps may save up for busy ones */
     uint64_t unpruned_bytes;

@@ -10,25 +10,36 @@
 #define EXACT_BUCKETS 16
 /* After the leading 1. */
 #define BITS_EXACT 52
-#define BITS_PEAK 10
+#define BITS_TOTAL 8
 #define BITS_ROUGH 4
 
 void codec_done(Codec *codec) {
     ZSTD_freeCCtx(codec->compressor);
     ZSTD_freeDCtx(codec->decompressor);
     buffer_done(&codec->plain);
+    codec_drop_prefixes(codec);
     *codec = (Codec){0};
 }
 
-static void choose_bits(Section section, Precision precision, uint8_t bits[static WIDTH_MAX]) {
-    const bool is_rough = precision.is_rounded && section == SECTION_HISTOGRAMS;
+void codec_drop_prefixes(Codec *codec) {
+    for (Section section = 0; section < SECTIONS; section++)
+        buffer_done(&codec->prefixes[section]);
+}
+
+static void choose_bits(Section section, Rounding rounding, uint8_t bits[static WIDTH_MAX]) {
+    const bool is_rough = rounding >= ROUND_DETAILS && section == SECTION_HISTOGRAMS;
 
     memset(bits, is_rough ? BITS_ROUGH : BITS_EXACT, WIDTH_MAX);
-    if (!precision.is_rounded || !section_has_rows(section))
+    if (rounding >= ROUND_TOTALS && section == SECTION_STACKS)
+        bits[0] = BITS_TOTAL;
+    if (rounding == ROUND_NOTHING || !section_has_rows(section))
         return;
-    bits[ROW_PEAK_NS] = bits[ROW_LONG_NS] = BITS_PEAK;
-    for (size_t slot = 0; slot < REPORT_EVENTS_MAX; slot++)
+    bits[ROW_PEAK_NS] = bits[ROW_LONG_NS] = BITS_TOTAL;
+    for (size_t slot = 0; slot < REPORT_EVENTS_MAX; slot++) {
         bits[FIGURE_OF(slot, EVENT_BIAS)] = bits[FIGURE_OF(slot, EVENT_ERROR)] = BITS_ROUGH;
+        if (rounding >= ROUND_TOTALS && slot != TIME_CPU)
+            bits[FIGURE_OF(slot, EVENT_TOTAL)] = BITS_TOTAL;
+    }
 }
 
 static uint64_t to_float(double size, unsigned bits) {
@@ -72,7 +83,7 @@ static void put_figures(const double *figures, size_t width, const uint8_t *bits
 }
 
 /* Each part is a block of its own, so that texts and numbers do not share their codes. */
-static int compress(Codec *codec, const Buffer *parts, size_t count, Buffer *blob) {
+static int compress(Codec *codec, const Buffer *prefix, const Buffer *parts, size_t count, Buffer *blob) {
     size_t size = 0;
     bool failed = !codec->compressor && !(codec->compressor = ZSTD_createCCtx());
 
@@ -90,6 +101,7 @@ static int compress(Codec *codec, const Buffer *parts, size_t count, Buffer *blo
     ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_compressionLevel, LEVEL);
     ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_checksumFlag, 1);
     ZSTD_CCtx_setPledgedSrcSize(codec->compressor, size);
+    ZSTD_CCtx_refPrefix(codec->compressor, prefix->data, prefix->length);
     for (size_t i = 0; i < count; i++) {
         ZSTD_inBuffer in = {buffer_text(&parts[i]), parts[i].length, 0};
         const ZSTD_EndDirective then = i + 1 == count ? ZSTD_e_end : i == 0 ? ZSTD_e_continue : ZSTD_e_flush;
@@ -111,22 +123,23 @@ int codec_encode(Codec *codec, Section section, size_t n_events, const Entry *co
         PARTS
     };
     const unsigned shift = section == SECTION_HISTOGRAMS ? precision.shift : 0;
+    const size_t width = precision.rounding == ROUND_AWAY ? 0 : section_width(section, n_events);
     Buffer parts[PARTS] = {0};
     uint8_t bits[WIDTH_MAX];
 
-    choose_bits(section, precision, bits);
+    choose_bits(section, precision.rounding, bits);
     for (size_t i = 0; i < count; i++) {
         put(&parts[KEYS], entries[i]->hh.keylen);
         buffer_add_bytes(&parts[KEYS], entries[i]->hh.key, entries[i]->hh.keylen);
-        put_figures(entries[i]->figures, section_width(section, n_events), bits, shift, &parts[PLACES],
+        put_figures(entries[i]->figures, width, bits, shift, &parts[PLACES],
                     &parts[SIZES]);
     }
-    put(&parts[HEAD], precision.is_rounded);
+    put(&parts[HEAD], precision.rounding);
     put(&parts[HEAD], shift);
     put(&parts[HEAD], parts[KEYS].length);
     put(&parts[HEAD], parts[PLACES].length);
 
-    const int r = compress(codec, parts, PARTS, blob);
+    const int r = compress(codec, &codec->prefixes[section], parts, PARTS, blob);
     for (size_t i = 0; i < PARTS; i++)
         buffer_done(&parts[i]);
     return r;
@@ -196,32 +209,41 @@ static void take_figures(Reading *reading) {
     }
 }
 
-static int decompress(Codec *codec, const char *blob, size_t size, Input *ret) {
+static int decompress(Codec *codec, const Buffer *prefix, const char *blob, size_t size, Buffer *plain) {
     const unsigned long long expected = ZSTD_getFrameContentSize(blob, size);
     if (expected > PLAIN_BYTES_MAX)
         return -EBADMSG;
 
-    buffer_clear(&codec->plain);
-    uint8_t *plain = (uint8_t *)buffer_reserve(&codec->plain, expected);
-    if (!plain || (!codec->decompressor && !(codec->decompressor = ZSTD_createDCtx())))
+    buffer_clear(plain);
+    char *out = buffer_reserve(plain, expected);
+    if (!out || (!codec->decompressor && !(codec->decompressor = ZSTD_createDCtx())))
         return -ENOMEM;
-    *ret = (Input){plain, plain + expected, false};
-    return ZSTD_decompressDCtx(codec->decompressor, plain, expected, blob, size) == expected ? 0 : -EBADMSG;
+    if (ZSTD_decompress_usingDict(codec->decompressor, out, expected, blob, size, prefix->data, prefix->length) != expected)
+        return -EBADMSG;
+    buffer_advance(plain, expected);
+    return 0;
+}
+
+int codec_set_prefix(Codec *codec, Section section, const char *blob, size_t size) {
+    return decompress(codec, &(Buffer){0}, blob, size, &codec->prefixes[section]);
 }
 
 int codec_decode(Codec *codec, Section section, size_t n_events, const char *blob, size_t size,
                  const Fit *fit, Step *step) {
     Reading reading = {.width = section_width(section, n_events)};
 
-    const int r = decompress(codec, blob, size, &reading.sizes);
+    const int r = decompress(codec, &codec->prefixes[section], blob, size, &codec->plain);
     if (r < 0)
         return r;
-    choose_bits(section, (Precision){.is_rounded = take(&reading.sizes) != 0}, reading.bits);
+    const uint8_t *plain = (const uint8_t *)codec->plain.data;
+    reading.sizes = (Input){plain, plain + codec->plain.length, false};
+    const uint64_t rounding = take(&reading.sizes);
     const uint64_t shift = take(&reading.sizes);
     const uint64_t keys_size = take(&reading.sizes);
     const uint64_t places_size = take(&reading.sizes);
-    if (shift > SHIFT_MAX)
+    if (rounding >= ROUND_AWAY || shift > SHIFT_MAX)
         return -EBADMSG;
+    choose_bits(section, (Rounding)rounding, reading.bits);
     reading.shift = (unsigned)shift;
     Input keys = take_part(&reading.sizes, keys_size);
     reading.places = take_part(&reading.sizes, places_size);

@@ -2,21 +2,30 @@
 
 /* A section of a step as a blob: one Zstandard frame, with a checksum, around
  *
- *   whether it is rounded, the histograms' shift, the size of the keys and that of the places
+ *   its Rounding, the histograms' shift, the size of the keys and that of the places
  *   keys      for each entry, its key's size and its key
  *   places    for each figure that is not 0, twice its distance from the last, plus 1 if it is negative; a 0
  *             ends the entry
  *   figures   the size of each, as a float whose precision goes by its place
  *
- * All numbers are unsigned LEB128. */
+ * All numbers are unsigned LEB128. A frame may have a prefix, in Zstandard's sense: the same section of a
+ * base, uncompressed. A base is a step with keys alone, which the steps after it then need not spell out. */
 
 #include <zstd.h>
 
 #include "daemon/history/step.h"
 
+/* Counts and CPU time are always exact. */
+typedef enum Rounding {
+    ROUND_NOTHING,
+    ROUND_DETAILS, /* buckets, bias and errors keep 5 bits */
+    ROUND_TOTALS,  /* and the other events' totals keep 9 */
+    ROUND_AWAY,    /* for a base: no figure is kept */
+} Rounding;
+
 typedef struct Precision {
-    bool is_rounded; /* buckets, bias and errors keep 5 bits. Counts and totals stay exact */
-    unsigned shift;  /* a histogram's buckets are merged, 2^shift into one */
+    Rounding rounding;
+    unsigned shift; /* a histogram's buckets are merged, 2^shift into one */
 } Precision;
 
 /* Start with zero. */
@@ -24,9 +33,13 @@ typedef struct Codec {
     ZSTD_CCtx *compressor;
     ZSTD_DCtx *decompressor;
     Buffer plain;
+    Buffer prefixes[SECTIONS]; /* of the base in use; empty with none */
 } Codec;
 
 void codec_done(Codec *codec);
+/* Makes a base's blob the prefix for that section. Fails as codec_decode() does. */
+int codec_set_prefix(Codec *codec, Section section, const char *blob, size_t size);
+void codec_drop_prefixes(Codec *codec);
 /* Replaces `blob`. Returns 0 or -ENOMEM. */
 int codec_encode(Codec *codec, Section section, size_t n_events, const Entry *const *entries, size_t count,
                  Precision precision, Buffer *blob);

@@ -19,15 +19,17 @@
 #define ASIDE_PREFIX "damaged-"
 
 /* A run is a stretch of one profile's instance with no gap in it. Its description is a report with no rows.
- * Times are in ms since 1970. codec.h describes the blobs. */
+ * Times are in ms since 1970. A step whose base is 0 has none. codec.h describes the blobs. */
 static const char schema[] =
     "CREATE TABLE runs(id INTEGER PRIMARY KEY AUTOINCREMENT, profile TEXT NOT NULL, instance TEXT NOT NULL,"
     "  boot TEXT NOT NULL, kernel TEXT NOT NULL, events INTEGER NOT NULL, public_scope TEXT NOT NULL,"
     "  description TEXT NOT NULL);"
     "CREATE TABLE steps(id INTEGER PRIMARY KEY, run INTEGER NOT NULL, tier INTEGER NOT NULL,"
     "  start INTEGER NOT NULL, finish INTEGER NOT NULL, measured INTEGER NOT NULL, bytes INTEGER NOT NULL,"
+    "  base INTEGER NOT NULL, syscalls BLOB, facts BLOB, callers BLOB, histograms BLOB, stacks BLOB);"
+    "CREATE TABLE bases(id INTEGER PRIMARY KEY, start INTEGER NOT NULL,"
     "  syscalls BLOB, facts BLOB, callers BLOB, histograms BLOB, stacks BLOB);"
-    "CREATE INDEX steps_by_time ON steps(run, tier, finish, start, measured, bytes);"
+    "CREATE INDEX steps_by_time ON steps(run, tier, finish, start, measured, bytes, base);"
     "CREATE TABLE marks(profile TEXT NOT NULL, user INTEGER NOT NULL, name TEXT NOT NULL,"
     "  time INTEGER NOT NULL);";
 

@@ -5,22 +5,27 @@
 
 typedef struct Grade {
     size_t callers;
+    size_t histograms;
     size_t stacks;
     Precision precision;
-    bool has_only_times; /* as histograms */
 } Grade;
 
 static const Grade grades[] = {
-    {2000, 1000, {false, 0}, false}, {800, 400, {true, 0}, false}, {400, 200, {true, 0}, false},
-    {200, 100, {true, 0}, false},    {120, 60, {true, 1}, false},  {120, 60, {true, 1}, true},
-    {80, 40, {true, 1}, true},       {50, 25, {true, 1}, true},    {32, 16, {true, 2}, true},
-    {16, 8, {true, 2}, true},
+    {2000, 4000, 1000, {ROUND_NOTHING, 0}}, {800, 2000, 400, {ROUND_DETAILS, 0}},
+    {400, 1000, 200, {ROUND_DETAILS, 0}},   {250, 600, 150, {ROUND_TOTALS, 0}},
+    {160, 400, 100, {ROUND_TOTALS, 1}},     {130, 200, 80, {ROUND_TOTALS, 1}},
+    {100, 100, 60, {ROUND_TOTALS, 1}},      {80, 50, 45, {ROUND_TOTALS, 1}},
+    {64, 40, 35, {ROUND_TOTALS, 2}},        {50, 30, 25, {ROUND_TOTALS, 2}},
+    {32, 20, 16, {ROUND_TOTALS, 2}},        {16, 10, 8, {ROUND_TOTALS, 2}},
 };
+static const Grade of_base = {400, 600, 300, {ROUND_AWAY, 0}};
 
 /* A step that takes less than this much of its allowance lets the next try a better grade. */
 #define ROOMY 0.8
 /* Having all of one syscall's calls counts as much as having this share of all CPU time. */
 #define SHARE_OF_OWN 0.002
+/* The histograms of the times go before those of the counters, unless the syscall costs so many times less. */
+#define TIMES_FIRST 20
 
 typedef struct Ranked {
     const Entry *entry;
@@ -43,15 +48,19 @@ static double rank_caller(const Step *step, const Entry *entry, const char *cons
            row[ROW_CALLS] / fmax(own[ROW_CALLS], 1) * SHARE_OF_OWN;
 }
 
+static double rank_histogram(const Step *step, const char *const *fields) {
+    const double *own = figures_find(&step->sections[SECTION_SYSCALLS], fields, FIELD_ABI + 1);
+    return own[ROW_CPU_TIME] * (time_find(fields[FIELD_ABI + 1]) == TIME_COUNT ? 1 : TIMES_FIRST);
+}
+
 static int compare_ranks(const void *a, const void *b) {
     return ORDER(((const Ranked *)b)->rank, ((const Ranked *)a)->rank);
 }
 
-/* Only callers and stacks are sorted. NULL when out of memory. */
+/* NULL when out of memory. */
 static Ranked *rank_section(const Step *step, Section section) {
     const Figures *set = &step->sections[section];
     Ranked *list = calloc(HASH_COUNT(set->first) + 1, sizeof(Ranked));
-    const bool is_cut = section == SECTION_CALLERS || section == SECTION_STACKS;
     const Fit alike = fit_alike(step->n_events);
     double all[WIDTH_MAX] = {0};
     size_t count = 0;
@@ -60,39 +69,38 @@ static Ranked *rank_section(const Step *step, Section section) {
         return NULL;
     if (section == SECTION_CALLERS)
         FOR_EACH_ENTRY(entry, &step->sections[SECTION_SYSCALLS])
-    row_figures_add(all, entry->figures, step->n_events, &alike, 1);
+            row_figures_add(all, entry->figures, step->n_events, &alike, 1);
     FOR_EACH_ENTRY(entry, set) {
         const char *fields[SUMMARY_FIELDS + 1];
-        const bool stays = !is_cut || entry_fields(entry, fields, ARRAY_SIZE(fields)) == SUMMARY_FIELDS;
-        list[count++] = (Ranked){entry, stays                        ? INFINITY
+        const bool is_summary = entry_fields(entry, fields, ARRAY_SIZE(fields)) == SUMMARY_FIELDS;
+        list[count++] = (Ranked){entry, section == SECTION_HISTOGRAMS ? rank_histogram(step, fields)
+                                        : section < SECTION_CALLERS || is_summary ? INFINITY
                                         : section == SECTION_CALLERS ? rank_caller(step, entry, fields, all)
                                                                      : entry->figures[1]};
     }
-    if (is_cut)
-        qsort(list, count, sizeof(Ranked), compare_ranks);
+    qsort(list, count, sizeof(Ranked), compare_ranks);
     return list;
 }
 
-/* The event of a histogram that only the better grades keep, or NULL. */
-static const char *optional_event(const Entry *histogram) {
-    const char *fields[SUMMARY_FIELDS];
-
-    entry_fields(histogram, fields, ARRAY_SIZE(fields));
-    return time_find(fields[2]) == TIME_COUNT ? fields[2] : NULL;
+static int compare_keys(const void *a, const void *b) {
+    const UT_hash_handle *one = &(*(const Entry *const *)a)->hh;
+    const UT_hash_handle *other = &(*(const Entry *const *)b)->hh;
+    return memcmp(one->key, other->key, MIN(one->keylen, other->keylen)) ?: ORDER(one->keylen, other->keylen);
 }
 
+/* In the order of their keys, entries are most like their neighbours and the base. */
 static int encode(const Step *step, Section section, const Ranked *list, const Grade *grade, Codec *codec,
                   Packed *packed) {
     const size_t all = HASH_COUNT(step->sections[section].first);
     AUTO_FREE const Entry **chosen = calloc(all + 1, sizeof(Entry *));
-    size_t room = section == SECTION_CALLERS ? grade->callers : grade->stacks;
+    size_t room = section == SECTION_CALLERS ? grade->callers : section == SECTION_STACKS ? grade->stacks : grade->histograms;
     size_t count = 0;
 
     if (!chosen)
         return -ENOMEM;
     for (size_t i = 0; i < all && (isinf(list[i].rank) || room-- > 0); i++)
-        if (section != SECTION_HISTOGRAMS || !grade->has_only_times || !optional_event(list[i].entry))
-            chosen[count++] = list[i].entry;
+        chosen[count++] = list[i].entry;
+    qsort(chosen, count, sizeof(Entry *), compare_keys);
 
     packed->bytes -= packed->blobs[section].length;
     const int r = codec_encode(codec, section, step->n_events, chosen, count, grade->precision,
@@ -101,17 +109,23 @@ static int encode(const Step *step, Section section, const Ranked *list, const G
     return r;
 }
 
-static void note_what_is_lacking(Step *step, const Grade *grade) {
+static void note_rounding(Step *step, const Grade *grade) {
     Figures *facts = &step->sections[SECTION_FACTS];
 
-    if (grade->precision.is_rounded)
+    if (grade->precision.rounding >= ROUND_DETAILS)
         figures_at(facts, FIELDS(FACT_ROUNDED))[0] = 1;
-    if (grade->has_only_times)
-        FOR_EACH_ENTRY(entry, &step->sections[SECTION_HISTOGRAMS]) {
-            const char *event = optional_event(entry);
-            if (event)
-                figures_at(facts, FIELDS(FACT_NO_HISTOGRAM, event))[0] = 1;
-        }
+    if (grade->precision.rounding >= ROUND_TOTALS)
+        figures_at(facts, FIELDS(FACT_ROUNDED))[1] = 1;
+}
+
+int step_pack_base(const Step *step, Codec *codec, Packed *ret) {
+    int r = 0;
+
+    for (Section section = 0; r == 0 && section < SECTIONS; section++) {
+        AUTO_FREE Ranked *list = rank_section(step, section);
+        r = list ? encode(step, section, list, &of_base, codec, ret) : -ENOMEM;
+    }
+    return r;
 }
 
 int step_pack(Step *step, Codec *codec, size_t allowance, unsigned *grade, Packed *ret) {
@@ -132,7 +146,7 @@ int step_pack(Step *step, Codec *codec, size_t allowance, unsigned *grade, Packe
     if (r < 0)
         return r;
 
-    note_what_is_lacking(step, &grades[*grade]);
+    note_rounding(step, &grades[*grade]);
     AUTO_FREE Ranked *facts = rank_section(step, SECTION_FACTS);
     r = facts && !step_failed(step) ? encode(step, SECTION_FACTS, facts, &grades[*grade], codec, ret)
                                     : -ENOMEM;

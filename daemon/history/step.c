@@ -131,7 +131,9 @@ void row_figures_add(double *row, const double *more, size_t n_events, const Fit
         sum[EVENT_TOTAL] += sign * own[EVENT_TOTAL];
         sum[EVENT_BIAS] += sign * own[EVENT_BIAS];
         sum[EVENT_MISSING] += sign * own[EVENT_MISSING];
-        if (sign > 0 && own[EVENT_ERROR] != 0)
+        if (sign < 0)
+            sum[EVENT_ERROR] += fabs(own[EVENT_TOTAL]);
+        else if (own[EVENT_ERROR] != 0)
             sum[EVENT_ERROR] =
                 sqrt(sum[EVENT_ERROR] * sum[EVENT_ERROR] + own[EVENT_ERROR] * own[EVENT_ERROR]);
     }

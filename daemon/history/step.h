@@ -52,8 +52,7 @@ typedef enum StackField {
 #define FACT_LOSS "loss"                 /* of what, cause, reason: count */
 #define FACT_LOST "lost"                 /* calls that found no row, and times that the probe was skipped */
 #define FACT_WARNING "warning"           /* text: steps */
-#define FACT_NO_HISTOGRAM "no-histogram" /* event: steps that had no room for it */
-#define FACT_ROUNDED "rounded"           /* steps that were */
+#define FACT_ROUNDED "rounded"           /* steps whose details were, and those whose totals were */
 
 /* A row has these, and then EventFigures for each of the times and each of the other events. */
 typedef enum RowFigure {
@@ -149,7 +148,7 @@ typedef struct Fit {
 } Fit;
 
 Fit fit_alike(size_t n_events);
-/* `sign` is 1 or -1. A difference has no peak and no error. */
+/* `sign` is 1 or -1. What is taken away gives no peak, and its total goes to the error. */
 void row_figures_add(double *row, const double *more, size_t n_events, const Fit *fit, double sign);
 /* Adds the figures from `first` to before `end`; for a row, those are all. */
 void step_add_entry(Step *step, Section section, const char *key, size_t size, const double *figures,

@@ -57,7 +57,7 @@ def test_a_clean_file_gives_its_values_and_the_defaults(understood):
                "StackSampler": "yes", "StackEvent": ""}
     assert understood(CLEAN) == {
         "Daemon": {"Group": "pmusys", "Listen": "127.0.0.1:9464", "AllowedHosts": "", "OverheadBudget": "2%",
-                   "ConnectionTimeout": "60s", "StacksOverTCP": "no"},
+                   "ConnectionTimeout": "60s", "StacksOverTCP": "no", "StateDirectory": "", "HistorySize": "256M"},
         "Profile default": profile | {"Events": "cycles,page-faults", "Measure": "all", "By": "thread,fdtype",
                                       "Syscalls": "openat,read,write", "Comms": "nginx,redis-server"},
         "Profile db": profile | {"CPUs": "0-1", "Cgroups": "/system.slice/db.service"},

@@ -70,7 +70,8 @@ def test_describes_every_route_parameter_and_member():
         for (method, path), operation in OPERATIONS.items()}
 
     for path, table in (("/v1/syscalls", "report_fields"), ("/v1/profiles/{profile}/trace", "trace_fields"),
-                        ("/v1/events", "events_fields"), ("/v1/profiles/{profile}/stacks", "stacks_fields")):
+                        ("/v1/events", "events_fields"), ("/v1/profiles/{profile}/stacks", "stacks_fields"),
+                        ("/v1/profiles/{profile}/series", "series_fields")):
         described = {resolve(each)["name"] for each in OPERATIONS["GET", path]["parameters"]}
         assert described == names_in("parameters.c", table)
     assert set(SCHEMAS["NewProfile"]["properties"]) == names_in("body.c", "fields")
@@ -87,10 +88,10 @@ def test_replies_fit(calls, daemon):
     work.go()
 
     for path in ("/v1/status", "/v1/events", "/v1/profiles", own, "/v1/syscalls/fsync", "/metrics", "/",
-                 "/static/app.js", "/static/style.css", "/static/icon.svg", own + "/stacks"):
+                 "/static/app.js", "/static/style.css", "/static/icon.svg", own + "/stacks", "/v1/profiles/default/series"):
         ask(pmusysd, "GET", path)
     for parameters in ({"hist": "true", "stacks": 1}, {"since": "start", "limit": 2}, {"since": "1m"},
-                       {"by": "cgroup,cpu"}, {"by": "thread", "thread_totals": 1},
+                       {"since": "start", "versus": "previous"}, {"by": "cgroup,cpu"}, {"by": "thread", "thread_totals": 1},
                        {"by": "process,syscall,result,op,fdtype"}):
         assert ask(pmusysd, "GET", "/v1/syscalls", **parameters).json()["rows"]
     small = ask(pmusysd, "GET", own + "/report", by="thread,syscall", thread_totals=1).json()

@@ -66,7 +66,7 @@ def test_the_service_has_stacks_with_no_second_run(workload, daemon, scratch):
     assert pmusysd.request("GET", path, format="folded").text == pmusysd.pmusys("query", "--folded").stdout
 
     assert "not by 'cycles'" in pmusysd.request("GET", path, stack_event="cycles").error(400, "unknown-event")
-    assert "pmusys mark" in pmusysd.request("GET", path, since="1s").error(400, "bad-parameter")
+    assert pmusysd.get(path, since="1h") == whole
     assert "pprof" in pmusysd.request("GET", path, format="png").error(400, "bad-parameter")
 
 

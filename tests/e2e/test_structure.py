@@ -14,7 +14,8 @@ CALL = 0x85
 LAYERS = ["bpf/shared", "lib/util", "lib/syscalls", "lib/events", "lib/report", "lib/stacks", "lib/pmusys",
           "daemon/containers",
           "daemon/counters", "daemon/regions", "daemon/bpf", "daemon/store", "daemon/stacks", "daemon/profile",
-          "daemon/report", "daemon/config", "daemon/doctor", "daemon/web", "daemon/api", "daemon/http"]
+          "daemon/report", "daemon/history", "daemon/config", "daemon/doctor", "daemon/web",
+          "daemon/api", "daemon/http"]
 
 
 @functools.cache

@@ -10,6 +10,7 @@ foreach name : [
   'syscall-set',
   'syscall-table',
   'text',
+  'wall-time',
 ]
   test(name, executable('test-' + name, 'test-' + name + '.c', dependencies: [report, syscalls, cmocka]), suite: 'lib')
 endforeach

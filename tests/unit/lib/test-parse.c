@@ -54,6 +54,21 @@ static void test_durations(UNUSED void **state) {
                        "10x", "18446744074", "213504d", "18446744073709551615ns1ns");
 }
 
+static void test_sizes(UNUSED void **state) {
+    static const struct {
+        const char *text;
+        uint64_t bytes;
+    } cases[] = {{"0", 0},         {"512B", 512},         {"4k", 4096},
+                 {"256M", 1 << 28}, {"256MiB", 1 << 28}, {"1.5gb", 3 << 29}};
+    uint64_t value;
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        assert_int_equal(parse_size(cases[i].text, &value, NULL), 0);
+        assert_int_equal(value, cases[i].bytes);
+    }
+    assert_all_refused(parse_size(text, &value, &error), "", "M", "-1M", "1Mi", "1iB", "5%", "99999999T");
+}
+
 static void test_durations_add_up(UNUSED void **state) {
     Random random = {7};
     for (int round = 0; round < 5000; round++) {
@@ -129,7 +144,7 @@ int main(void) {
         cmocka_unit_test(test_durations),     cmocka_unit_test(test_durations_add_up),
         cmocka_unit_test(test_percentages),   cmocka_unit_test(test_measuring_rates),
         cmocka_unit_test(test_thresholds),    cmocka_unit_test(test_pids_and_cpus),
-        cmocka_unit_test(test_iso_time),
+        cmocka_unit_test(test_iso_time), cmocka_unit_test(test_sizes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,8 +2,8 @@
 
 /* A report from history. */
 
-#include "daemon/history/cover.h"
-#include "daemon/history/tabulate.h"
+#include "daemon/history/answer/cover.h"
+#include "daemon/history/answer/tabulate.h"
 
 /* Fails with "no-history" when nothing was measured in the window. */
 int history_report(Archive *archive, const Question *question, Report **ret, Error *error);
@@ -26,11 +26,11 @@ int answer_begin(const Question *question, Report **ret);
 /* For a negative errno from reading the archive. */
 int answer_failed(Archive *archive, int r, Error *error);
 
-/* answer-rows.c: each event's status, the rows and the totals. `before` may be NULL. */
+/* rows.c: each event's status, the rows and the totals. `before` may be NULL. */
 void answer_rows(const Window *window, const Window *before, const Question *question, Report *report);
-/* answer-facts.c: the scope's totals, the account, losses and warnings. */
+/* facts.c: the scope's totals, the account, losses and warnings. */
 void answer_facts(const Window *window, const Question *question, Report *report);
-/* answer-stacks.c */
+/* stacks.c */
 int answer_stacks(const Window *window, const Question *question, Report *report, Error *error);
 /* versus.c. The first says what is compared, and the second then compares one row. */
 void versus_describe(const Window *window, const Window *before, const Question *question, Report *report);

@@ -1,9 +1,9 @@
-#include "daemon/history/series.h"
+#include "daemon/history/answer/series.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "daemon/history/answer.h"
+#include "daemon/history/answer/answer.h"
 #include "lib/report/write.h"
 
 typedef enum Quantity {

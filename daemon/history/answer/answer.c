@@ -1,4 +1,4 @@
-#include "daemon/history/answer.h"
+#include "daemon/history/answer/answer.h"
 
 #include <math.h>
 #include <string.h>

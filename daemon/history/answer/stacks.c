@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "daemon/history/answer.h"
+#include "daemon/history/answer/answer.h"
 #include "daemon/report/remarks.h"
 #include "lib/report/stacks.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/history/cover.h"
+#include "daemon/history/answer/cover.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "daemon/history/tabulate.h"
+#include "daemon/history/answer/tabulate.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "daemon/history/answer.h"
+#include "daemon/history/answer/answer.h"
 #include "daemon/report/estimate.h"
 #include "daemon/report/filter.h"
 #include "lib/report/sort.h"
@@ -10,11 +10,16 @@
 #define COVERAGE_FULL 0.99
 /* Of the cost, what may lack its caller before a filtered report warns. */
 #define UNNAMED_TOLERANCE 0.01
+/* A difference of rounded totals is not known if it is less than this much of them. */
+#define REMAINDER_MIN 0.02
+/* Large steps keep only the histograms of their costliest syscalls. */
+#define HISTOGRAM_COVERAGE_MIN 0.9
 
 typedef struct Answer {
     const Window *window;
     const Question *question;
     Report *report;
+    bool has_rounded_totals; /* from which some rows are differences */
 } Answer;
 
 static double whole(double count) {
@@ -42,8 +47,7 @@ static void judge_event(const Answer *answer, size_t index) {
         (!event->counted && !(share > 0)))
         return;
 
-    snprintf(reason, sizeof(reason), "it was counted in %.1f%% of the calls",
-             floor(fmax(share, 0) * 1000) / 10);
+    snprintf(reason, sizeof(reason), "it was counted in %.3g%% of the calls", fmax(share, 0) * 100);
     event->counted = share > 0;
     event->reason = share >= COVERAGE_FULL ? NULL : report_keep(report, reason);
     event->status = counter_status_name(!event->counted ? COUNTER_NOT_COUNTED
@@ -60,7 +64,10 @@ static void set_value(const Answer *answer, const double *row, size_t index, Rep
     const double finished = finished_calls(row);
     const double coverage = 1 - fmax(own[EVENT_MISSING], 0) / finished;
 
-    if (isnan(total) || !event->counted || (!report_counts_calls(report) && slot != TIME_CPU))
+    const bool is_drowned = answer->has_rounded_totals && slot != TIME_CPU &&
+                            fabs(own[EVENT_TOTAL]) < own[EVENT_ERROR] * REMAINDER_MIN;
+
+    if (isnan(total) || is_drowned || !event->counted || (!report_counts_calls(report) && slot != TIME_CPU))
         return;
     ret->present = true;
     ret->total = round(total);
@@ -119,14 +126,17 @@ static void set_distribution(const Answer *answer, const ReportRow *row, const d
     const double error = from[FIGURE_OF(slot_of_event(report, index), EVENT_ERROR)];
     ReportValue *value = &row->values[index];
     size_t used = 0;
+    double calls = 0;
 
     if (!(value->coverage > 0))
         return;
     value->total_error = error > 0 ? round(error) : NAN;
     value->sampling_error = value->total_error / finished_calls(from);
-    for (unsigned i = 0; i < HISTOGRAM_BUCKETS; i++)
+    for (unsigned i = 0; i < HISTOGRAM_BUCKETS; i++) {
         used += weights[i] >= 0.5;
-    if (used == 0 || fact(answer, FIELDS(FACT_NO_HISTOGRAM, event))[0] > 0)
+        calls += weights[i];
+    }
+    if (used == 0 || (fact(answer, FIELDS(FACT_ROUNDED))[0] > 0 && calls < HISTOGRAM_COVERAGE_MIN * finished_calls(from) * value->coverage))
         return;
     value->p50 = round(histogram_quantile(weights, 0.5, 0, INFINITY));
     value->p99 = round(histogram_quantile(weights, 0.99, 0, INFINITY));
@@ -199,15 +209,13 @@ static void remark(const Answer *answer) {
     if (fact(answer, FIELDS(FACT_ROUNDED))[0] > 0)
         report_add_text(
             report, &report->notes,
-            "Some steps were large, so history has rounded their histograms, errors and raw totals.");
-    for (size_t event = 0; event < report->n_events; event++)
-        if (fact(answer, FIELDS(FACT_NO_HISTOGRAM, report->events[event].name))[0] > 0)
-            report_add_text(report, &report->notes, "History had no room for the percentiles of %s.",
-                            report->events[event].name);
+            "Some steps were large, so history lacks their lesser percentiles, and has rounded their histograms, errors and raw totals%s.",
+                        fact(answer, FIELDS(FACT_ROUNDED))[1] > 0 ? ", and each total but CPU time by up to 0.2%" : "");
 }
 
 void answer_rows(const Window *window, const Window *before, const Question *question, Report *report) {
-    const Answer answer = {window, question, report};
+    const Answer answer = {window, question, report,
+                           question_keys(question) != KEY_BIT(KEY_SYSCALL) && figures_find(&window->sum.sections[SECTION_FACTS], FIELDS(FACT_ROUNDED))[1] > 0};
     const bool by_syscall = key_list_mask(&report->by) == KEY_BIT(KEY_SYSCALL);
     const bool is_whole = question_keys(question) == KEY_BIT(KEY_SYSCALL) && report_counts_calls(report);
     const size_t room = HASH_COUNT(window->table.rows.first) + (question->query.syscalls ? SITES : 0);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "daemon/history/answer.h"
+#include "daemon/history/answer/answer.h"
 
 static bool is_in_both(const Window *window, const Window *before, const Report *report, int event) {
     const size_t slot = slot_of_event(report, (size_t)event);
