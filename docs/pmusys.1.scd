@@ -62,7 +62,7 @@ lists the options that a command takes.
 *mark*
 	Sets or moves a zero point for *--since*. It resets nothing, so other
 	readers see no change. A name has letters, digits, ".", "-" and "\_", and
-	must not read as a duration.
+	must not read as a duration. After a restart, a mark is a time in history.
 
 *compare*
 	Runs two commands in turns, and shows what *diff* would. After one warm-up
@@ -180,9 +180,19 @@ These choose what *stat*, *compare* and *trace* measure, and narrow what *query*
 *--profile* _NAME_
 	The running profile to use, in place of *default*.
 
-*--since* _MARK_|_DURATION_
-	Only what came after a mark. *query* also takes a duration, such as *5m*,
-	but then only gives rows by syscall, with no filter.
+*--since* _WHEN_, *--until* _WHEN_
+	Only what came after, or before, a mark, a duration ago such as *5m*, a time
+	of day such as *14:30*, or a date and time such as *2026-12-31T14:30:00Z*. With
+	no zone, a time is local. These read the service's history, which has rows and
+	filters by syscall, comm, cgroup, container and result, in steps of 10 s or
+	more. A mark of the running profile has all keys. *watch* takes only *--since*,
+	and no duration.
+
+*--versus* *previous*|*boot*
+	*query* ranks what changed against the window of the same length before, by
+	syscall, command and container; or against the boot before, by syscall. It
+	says whether the calls or the cost of a call changed. A table has the first 20
+	rows unless *--limit* is given.
 
 ## Measuring
 
@@ -427,7 +437,8 @@ Otherwise:
 ```
 pmusys query openat
 pmusys query %file --by comm,syscall
-pmusys query --since 5m
+pmusys query --since 5m --by syscall,comm,container
+pmusys query --since 14:30 --until 14:35 --versus previous
 pmusys stat openat -e cycles,cache-misses -- make -j8
 pmusys stat openat -g --flamegraph openat.svg -- make -j8
 pmusys stat -p 1234 --per-thread --duration 10s

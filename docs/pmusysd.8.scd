@@ -12,7 +12,7 @@ pmusysd - measure what each system call costs, and serve the figures
 # DESCRIPTION
 
 *pmusysd* reads performance counters at the entry and exit of system calls, with
-a BPF probe. It keeps the sums in memory, and serves them to *pmusys*(1) and to
+a BPF probe. It keeps the sums in memory and their history on disk, and serves them to *pmusys*(1) and to
 dashboards as HTTP on a Unix socket. It needs Linux 6.1 or later with BTF, and
 root or the capabilities of its unit. From Linux 7.2 it also needs tracefs, either
 at _/sys/kernel/tracing_ or through a mount of its own that nobody else sees.
@@ -72,7 +72,7 @@ is ready, and feeds the watchdog. An inherited TCP socket is served read-only.
 	fails, the old one keeps running, and the log and *pmusys status* say why.
 
 *SIGTERM*, *SIGINT*
-	Stop. The totals are lost.
+	Stop. The live totals are lost, and history stays.
 
 # EXIT STATUS
 
@@ -94,6 +94,9 @@ is ready, and feeds the watchdog. An inherited TCP socket is served read-only.
 
 # ENVIRONMENT
 
+*STATE_DIRECTORY*
+	The folder for history, unless *StateDirectory=* names one. systemd sets it.
+
 *PMUSYS_KALLSYMS*
 	Where kernel regions look names up, in place of _/proc/kallsyms_. The service sets it,
 	because its sandbox masks that file.
@@ -108,6 +111,9 @@ _/etc/pmusys/pmusysd.conf_, _/etc/pmusys/pmusysd.conf.d/\*.conf_
 
 _/run/pmusys/pmusysd.sock_
 	The default socket.
+
+_/var/lib/pmusys/history.db_
+	The service's history.
 
 # EXAMPLES
 

@@ -59,6 +59,15 @@ file and the line.
 *ConnectionTimeout=*
 	How long a connection may be idle, from *1s* to *24h*. The default is *60s*.
 
+*StateDirectory=*
+	The full path of the folder for history, which the daemon makes and locks. The
+	default is the unit's, _/var/lib/pmusys_. With no folder, history is kept in
+	memory. Under systemd, add any other folder to the unit's *ReadWritePaths=*.
+
+*HistorySize=*
+	The most that history's files may take together, from *4M* to *64G*. The oldest
+	steps make room. *0* keeps history in memory. The default is *256M*.
+
 # [PROFILE NAME]
 
 A profile is a set of events, measured over a scope. Up to 8 run at once, those

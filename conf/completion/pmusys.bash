@@ -35,6 +35,7 @@ _pmusys_values() {
         ;;
     --exclude) _pmusys_names "$1" syscalls classes ;;
     --by) printf '%s\n' syscall thread process comm cgroup container cpu result op fdtype ;;
+    --versus) printf '%s\n' previous boot ;;
     --measure) printf '%s\n' all auto none ;;
     --sort)
         printf '%s\n' calls errors syscall bytes

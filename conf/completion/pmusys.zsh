@@ -58,6 +58,7 @@ _pmusys() {
         exclude '{_pmusys_names syscalls classes}'
         by '_values -s , key syscall thread process comm cgroup container cpu result op fdtype'
         measure '(all auto none)'
+        versus '(previous boot)'
         sort '{compadd calls errors syscall bytes; _pmusys_names events}'
         pid '_sequence _pids'
         comm _process_names

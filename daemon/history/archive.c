@@ -44,12 +44,16 @@ static int use_base(Archive *archive, int64_t id) {
     if (id == 0)
         return 0;
 
-    CLEANUP(statement_done) Statement row = statement_new(
-        &archive->database, "SELECT syscalls, facts, callers, histograms, stacks FROM bases WHERE id = ?", NUMBERS(id));
+    CLEANUP(statement_done)
+    Statement row =
+        statement_new(&archive->database,
+                      "SELECT syscalls, facts, callers, histograms, stacks FROM bases WHERE id = ?",
+                      NUMBERS(id));
     int r = statement_next(&row) ? 0 : statement_result(&row) ?: -EBADMSG;
     for (Section section = 0; r == 0 && section < SECTIONS; section++) {
         const char *blob = sqlite3_column_blob(row.handle, (int)section);
-        r = codec_set_prefix(&archive->codec, section, blob, (size_t)sqlite3_column_bytes(row.handle, (int)section));
+        r = codec_set_prefix(&archive->codec, section, blob,
+                             (size_t)sqlite3_column_bytes(row.handle, (int)section));
     }
     archive->base = id;
     if (r < 0)
@@ -67,10 +71,11 @@ static int insert_packed(Statement *insert, const Packed *packed) {
 /* A run whose steps fit without a base gets none. */
 static int choose_base(Archive *archive, const Destination *to, unsigned tier, const Step *step) {
     CLEANUP(packed_done) Packed packed = {0};
-    CLEANUP(statement_done) Statement last = statement_new(
-        &archive->database,
-        "SELECT bases.id, bases.start FROM bases WHERE id = (SELECT base FROM steps WHERE run = ? AND tier = 0 ORDER BY finish DESC LIMIT 1)",
-        NUMBERS(to->run));
+    CLEANUP(statement_done)
+    Statement last = statement_new(&archive->database,
+                                   "SELECT bases.id, bases.start FROM bases WHERE id = (SELECT base FROM "
+                                   "steps WHERE run = ? AND tier = 0 ORDER BY finish DESC LIMIT 1)",
+                                   NUMBERS(to->run));
 
     if (tier < BASE_TIERS && statement_next(&last) && step->start_ms < statement_number(&last, 1) + BASE_MS)
         return use_base(archive, statement_number(&last, 0));
@@ -78,8 +83,9 @@ static int choose_base(Archive *archive, const Destination *to, unsigned tier, c
     if (tier > 0 || archive->grades[to->bit][0] == 0 || statement_result(&last) < 0)
         return statement_result(&last);
 
-    CLEANUP(statement_done) Statement insert = statement_new(
-        &archive->database, "INSERT INTO bases VALUES(NULL, ?, ?, ?, ?, ?, ?)", NUMBERS(step->start_ms));
+    CLEANUP(statement_done)
+    Statement insert = statement_new(&archive->database, "INSERT INTO bases VALUES(NULL, ?, ?, ?, ?, ?, ?)",
+                                     NUMBERS(step->start_ms));
     const int r = step_pack_base(step, &archive->codec, &packed) ?: insert_packed(&insert, &packed);
     archive->spent[0] += (double)packed.bytes;
     return r ?: use_base(archive, sqlite3_last_insert_rowid(archive->database.handle));
@@ -113,8 +119,9 @@ static int insert_step(Archive *archive, const Destination *to, unsigned tier, S
     const double own = (double)tiers[tier].step_bytes / (double)to->n_profiles;
     const double saved = (double)tiers[tier].step_bytes * SAVED_STEPS - archive->spent[tier];
 
-    const int r = choose_base(archive, to, tier, step) ?: step_pack(step, &archive->codec, (size_t)fmax(own + saved / SAVINGS_DIVISOR, 0),
-                            &archive->grades[to->bit][tier], &packed);
+    const int r = choose_base(archive, to, tier, step)
+                      ?: step_pack(step, &archive->codec, (size_t)fmax(own + saved / SAVINGS_DIVISOR, 0),
+                                   &archive->grades[to->bit][tier], &packed);
     if (r < 0)
         return r;
     archive->spent[tier] +=
@@ -124,9 +131,10 @@ static int insert_step(Archive *archive, const Destination *to, unsigned tier, S
     archive->unpruned_bytes += packed.bytes;
 
     CLEANUP(statement_done)
-    Statement insert = statement_new(
-        &archive->database, "INSERT INTO steps VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        NUMBERS(to->run, tier, step->start_ms, step->end_ms, step->measured_ms, (int64_t)packed.bytes, archive->base));
+    Statement insert = statement_new(&archive->database,
+                                     "INSERT INTO steps VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                                     NUMBERS(to->run, tier, step->start_ms, step->end_ms, step->measured_ms,
+                                             (int64_t)packed.bytes, archive->base));
     return insert_packed(&insert, &packed);
 }
 

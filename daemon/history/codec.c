@@ -131,8 +131,7 @@ int codec_encode(Codec *codec, Section section, size_t n_events, const Entry *co
     for (size_t i = 0; i < count; i++) {
         put(&parts[KEYS], entries[i]->hh.keylen);
         buffer_add_bytes(&parts[KEYS], entries[i]->hh.key, entries[i]->hh.keylen);
-        put_figures(entries[i]->figures, width, bits, shift, &parts[PLACES],
-                    &parts[SIZES]);
+        put_figures(entries[i]->figures, width, bits, shift, &parts[PLACES], &parts[SIZES]);
     }
     put(&parts[HEAD], precision.rounding);
     put(&parts[HEAD], shift);
@@ -218,7 +217,8 @@ static int decompress(Codec *codec, const Buffer *prefix, const char *blob, size
     char *out = buffer_reserve(plain, expected);
     if (!out || (!codec->decompressor && !(codec->decompressor = ZSTD_createDCtx())))
         return -ENOMEM;
-    if (ZSTD_decompress_usingDict(codec->decompressor, out, expected, blob, size, prefix->data, prefix->length) != expected)
+    if (ZSTD_decompress_usingDict(codec->decompressor, out, expected, blob, size, prefix->data,
+                                  prefix->length) != expected)
         return -EBADMSG;
     buffer_advance(plain, expected);
     return 0;

@@ -24,7 +24,8 @@ static const Grade of_base = {400, 600, 300, {ROUND_AWAY, 0}};
 #define ROOMY 0.8
 /* Having all of one syscall's calls counts as much as having this share of all CPU time. */
 #define SHARE_OF_OWN 0.002
-/* The histograms of the times go before those of the counters, unless the syscall costs so many times less. */
+/* The histograms of the times go before those of the counters, unless the syscall costs so many times less.
+ */
 #define TIMES_FIRST 20
 
 typedef struct Ranked {
@@ -69,7 +70,7 @@ static Ranked *rank_section(const Step *step, Section section) {
         return NULL;
     if (section == SECTION_CALLERS)
         FOR_EACH_ENTRY(entry, &step->sections[SECTION_SYSCALLS])
-            row_figures_add(all, entry->figures, step->n_events, &alike, 1);
+    row_figures_add(all, entry->figures, step->n_events, &alike, 1);
     FOR_EACH_ENTRY(entry, set) {
         const char *fields[SUMMARY_FIELDS + 1];
         const bool is_summary = entry_fields(entry, fields, ARRAY_SIZE(fields)) == SUMMARY_FIELDS;
@@ -93,7 +94,9 @@ static int encode(const Step *step, Section section, const Ranked *list, const G
                   Packed *packed) {
     const size_t all = HASH_COUNT(step->sections[section].first);
     AUTO_FREE const Entry **chosen = calloc(all + 1, sizeof(Entry *));
-    size_t room = section == SECTION_CALLERS ? grade->callers : section == SECTION_STACKS ? grade->stacks : grade->histograms;
+    size_t room = section == SECTION_CALLERS  ? grade->callers
+                  : section == SECTION_STACKS ? grade->stacks
+                                              : grade->histograms;
     size_t count = 0;
 
     if (!chosen)

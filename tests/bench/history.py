@@ -57,7 +57,7 @@ def run_real(load):
     for threads in (10, 1000, 10000):
         with tempfile.TemporaryDirectory(prefix="pmusys-bench-", dir="/var/tmp") as folder, \
                 rig.daemon(load, StateDirectory=folder) as daemon:
-            load("idlers", threads)
+            load("threads", threads)
             rows = daemon.status()["profiles"][0]["rows"]
             before, start = history_ns(daemon.pid), time.monotonic()
             while time.monotonic() - start < 6 * STEP:

@@ -159,3 +159,21 @@ def test_the_series_of_a_removed_cgroup_ends_and_moves_nowhere(guest):
     guest.run("sleep 120")
     assert series() == {"/again": 20}
     assert row(guest.get("/v1/syscalls", by="cgroup"), cgroup="/job-7")["calls"] == 10
+
+
+@pytest.mark.kernel("6.12")
+def test_history_is_the_daemons_alone_and_outlasts_a_restart_and_a_wrong_clock(guest):
+    def calls(since):
+        report = guest.get("/v1/syscalls/getppid", since=since)
+        return row(report, "getppid")["calls"], report
+
+    guest.start_service("[Profile default]\nComms=calls\n")
+    guest.run("pmusys mark start; calls getppid 100; pmusys mark a; date -s '+400 days'; sleep 11")
+    guest.run("calls getppid 20; pmusys mark b; date -s '-400 days'; calls getppid 3; systemctl restart pmusysd")
+
+    count, report = calls("start")
+    assert count == 103 and [each["what"] for each in report["history"]["changes"]] == ["restart"]
+    assert row(guest.get("/v1/syscalls/getppid", since="start", until="b"), "getppid")["calls"] == 123
+    assert guest.run("stat -c '%a %U' /var/lib/pmusys /var/lib/pmusys/history.db").stdout == "700 pmusysd\n600 pmusysd\n"
+    assert guest.get("/v1/status")["history"]["reason"] is None
+    guest.run("pmusys mark --delete start; pmusys mark --delete a; pmusys mark --delete b")

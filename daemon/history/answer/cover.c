@@ -72,10 +72,9 @@ static int read_starts(const Archive *archive, int64_t run, int64_t ret[static T
     ret[0] = INT64_MAX;
     for (unsigned tier = 0; tier < TIERS; tier++) {
         CLEANUP(statement_done)
-        Statement row =
-            statement_new(&archive->database,
-                          "SELECT start FROM steps WHERE run = ? AND tier = ? ORDER BY finish LIMIT 1",
-                          NUMBERS(run, tier));
+        Statement row = statement_new(
+            &archive->database, "SELECT start FROM steps WHERE run = ? AND tier = ? ORDER BY finish LIMIT 1",
+            NUMBERS(run, tier));
         const int64_t start = statement_next(&row) ? statement_number(&row, 0) : INT64_MAX;
         ret[tier + 1] = MIN(ret[tier], start);
         r = r ?: statement_result(&row);

@@ -136,7 +136,8 @@ static void set_distribution(const Answer *answer, const ReportRow *row, const d
         used += weights[i] >= 0.5;
         calls += weights[i];
     }
-    if (used == 0 || (fact(answer, FIELDS(FACT_ROUNDED))[0] > 0 && calls < HISTOGRAM_COVERAGE_MIN * finished_calls(from) * value->coverage))
+    if (used == 0 || (fact(answer, FIELDS(FACT_ROUNDED))[0] > 0 &&
+                      calls < HISTOGRAM_COVERAGE_MIN * finished_calls(from) * value->coverage))
         return;
     value->p50 = round(histogram_quantile(weights, 0.5, 0, INFINITY));
     value->p99 = round(histogram_quantile(weights, 0.99, 0, INFINITY));
@@ -209,13 +210,16 @@ static void remark(const Answer *answer) {
     if (fact(answer, FIELDS(FACT_ROUNDED))[0] > 0)
         report_add_text(
             report, &report->notes,
-            "Some steps were large, so history lacks their lesser percentiles, and has rounded their histograms, errors and raw totals%s.",
-                        fact(answer, FIELDS(FACT_ROUNDED))[1] > 0 ? ", and each total but CPU time by up to 0.2%" : "");
+            "Some steps were large, so history lacks their lesser percentiles, and has rounded their "
+            "histograms, errors and raw totals%s.",
+            fact(answer, FIELDS(FACT_ROUNDED))[1] > 0 ? ", and each total but CPU time by up to 0.2%" : "");
 }
 
 void answer_rows(const Window *window, const Window *before, const Question *question, Report *report) {
     const Answer answer = {window, question, report,
-                           question_keys(question) != KEY_BIT(KEY_SYSCALL) && figures_find(&window->sum.sections[SECTION_FACTS], FIELDS(FACT_ROUNDED))[1] > 0};
+                           question_keys(question) != KEY_BIT(KEY_SYSCALL) &&
+                               figures_find(&window->sum.sections[SECTION_FACTS], FIELDS(FACT_ROUNDED))[1] >
+                                   0};
     const bool by_syscall = key_list_mask(&report->by) == KEY_BIT(KEY_SYSCALL);
     const bool is_whole = question_keys(question) == KEY_BIT(KEY_SYSCALL) && report_counts_calls(report);
     const size_t room = HASH_COUNT(window->table.rows.first) + (question->query.syscalls ? SITES : 0);

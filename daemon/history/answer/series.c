@@ -116,6 +116,15 @@ static void spread(const Series *series, double *points, size_t stride, int64_t 
     }
 }
 
+/* No call that the profile saw began earlier. */
+static int64_t profile_start_ms(const Cover *cover, const Piece *piece) {
+    const Run *run = &cover->runs[piece->run];
+
+    while (run > cover->runs && strcmp(run[-1].instance, run->instance) == 0)
+        run--;
+    return run->start_ms;
+}
+
 /* A call's time is recorded when it ends. That of long waits goes back to when they were waited. */
 static void add_row(const Series *series, const Piece *piece, const double *row, Amounts *points) {
     const bool counts = report_counts_calls(series->cover.runs[piece->run].description);
@@ -131,7 +140,8 @@ static void add_row(const Series *series, const Piece *piece, const double *row,
         spread(series, &points->of[quantity], QUANTITIES, piece->start_ms, piece->end_ms, amounts[quantity]);
     if (waited > 0) {
         const int64_t each_ms = (int64_t)fmin(waited / row[ROW_LONG_CALLS] / NS_PER_MS, TIME_MS_MAX);
-        const int64_t from_ms = (piece->start_ms + piece->end_ms) / 2 - each_ms;
+        const int64_t from_ms =
+            MAX((piece->start_ms + piece->end_ms) / 2 - each_ms, profile_start_ms(&series->cover, piece));
         spread(series, &points->of[QUANTITY_TOTAL], QUANTITIES, MIN(from_ms, piece->start_ms), piece->end_ms,
                waited);
     }

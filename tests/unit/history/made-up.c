@@ -14,8 +14,9 @@
 #define STACKS 600
 #define FRAMES 14
 
-static const char *const events[MADE_UP_EVENTS] = {"cpu-time", "wall-time",    "blocked-time",     "runnable-time",
-                                                   "cycles",   "instructions", "cache-references", "cache-misses"};
+static const char *const events[MADE_UP_EVENTS] = {"cpu-time",         "wall-time",   "blocked-time",
+                                                   "runnable-time",    "cycles",      "instructions",
+                                                   "cache-references", "cache-misses"};
 
 Source made_up_source(const char *instance, const char *boot, const char *kernel) {
     CLEANUP(report_freep) Report *report = report_new();
@@ -36,8 +37,8 @@ Source made_up_source(const char *instance, const char *boot, const char *kernel
     report->n_events = MADE_UP_EVENTS;
     for (size_t event = 0; event < MADE_UP_EVENTS; event++) {
         const size_t slot = slot_of_event(report, event);
-        report->events[event] =
-            (ReportEvent){.name = events[slot], .status = "counting", .unit = slot < TIME_COUNT ? "ns" : "count"};
+        report->events[event] = (ReportEvent){
+            .name = events[slot], .status = "counting", .unit = slot < TIME_COUNT ? "ns" : "count"};
     }
     if (!report_init_row(report, &report->totals))
         errx(1, "out of memory");
@@ -58,7 +59,8 @@ void made_up_calls(Step *step, const char *syscall, const char *comm, double cal
     const char *abi = abi_name(host_abi(0));
     double *const rows[] = {
         figures_at(&step->sections[SECTION_SYSCALLS], FIELDS(syscall, abi)),
-        comm ? figures_at(&step->sections[SECTION_CALLERS], FIELDS(syscall, abi, "ok", comm, "/", "/")) : NULL,
+        comm ? figures_at(&step->sections[SECTION_CALLERS], FIELDS(syscall, abi, "ok", comm, "/", "/"))
+             : NULL,
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(rows) && rows[i]; i++) {
@@ -97,7 +99,8 @@ static void add_figures(Random *random, uint64_t syscall, double calls, bool fai
 
     for (size_t slot = 0; slot < MADE_UP_EVENTS; slot++)
         if (waits || (slot != TIME_BLOCKED && slot != TIME_RUNNABLE)) {
-            own[FIGURE_OF(slot, EVENT_TOTAL)] = round(calls * typical(syscall, slot) * (0.5 + uniform(random)));
+            own[FIGURE_OF(slot, EVENT_TOTAL)] =
+                round(calls * typical(syscall, slot) * (0.5 + uniform(random)));
             own[FIGURE_OF(slot, EVENT_BIAS)] = slot == TIME_BLOCKED ? 0 : round(calls * typical(0, slot) / 2);
         }
     for (size_t i = 0; i < 3; i++)
@@ -109,7 +112,8 @@ static void add_caller(Step *step, Random *random, uint64_t syscall) {
     const uint64_t container = skewed(random, CONTAINERS);
     const uint64_t command = container * 3 + random_below(random, 3);
     const bool fails = syscall % 5 == 2 && random_below(random, 4) == 0;
-    const double calls = ceil(4e5 * uniform(random) / pow((double)syscall + 1, 2.4) / (double)(container + 1));
+    const double calls =
+        ceil(4e5 * uniform(random) / pow((double)syscall + 1, 2.4) / (double)(container + 1));
     const char *name = syscall_name(host_abi(0), (int64_t)syscall) ?: "syscall_999";
     const char *abi = abi_name(host_abi(0));
     const char *result = fails ? "ENOENT" : "ok";
@@ -147,19 +151,21 @@ static void add_histograms(Step *step, Random *random, Entry *syscall) {
         const double total = row[FIGURE_OF(slot, EVENT_TOTAL)];
         if (slot == TIME_BLOCKED || slot == TIME_RUNNABLE)
             continue;
-        double *buckets = figures_at(&step->sections[SECTION_HISTOGRAMS], FIELDS(fields[0], fields[1], events[slot]));
+        double *buckets =
+            figures_at(&step->sections[SECTION_HISTOGRAMS], FIELDS(fields[0], fields[1], events[slot]));
         row[FIGURE_OF(slot, EVENT_ERROR)] = row[ROW_IS_ESTIMATED] * total * 0.05 * uniform(random);
         for (int i = 0; i < draws; i++) {
             const double octaves = 2 * (uniform(random) + uniform(random) + uniform(random)) - 3;
-            buckets[histogram_bucket((uint64_t)(total / row[ROW_CALLS] * exp2(octaves)))] += row[ROW_CALLS] / draws;
+            buckets[histogram_bucket((uint64_t)(total / row[ROW_CALLS] * exp2(octaves)))] +=
+                row[ROW_CALLS] / draws;
         }
     }
 }
 
 /* Paths share their first frames, as real ones do. */
 static void add_stack(Step *step, Random *random) {
-    static const char *const words[] = {"tcp", "vfs", "ext4", "page", "sock", "alloc", "lock", "copy", "xmit",
-                                        "lookup", "free", "skb", "cache", "write", "wake", "task"};
+    static const char *const words[] = {"tcp",  "vfs",    "ext4", "page", "sock",  "alloc", "lock", "copy",
+                                        "xmit", "lookup", "free", "skb",  "cache", "write", "wake", "task"};
     const uint64_t syscall = skewed(random, 30);
     const char *root = syscall_name(host_abi(0), (int64_t)syscall) ?: "syscall_999";
     const char *fields[FIELD_FRAMES + FRAMES] = {"cpu-clock", "ns", root, ""};
@@ -171,7 +177,8 @@ static void add_stack(Step *step, Random *random) {
     for (size_t i = 0; i < depth; i++) {
         path.state += i > 1 ? skewed(random, 3) : 0;
         const uint64_t bits = random_next(&path);
-        snprintf(frames[i], sizeof(frames[i]), "%s_%s_%s", words[bits % 16], words[bits / 16 % 16], words[bits / 256 % 16]);
+        snprintf(frames[i], sizeof(frames[i]), "%s_%s_%s", words[bits % 16], words[bits / 16 % 16],
+                 words[bits / 256 % 16]);
         fields[FIELD_FRAMES + i] = frames[i];
     }
     double *const pairs[] = {
@@ -193,7 +200,7 @@ void made_up_busy(Step *step) {
     for (uint64_t i = 0; i < CALLERS; i++)
         add_caller(step, &random, i < SYSCALLS ? i : skewed(&random, SYSCALLS));
     FOR_EACH_ENTRY(entry, &step->sections[SECTION_SYSCALLS])
-        add_histograms(step, &random, entry);
+    add_histograms(step, &random, entry);
     for (size_t i = 0; i < STACKS; i++)
         add_stack(step, &random);
 }

@@ -17,7 +17,8 @@ static double bytes_written(void) {
     AUTO_FREE char *text = NULL;
     size_t length;
 
-    const char *line = file_read("/proc/self/io", 4096, &text, &length) < 0 ? NULL : strstr(text, "\nwrite_bytes:");
+    const char *line =
+        file_read("/proc/self/io", 4096, &text, &length) < 0 ? NULL : strstr(text, "\nwrite_bytes:");
     return line ? strtod(strchr(line, ':') + 1, NULL) : -1;
 }
 

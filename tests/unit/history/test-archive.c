@@ -23,7 +23,8 @@ static int set_up(void **state) {
     return 0;
 }
 
-static int remove_file(const char *path, UNUSED const struct stat *info, UNUSED int type, UNUSED struct FTW *at) {
+static int remove_file(const char *path, UNUSED const struct stat *info, UNUSED int type,
+                       UNUSED struct FTW *at) {
     return remove(path);
 }
 
@@ -56,7 +57,8 @@ static void store_reads(Rig *rig, int64_t start_ms, int64_t length_ms, double ca
 
 /* NULL if nothing was measured. */
 static Report *ask(Rig *rig, const char *by, int64_t from_ms, int64_t to_ms, Versus versus) {
-    Question question = {.from_ms = EPOCH_MS + from_ms, .to_ms = EPOCH_MS + to_ms, .versus = versus, .source = rig->source};
+    Question question = {
+        .from_ms = EPOCH_MS + from_ms, .to_ms = EPOCH_MS + to_ms, .versus = versus, .source = rig->source};
     Report *report = NULL;
     Error error;
 
@@ -113,7 +115,9 @@ static void check_window(Rig *rig, const Known *steps, size_t count, int64_t fro
 
 /* It is longer than the finest steps are kept. Each step has its own number of calls. */
 static void test_any_window_is_the_sum_of_its_steps(void **state) {
-    enum { COUNT = 900 };
+    enum {
+        COUNT = 900
+    };
     Rig *rig = *state;
     Random random = {1};
     Known steps[COUNT];
@@ -128,8 +132,10 @@ static void test_any_window_is_the_sum_of_its_steps(void **state) {
         now_ms = steps[i].end_ms;
     }
     for (int i = 0; i < 60; i++) {
-        const int64_t from_ms = steps[random_below(&random, COUNT)].start_ms + (int64_t)random_below(&random, 2) * 4321;
-        check_window(rig, steps, COUNT, from_ms, from_ms + 1 + (int64_t)(random_any_size(&random) % (uint64_t)now_ms));
+        const int64_t from_ms =
+            steps[random_below(&random, COUNT)].start_ms + (int64_t)random_below(&random, 2) * 4321;
+        check_window(rig, steps, COUNT, from_ms,
+                     from_ms + 1 + (int64_t)(random_any_size(&random) % (uint64_t)now_ms));
     }
 }
 
@@ -172,12 +178,14 @@ static void test_versus_tells_more_calls_from_dearer_calls(void **state) {
         store(rig, &step);
     }
 
-    CLEANUP(report_freep) Report *report = ask(rig, "syscall,comm", 5 * MINUTE_MS, 10 * MINUTE_MS, VERSUS_PREVIOUS);
+    CLEANUP(report_freep)
+    Report *report = ask(rig, "syscall,comm", 5 * MINUTE_MS, 10 * MINUTE_MS, VERSUS_PREVIOUS);
     static const struct {
         const char *comm;
         const char *cause;
         double change;
-    } expected[] = {{"busier", "calls", 400}, {"dearer", "cost", 300}, {"come", "new", 200}, {"gone", "gone", -100}};
+    } expected[] = {
+        {"busier", "calls", 400}, {"dearer", "cost", 300}, {"come", "new", 200}, {"gone", "gone", -100}};
     assert_int_equal(report->rows.count, 5);
     for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
         const ReportRow *row = &report->rows.items[i];
@@ -217,7 +225,9 @@ static void test_versus_boot_ranks_by_the_cost_of_a_call(void **state) {
 }
 
 static void test_a_busy_host_keeps_to_its_bytes_and_its_sums_stay_exact(void **state) {
-    enum { COUNT = 60 };
+    enum {
+        COUNT = 60
+    };
     Rig *rig = *state;
     double calls = 0;
     double ns = 0;
@@ -233,7 +243,8 @@ static void test_a_busy_host_keeps_to_its_bytes_and_its_sums_stay_exact(void **s
         }
         store(rig, &step);
     }
-    CLEANUP(statement_done) Statement size =
+    CLEANUP(statement_done)
+    Statement size =
         statement_new(&rig->archive.database, "SELECT sum(bytes) FROM steps WHERE tier = 0", NO_NUMBERS);
     assert_true(statement_next(&size));
     assert_true((size_t)statement_number(&size, 0) <= tiers[0].step_bytes * (COUNT + 16 + 4));

@@ -4,7 +4,8 @@
 
 #define EVENTS 6
 
-static int round_trip(Codec *codec, Section section, const Step *step, Precision precision, Buffer *blob, Step *ret) {
+static int round_trip(Codec *codec, Section section, const Step *step, Precision precision, Buffer *blob,
+                      Step *ret) {
     const Entry *entry = step->sections[section].first;
     const Fit alike = fit_alike(EVENTS);
 
@@ -29,7 +30,9 @@ static void test_counts_and_totals_come_back_exactly_and_bias_within_its_bits(vo
         for (size_t j = 0; j < ARRAY_SIZE(exact); j++)
             row[exact[j]] = (double)random_any_size(&random) * (random_below(&random, 4) ? 1 : -1);
         row[rough] = (double)random_any_size(&random);
-        assert_int_equal(round_trip(&codec, SECTION_CALLERS, &step, (Precision){i % 2 ? ROUND_DETAILS : ROUND_NOTHING, 0}, &blob, &back), 0);
+        assert_int_equal(round_trip(&codec, SECTION_CALLERS, &step,
+                                    (Precision){i % 2 ? ROUND_DETAILS : ROUND_NOTHING, 0}, &blob, &back),
+                         0);
 
         const double *found = figures_find(&back.sections[SECTION_CALLERS], FIELDS("read", "", "\xff\n"));
         for (size_t j = 0; j < ARRAY_SIZE(exact); j++)
@@ -53,7 +56,9 @@ static void test_merged_buckets_keep_percentiles_within_their_width(void **state
         double *buckets = figures_at(&step.sections[SECTION_HISTOGRAMS], FIELDS("read"));
         for (unsigned call = 1; call <= 1000; call++)
             buckets[histogram_bucket((uint64_t)(scale * call))] += 50;
-        assert_int_equal(round_trip(&codec, SECTION_HISTOGRAMS, &step, (Precision){ROUND_DETAILS, shift}, &blob, &back), 0);
+        assert_int_equal(
+            round_trip(&codec, SECTION_HISTOGRAMS, &step, (Precision){ROUND_DETAILS, shift}, &blob, &back),
+            0);
 
         const double *found = figures_find(&back.sections[SECTION_HISTOGRAMS], FIELDS("read"));
         assert_near(histogram_quantile(found, 0.5, 0, INFINITY) / scale, 500, 500 * 0.125 * (1 << shift));
@@ -78,7 +83,8 @@ static void test_no_change_to_a_blob_gives_other_figures(void **state UNUSED) {
         if (codec_decode(&codec, SECTION_FACTS, EVENTS, blob.data, blob.length, &alike, &damaged) != -EBADMSG)
             assert_near(figures_find(&damaged.sections[SECTION_FACTS], FIELDS("lost"))[1], 123456, 0);
         blob.data[bit / 8] ^= (char)(1 << bit % 8);
-        assert_int_equal(codec_decode(&codec, SECTION_FACTS, EVENTS, blob.data, bit / 8, &alike, &damaged), -EBADMSG);
+        assert_int_equal(codec_decode(&codec, SECTION_FACTS, EVENTS, blob.data, bit / 8, &alike, &damaged),
+                         -EBADMSG);
     }
 }
 

@@ -58,7 +58,7 @@ static void test_sizes(UNUSED void **state) {
     static const struct {
         const char *text;
         uint64_t bytes;
-    } cases[] = {{"0", 0},         {"512B", 512},         {"4k", 4096},
+    } cases[] = {{"0", 0},          {"512B", 512},       {"4k", 4096},
                  {"256M", 1 << 28}, {"256MiB", 1 << 28}, {"1.5gb", 3 << 29}};
     uint64_t value;
 
@@ -144,7 +144,7 @@ int main(void) {
         cmocka_unit_test(test_durations),     cmocka_unit_test(test_durations_add_up),
         cmocka_unit_test(test_percentages),   cmocka_unit_test(test_measuring_rates),
         cmocka_unit_test(test_thresholds),    cmocka_unit_test(test_pids_and_cpus),
-        cmocka_unit_test(test_iso_time), cmocka_unit_test(test_sizes),
+        cmocka_unit_test(test_iso_time),      cmocka_unit_test(test_sizes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
