@@ -31,7 +31,7 @@ def test_requests_have_a_size(calls, daemon, connect):
     for size in (65537, 2_000_000):
         assert "65536" in post(json.dumps(scope).ljust(size).encode()).error(413, "body-too-large")
     announced = connect(pmusysd)
-    announced.sendall(b"POST /v1/profiles HTTP/1.1\r\nContent-Length: 9999999999\r\n\r\n")
+    announced.sendall(b"POST /v1/profiles HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999999999\r\n\r\n")
     wire.receive(announced).error(413, "body-too-large")
     assert "8 levels" in post(b"[" * 10000).error(400, "limit")
 
