@@ -109,6 +109,9 @@ int pmusys_begin(struct pt_regs *regs) {
     const Spot spot = spot_of(regs);
     keep_own_stack();
     hold_cpu();
+    /* Where the kernel has left out a switch, user code may come before anything has looked at its thread. */
+    if (!config.regions[spot.region % REGIONS_MAX].is_kernel)
+        thread_refresh();
     region_begin(&spot);
     release_cpu();
     return 0;

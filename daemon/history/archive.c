@@ -44,11 +44,8 @@ static int use_base(Archive *archive, int64_t id) {
     if (id == 0)
         return 0;
 
-    CLEANUP(statement_done)
-    Statement row =
-        statement_new(&archive->database,
-                      "SELECT syscalls, facts, callers, histograms, stacks FROM bases WHERE id = ?",
-                      NUMBERS(id));
+    static const char sql[] = "SELECT syscalls, facts, callers, histograms, stacks FROM bases WHERE id = ?";
+    CLEANUP(statement_done) Statement row = statement_new(&archive->database, sql, NUMBERS(id));
     int r = statement_next(&row) ? 0 : statement_result(&row) ?: -EBADMSG;
     for (Section section = 0; r == 0 && section < SECTIONS; section++) {
         const char *blob = sqlite3_column_blob(row.handle, (int)section);

@@ -41,7 +41,7 @@ static void add_event(const Build *build, const Row *sums, size_t event, double 
     const Row *basis =
         is_unmeasured ? row_set_find(&profile->totals.rows, &(RowKey){.site = sums->key.site}) : sums;
     const Value value = is_read && basis ? row_value(basis, (unsigned)column) : (Value){.mean = NAN};
-    if (isnan(value.mean)) {
+    if (!basis || isnan(value.mean)) {
         figures[EVENT_MISSING] += finished;
         return;
     }

@@ -172,8 +172,8 @@ static int set_window(Question *question, Bound since, Bound until, int64_t now_
 int question_init(Question *question, Profile *profile, const ReportQuery *query, Versus versus, bool always,
                   Error *error) {
     const int64_t now_ms = wall_time_now();
-    Bound since;
-    Bound until;
+    Bound since = {0};
+    Bound until = {0};
 
     *question = (Question){.query = *query, .versus = versus};
     question->query.cgroups = (StringList){0};

@@ -13,8 +13,8 @@ DAY = 86400
 STEP = 10
 MIB = 1 << 20
 QUERIES = [
-    "report?", "report?by=syscall,comm,container&", "report?by=result&", "report?container=team1&", "report?hist&stacks&",
-    "report?versus=previous&", "stacks?format=svg&", "series?", "series?by=container&",
+    "report?", "report?by=syscall,comm,container&", "report?by=result&", "report?container=team1&",
+    "report?hist&stacks&", "report?versus=previous&", "stacks?format=svg&", "series?", "series?by=container&",
 ]
 
 
@@ -40,7 +40,8 @@ def run_made_up(load, quick):
         with rig.daemon(load, StateDirectory=folder) as daemon:
             lines = [[f"`{query[:-1]}`", *(min(ask_ms(daemon, query + window) for _ in range(1 if quick else 3))
                                            for window in windows)] for query in QUERIES]
-            results.target("history of a busy host: the slowest query", max(max(line[1:]) for line in lines), 200, " ms")
+            slowest = max(max(line[1:]) for line in lines)
+            results.target("history of a busy host: the slowest query", slowest, 200, " ms")
             results.target("history of a busy host: its files", daemon.status()["history"]["bytes"] / MIB, 256, " MiB")
     results.table("Asking history, ms", ["query", *(window.split("&")[0] for window in windows)],
                   [[line[0], *map(results.figure, line[1:])] for line in lines])

@@ -118,7 +118,8 @@ def test_a_reload_that_changes_the_profile_keeps_it(stored):
 
     report = pmusysd.report(since="1h", syscalls="getppid", by="comm")
     assert {each["comm"]: each["calls"] for each in report["rows"]} == {"old": 300, "new": 100}
-    assert row(report, comm="old")["values"]["context-switches"] is row(report, comm="new")["values"]["page-faults"] is None
+    assert row(report, comm="old")["values"]["context-switches"] is None
+    assert row(report, comm="new")["values"]["page-faults"] is None
     assert event(report, "page-faults")["status"] == "partial" and report["scope_totals"]["page-faults"] is None
     assert row(pmusysd.report(since="between"), "getppid")["calls"] == 100
 

@@ -93,7 +93,8 @@ def test_a_later_versions_file_and_another_users_are_left_alone(stored, folder):
 
 def test_a_full_disk_leaves_a_gap_and_stops_nothing(stored, folder):
     folder.mkdir()
-    host = stored(prefix=["unshare", "--mount", "sh", "-c", f'mount -t tmpfs -o size=128k none {folder} && exec "$@"', "sh"])
+    script = f'mount -t tmpfs -o size=128k none {folder} && exec "$@"'
+    host = stored(prefix=["unshare", "--mount", "sh", "-c", script, "sh"])
     pmusysd = host.daemon
     filler = Path(f"/proc/{pmusysd.pid}/root{folder}/filler")
     host.run("web", "before", "getppid", 1)

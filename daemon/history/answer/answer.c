@@ -149,7 +149,7 @@ static void remark_on_window(const Cover *cover, const Cover *before, Report *re
 /* The question knows only the running profile's events. */
 static void keep_chosen(const Question *question, size_t n_own, Report *report) {
     const bool all = !question->query.events || strcmp(question->query.events, "auto") == 0;
-    bool kept[REPORT_EVENTS_MAX];
+    bool kept[REPORT_EVENTS_MAX] = {0};
 
     for (size_t event = 0; event < report->n_events; event++)
         kept[event] = all || event + TIME_COUNT >= report->n_events ||
