@@ -25,7 +25,6 @@ typedef struct HistoryRequest {
     Usage *usage; /* while the request waits for the worker */
     bool is_asked;
     bool is_done;
-    _Atomic bool is_abandoned;
     int result;
     Error error;
     Buffer reply;
@@ -67,7 +66,7 @@ static int answer(HistoryRequest *self, Archive *archive) {
 static void run(Task *task, Archive *archive) {
     HistoryRequest *self = (HistoryRequest *)task;
 
-    if (!self->is_abandoned)
+    if (!self->inquiry.is_abandoned)
         self->result = answer(self, archive);
 }
 
@@ -75,7 +74,7 @@ static void finish(Task *task) {
     HistoryRequest *self = (HistoryRequest *)task;
 
     self->is_done = true;
-    if (self->is_abandoned)
+    if (self->inquiry.is_abandoned)
         history_request_free(self);
 }
 
@@ -85,7 +84,7 @@ static void close_pending(Pending *pending) {
     if (self->usage)
         self->usage->asks_history = false;
     if (self->is_asked && !self->is_done)
-        self->is_abandoned = true;
+        self->inquiry.is_abandoned = true;
     else
         history_request_free(self);
 }

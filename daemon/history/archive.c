@@ -85,6 +85,7 @@ static int choose_base(Archive *archive, const Destination *to, unsigned tier, c
                                      NUMBERS(step->start_ms));
     const int r = step_pack_base(step, &archive->codec, &packed) ?: insert_packed(&insert, &packed);
     archive->spent[0] += (double)packed.bytes;
+    archive->unpruned_bytes += packed.bytes;
     return r ?: use_base(archive, sqlite3_last_insert_rowid(archive->database.handle));
 }
 
@@ -125,7 +126,7 @@ static int insert_step(Archive *archive, const Destination *to, unsigned tier, S
         (double)packed.bytes - own * (double)step->measured_ms / (double)tiers[tier].step_ms;
     archive->spent[tier] =
         fmin(fmax(archive->spent[tier], 0), (double)tiers[tier].step_bytes * SAVED_STEPS * 2);
-    archive->unpruned_bytes += packed.bytes;
+    archive->unpruned_bytes += packed.bytes + 512;
 
     CLEANUP(statement_done)
     Statement insert = statement_new(&archive->database,
@@ -141,7 +142,7 @@ static int sum_up(Archive *archive, const Destination *to, unsigned tier, bool h
     CLEANUP(statement_done)
     Statement finer = statement_new(
         &archive->database,
-        "WITH new AS NOT MATERIALIZED (SELECT id, start, finish, measured FROM steps"
+        "WITH new AS (SELECT id, start, finish, measured FROM steps"
         "  WHERE run = ?1 AND tier = ?2 - 1"
         "  AND finish > (SELECT coalesce(max(finish), 0) FROM steps WHERE run = ?1 AND tier = ?2)),"
         "slot AS (SELECT (start / ?3 + 1) * ?3 AS finish FROM new ORDER BY finish LIMIT 1)"
@@ -175,7 +176,7 @@ static int sum_up_all(Archive *archive, const Destination *to, bool has_ended) {
     return r;
 }
 
-static int insert_run(const Archive *archive, const Source *source, Destination *to) {
+static int insert_run(Archive *archive, const Source *source, Destination *to) {
     CLEANUP(statement_done)
     Statement insert =
         statement_new(&archive->database,
@@ -189,6 +190,7 @@ static int insert_run(const Archive *archive, const Source *source, Destination 
         statement_bind_text(&insert, texts[i]);
     statement_next(&insert);
     to->run = sqlite3_last_insert_rowid(archive->database.handle);
+    archive->unpruned_bytes += strlen(source->description) + 512;
     return statement_result(&insert);
 }
 
@@ -250,21 +252,37 @@ int archive_read_marks(const Archive *archive, const char *profile, StoredMarks 
     return statement_result(&row);
 }
 
+/* Runs and bases go with their last step, so the steps make room for them in proportion. */
+static int room_for_steps(const Database *database, double *ret) {
+    static const char sql[] =
+        "SELECT (SELECT total(bytes + 512) FROM steps), (SELECT total(length(description) + 512) FROM runs) +"
+        "  (SELECT total(length(syscalls) + length(facts) + length(callers) + length(histograms) + "
+        "length(stacks))"
+        "  FROM bases)";
+    CLEANUP(statement_done) Statement sizes = statement_new(database, sql, NO_NUMBERS);
+
+    const double steps = statement_next(&sizes) ? sqlite3_column_double(sizes.handle, 0) : 0;
+    *ret = steps > 0 ? (double)database->room * steps / (steps + sqlite3_column_double(sizes.handle, 1)) : 0;
+    return statement_result(&sizes);
+}
+
 /* A step's age is the time that 'default', which always runs, has been measured for since. */
 static int prune(Archive *archive) {
     Database *database = &archive->database;
-    int r = 0;
+    double room = 0;
+
+    database_measure_room(database);
+    int r = room_for_steps(database, &room);
 
     for (unsigned tier = 0; r == 0 && tier < TIERS; tier++)
-        r = database_run(
-            database,
-            "DELETE FROM steps WHERE id IN (SELECT id FROM ("
-            "  SELECT steps.id, sum(bytes + bytes / 16 + 512) OVER newer AS size,"
-            "    sum(iif(profile = 'default', measured, 0)) OVER newer - measured AS age"
-            "  FROM runs CROSS JOIN steps ON run = runs.id AND tier = ?"
-            "  WINDOW newer AS (ORDER BY steps.id DESC ROWS UNBOUNDED PRECEDING)"
-            ") WHERE size > ? OR age >= ?)",
-            NUMBERS(tier, (int64_t)((double)database->room * tiers[tier].share), tiers[tier].kept_ms));
+        r = database_run(database,
+                         "DELETE FROM steps WHERE id IN (SELECT id FROM ("
+                         "  SELECT steps.id, sum(bytes + 512) OVER newer AS size,"
+                         "    sum(iif(profile = 'default', measured, 0)) OVER newer - measured AS age"
+                         "  FROM runs CROSS JOIN steps ON run = runs.id AND tier = ?"
+                         "  WINDOW newer AS (ORDER BY steps.id DESC ROWS UNBOUNDED PRECEDING)"
+                         ") WHERE size > ? OR age >= ?)",
+                         NUMBERS(tier, (int64_t)(room * tiers[tier].share), tiers[tier].kept_ms));
     r = r
             ?: database_run(database,
                             "DELETE FROM runs WHERE NOT EXISTS (SELECT 1 FROM steps WHERE run = runs.id)",
@@ -286,6 +304,7 @@ static int prune(Archive *archive) {
 int archive_check(Archive *archive, int r) {
     if (r < 0)
         drop_base(archive);
+    archive->upsets += r < 0;
     if (r == -EBADMSG) {
         database_set_aside(&archive->database, "its file is damaged");
         archive->start_ms = 0;
@@ -328,6 +347,7 @@ void archive_add(Archive *archive, const Source *source, Step *step, size_t n_pr
 
 void archive_open(Archive *archive, const char *folder, uint64_t limit) {
     database_open(&archive->database, folder, limit);
+    archive->upsets++;
     archive_check(archive, prune(archive));
 }
 

@@ -43,6 +43,7 @@ typedef struct Archive {
     uint64_t unpruned_bytes;
     int64_t unpruned_ms;
     int64_t start_ms;  /* of the oldest step; 0 with none */
+    unsigned upsets;   /* after each, the stored marks may be out of date */
     char failure[256]; /* of the last write */
 } Archive;
 

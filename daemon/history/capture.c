@@ -171,16 +171,24 @@ static void add_caller(const Capture *capture, const Row *sums, RowSet *rest) {
     callers->failed |= !row_set_add(rest, &(RowKey){.site = key->site}, sums, SCALE_MINUS);
 }
 
-/* Calls that found no row may have failed, so they cannot pass for those that succeeded. */
+/* Calls that no row has may have failed, so they cannot pass for those that succeeded. */
 static void add_rowless(const Capture *capture, const TableRow *from, RowSet *rest) {
     const Build *build = &capture->build;
     Figures *callers = &capture->step->sections[SECTION_CALLERS];
     Row *left = row_set_add(rest, &from->sums->key, from->sums, SCALE_PLUS);
 
     callers->failed |= !left;
-    if (!left || left->measured < 1 || left->count.errors + left->count.interrupted < 1 ||
-        (build->profile->keys & KEY_BIT(KEY_RESULT) && build->report->lost.table_full == 0))
+    if (!left)
         return;
+    const bool may_have_failed =
+        left->count.errors + left->count.interrupted >= 1 || !profile_counts_calls(build->profile);
+    const bool lacks_rows = from->sums->measured <= 0
+                                ? from->estimated
+                                : left->measured >= 1 && (!(build->profile->keys & KEY_BIT(KEY_RESULT)) ||
+                                                          build->report->lost.table_full > 0);
+    if (!may_have_failed || !lacks_rows)
+        return;
+
     const SiteDescriptor site = site_of(build, left->key.site);
     left->count.calls = row_finished(left);
     left->count.in_flight = left->count.lost = left->count.denied = 0;
@@ -253,6 +261,7 @@ static void add_facts(const Capture *capture) {
                  fmax(event->net.error, 0));
         add_pair(capture->facts, FIELDS(FACT_NO_NET, event->name), isnan(event->net.total), 0);
     }
+    add_pair(capture->facts, FIELDS(FACT_STEPS), 1, 0);
     add_pair(capture->facts, FIELDS(FACT_LOST), lost->table_full, lost->probe_misses);
     for (const ReportLoss *loss = lost->causes; loss < lost->causes + lost->n_causes; loss++)
         add_pair(capture->facts, FIELDS(FACT_LOSS, loss->of, loss->cause, loss->reason), loss->count, 0);
@@ -268,6 +277,8 @@ static int add_stacks(Capture *capture, StackSource source) {
     capture->build.stack_source = source;
     if (build_stacks(&capture->build, NULL) < 0 || capture->build.report->out_of_memory)
         return -ENOMEM;
+    add_pair(capture->facts, FIELDS(FACT_STACKS, stacks->event),
+             capture->build.profile->sampling.frequency != 0, 0);
     for (const ReportStack *stack = stacks->items; stack < stacks->items + stacks->count; stack++) {
         const char *fields[FIELD_FRAMES + STACK_FRAMES_MAX + 2] = {stacks->event, stacks->unit, stack->root,
                                                                    stack->waker};

@@ -43,7 +43,6 @@ static int errno_of(int code) {
     case SQLITE_ROW:
     case SQLITE_DONE:
         return 0;
-    case SQLITE_ERROR: /* such as a table that is not there */
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
         return -EBADMSG;
@@ -181,6 +180,16 @@ void database_shrink(Database *database) {
     }
 }
 
+static int check_tables(const Database *database) {
+    int64_t count = 0;
+
+    return read_number(database,
+                       "SELECT count(*) FROM sqlite_schema WHERE name IN ('runs', 'steps', 'bases', 'marks')",
+                       &count)
+               ?: count == 4 ? 0
+                             : -EBADMSG;
+}
+
 /* With a log and NORMAL, a crash of the machine loses the last steps and never the file, and the disk is
  * flushed only when the log is full. Fails with -EPROTO for a file of a later version. */
 static int open_handle(Database *database, const char *path) {
@@ -207,7 +216,7 @@ static int open_handle(Database *database, const char *path) {
     return r
                ?: application != APPLICATION_ID || version < 1 ? -EBADMSG
               : version > HISTORY_SCHEMA                       ? -EPROTO
-                                                               : 0;
+                                                               : check_tables(database);
 }
 
 static void close_handle(Database *database) {
@@ -308,6 +317,10 @@ static void settle(Database *database, int r) {
         close_handle(database);
     if (database->handle)
         apply_limit(database);
+}
+
+void database_measure_room(Database *database) {
+    settle(database, database->lock >= 0 && bytes_allowed(database) < HISTORY_BYTES_MIN / 2 ? -EDQUOT : 0);
 }
 
 void database_set_aside(Database *database, const char *why) {

@@ -34,6 +34,9 @@ void database_open(Database *database, const char *folder, uint64_t limit);
 void database_close(Database *database);
 /* Renames the file, and starts a new one. */
 void database_set_aside(Database *database, const char *why);
+/* Sets `room` anew. If the files that were set aside leave none, it leaves the file as it is and goes to
+ * memory. */
+void database_measure_room(Database *database);
 /* Gives back the free pages that are beyond the limit. */
 void database_shrink(Database *database);
 uint64_t database_bytes(const Database *database);

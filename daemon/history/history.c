@@ -32,6 +32,9 @@ static int configure(History *history, ProfileSet *set, const char *folder, uint
     for (size_t i = 0; r == 0 && i < set->count; i++)
         if (set->profiles[i]->spec.configured && !set->profiles[i]->recorder)
             r = recorder_start(history, set->profiles[i]);
+        else if (set->profiles[i]->recorder && limit > 0 && *folder &&
+                 strcmp(folder, worker_status(history->worker)->folder) != 0)
+            r = recorder_load_marks(set->profiles[i]->recorder);
     return r;
 }
 

@@ -175,7 +175,8 @@ int question_init(Question *question, Profile *profile, const ReportQuery *query
     Bound since = {0};
     Bound until = {0};
 
-    *question = (Question){.query = *query, .versus = versus};
+    *question = (Question){
+        .query = *query, .versus = versus, .shows_who = profile_shares_pids(profile, &query->viewer)};
     question->query.cgroups = (StringList){0};
     int r = parse_bound(profile, query->viewer.uid, query->since, now_ms, 0, &since, error);
     if (r == 0)

@@ -21,6 +21,7 @@ typedef struct Question {
     int64_t from_ms;   /* 0 is as early as there is */
     int64_t to_ms;
     Versus versus;
+    bool shows_who;                 /* in the scope */
     bool chosen[REPORT_EVENTS_MAX]; /* of the source's events */
     Ratios ratios;                  /* between those, by their places in a report */
     Source source;

@@ -49,6 +49,7 @@ struct Recorder {
 
     MarksTask *loading;
     bool marks_changed;
+    unsigned upsets;        /* the archive's, when the marks were last written */
     uint64_t cuts_until_ns; /* each cut for a mark moves it on a minute */
 };
 
@@ -119,8 +120,12 @@ static void cut(Recorder *recorder, bool snaps, Mark *mark) {
         free_step(&task->task);
         return;
     }
-    if (recorder->marks_changed && !recorder->loading && (task->marks = copy_marks(&profile->marks)))
+    const unsigned upsets = worker_status(recorder->pool->worker)->upsets;
+    if ((recorder->marks_changed || recorder->upsets != upsets) && !recorder->loading &&
+        (task->marks = copy_marks(&profile->marks))) {
         recorder->marks_changed = false;
+        recorder->upsets = upsets;
+    }
     worker_submit(recorder->pool->worker, &task->task);
 }
 
@@ -128,8 +133,9 @@ static void open_and_submit(Recorder *recorder, Inquiry *inquiry) {
     CLEANUP(boundary_done) Boundary boundary = {0};
     Question *question = &inquiry->question;
 
-    inquiry->failure =
-        capture_step(recorder->profile, recorder->last, inquiry->sections, &question->open, &boundary);
+    inquiry->failure = inquiry->is_abandoned ? -ECANCELED
+                                             : capture_step(recorder->profile, recorder->last,
+                                                            inquiry->sections, &question->open, &boundary);
     if (inquiry->failure == 0)
         set_times(recorder, boundary.snapshot->taken, false, &question->open);
     question->to_ms = MIN(question->to_ms, question->open.end_ms);
@@ -224,6 +230,21 @@ static void restore_marks(Task *task) {
         marks_restore(&self->recorder->profile->marks, mark->user, mark->name, mark->time_ms);
 }
 
+int recorder_load_marks(Recorder *recorder) {
+    MarksTask *task = calloc(1, sizeof(MarksTask));
+    if (!task)
+        return -ENOMEM;
+
+    task->task = (Task){.run = read_marks, .finish = restore_marks};
+    task->recorder = recorder;
+    memcpy(task->profile, recorder->source.profile, sizeof(task->profile));
+    if (recorder->loading)
+        recorder->loading->recorder = NULL;
+    recorder->loading = task;
+    worker_submit(recorder->pool->worker, &task->task);
+    return 0;
+}
+
 static void recorder_free(Recorder *recorder) {
     sd_event_source_disable_unref(recorder->timer);
     sd_event_source_disable_unref(recorder->pump);
@@ -282,8 +303,7 @@ static int make_source(const Profile *profile, Source *source) {
 
 int recorder_start(RecorderPool *pool, Profile *profile) {
     CLEANUP(recorder_freep) Recorder *recorder = calloc(1, sizeof(Recorder));
-    AUTO_FREE MarksTask *loading = calloc(1, sizeof(MarksTask));
-    if (!recorder || !loading)
+    if (!recorder)
         return -ENOMEM;
     *recorder = (Recorder){
         .pool = pool, .profile = profile, .last_ms = (int64_t)(profile->start.realtime_ns / NS_PER_MS)};
@@ -293,15 +313,12 @@ int recorder_start(RecorderPool *pool, Profile *profile) {
         r = timer_new(pool->loop, TIMER_EXACT_USEC, on_timer, recorder, &recorder->timer);
     if (r >= 0)
         r = timer_new(pool->loop, TIMER_EXACT_USEC, on_pump, recorder, &recorder->pump);
+    if (r >= 0)
+        r = recorder_load_marks(recorder);
     if (r < 0)
         return r;
 
     plan_cut(recorder);
-    loading->task = (Task){.run = read_marks, .finish = restore_marks};
-    loading->recorder = recorder;
-    memcpy(loading->profile, profile->spec.name, sizeof(loading->profile));
-    recorder->loading = TAKE_PTR(loading);
-    worker_submit(pool->worker, &recorder->loading->task);
     pool->n_recorders++;
     profile->breakdown.callers.columns = profile->columns.count;
     profile->end_recorder = recorder_end;

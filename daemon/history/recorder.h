@@ -17,6 +17,8 @@ typedef struct Recorder Recorder;
 
 /* It becomes the profile's, and stores the last step when that ends. */
 int recorder_start(RecorderPool *pool, Profile *profile);
+/* Adds those of the archive that the profile lacks. */
+int recorder_load_marks(Recorder *recorder);
 /* After a mark of any profile has been set or deleted. */
 void recorder_note_mark(Profile *profile, uid_t user, const char *name);
 
@@ -25,6 +27,7 @@ typedef struct Inquiry {
     Question question;
     unsigned sections; /* that it reads */
     int failure;       /* to fill in the question */
+    _Atomic bool is_abandoned;
 } Inquiry;
 
 /* Gives the question its source and its open step, and submits the task. A `to_ms` of TIME_MS_MAX becomes

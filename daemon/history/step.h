@@ -52,6 +52,8 @@ typedef enum StackField {
 #define FACT_LOSS "loss"                 /* of what, cause, reason: count */
 #define FACT_LOST "lost"                 /* calls that found no row, and times that the probe was skipped */
 #define FACT_WARNING "warning"           /* text: steps */
+#define FACT_STEPS "steps"               /* how many were captured */
+#define FACT_STACKS "stacks"             /* event: steps that sampled stacks by it */
 #define FACT_ROUNDED "rounded"           /* steps whose details were, and those whose totals were */
 
 /* A row has these, and then EventFigures for each of the times and each of the other events. */

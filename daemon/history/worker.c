@@ -38,6 +38,7 @@ static void describe(const Archive *archive, HistoryStatus *status) {
     status->bytes = database_bytes(database);
     status->limit = on_disk ? database->limit : HISTORY_BYTES_IN_MEMORY;
     status->start_ms = archive->start_ms;
+    status->upsets = archive->upsets;
 }
 
 /* NULL when it is to stop. */

@@ -18,6 +18,7 @@ typedef struct HistoryStatus {
     uint64_t bytes;
     uint64_t limit;
     int64_t start_ms;
+    unsigned upsets;
     char reason[768]; /* "" when all is well */
 } HistoryStatus;
 

@@ -13,7 +13,7 @@ from harness.users import GROUP, MEMBER, OUTSIDER, UserApi
 
 @pytest.fixture
 def stored(daemon, scratch, cgroup, calls):
-    return lambda **settings: Stored(daemon, calls, cgroup, scratch / "state", Measure="all", **settings)
+    return lambda **settings: Stored(daemon, calls, cgroup, scratch / "state", **({"Measure": "all"} | settings))
 
 
 def test_a_burst_is_found_after_a_restart(stored):
@@ -146,6 +146,22 @@ def test_with_no_cost_per_call_it_has_cpu_time_and_no_counts(daemon, calls):
     kept = row(pmusysd.report(since="1h", by="syscall,comm"), "pread64")
     assert kept["calls"] is kept["values"]["cpu-time"]["mean"] is kept["values"]["wall-time"] is None
     assert kept["values"]["cpu-time"]["total"] == row(pmusysd.report(), "pread64")["values"]["cpu-time"]["total"]
+
+
+def test_what_was_not_measured_or_not_drawn_is_no_zero_and_no_success(stored):
+    host = stored(config="[Profile default]\nSyscalls=openat\nStackSampler=no\nBy=result\n", Measure=65535)
+    pmusysd = host.daemon
+    host.run("web", "calls", "open", 3, 3, "getppid", 5)
+    pmusysd.pmusys("mark", "end")
+    pmusysd.reload("")
+    pmusysd.wait_for_log("reloaded the configuration")
+
+    results = pmusysd.report(since="1h", until="end", by="result")
+    assert not rows(results, result="ok") and results["totals"]["errors"] == 3
+    report = pmusysd.report(since="1h", until="end", syscalls="getppid", stacks=1)
+    assert not report["rows"] and all(words in str(report["warnings"]) for words in ("other syscalls", "no stacks"))
+    series = pmusysd.get("/v1/profiles/default/series", since="1m", until="end", syscalls="getppid")
+    assert set(series["totals"]["calls"]) == {None}
 
 
 def test_mistakes_are_named(shared_daemon):

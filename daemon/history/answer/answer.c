@@ -52,9 +52,11 @@ static int nothing_measured(const Cover *cover, const char *when, Error *error) 
                      iso_time((uint64_t)cover->runs[0].start_ms * NS_PER_MS, &times[2]));
 }
 
-static int plan_window(Archive *archive, const Question *question, Cover *cover, Error *error) {
+static int plan_window(Archive *archive, const Question *question, int64_t from_ms, Cover *cover,
+                       Error *error) {
+    cover_done(cover);
     *cover = (Cover){
-        .from_ms = question->from_ms,
+        .from_ms = from_ms,
         .to_ms = question->to_ms,
         .coarsest = TIERS - 1,
         .boot = question->versus == VERSUS_BOOT ? question->source.boot : NULL,
@@ -101,8 +103,7 @@ static void describe(const Cover *cover, const Question *question, Report *repor
 
     report->host = (ReportHost){report_keep(report, host->name), report_keep(report, host->kernel),
                                 report_keep(report, host->arch), report_keep(report, host->cpu), host->cpus};
-    report->scope =
-        report_keep(report, question->query.viewer.anonymous ? cover->latest->public_scope : latest->scope);
+    report->scope = report_keep(report, question->shows_who ? latest->scope : cover->latest->public_scope);
     report->syscalls = report_keep(report, latest->syscalls);
     report->measure = cover_counts_calls(cover) ? report_keep(report, latest->measure) : "none";
     report->start = report_keep_time(report, cover->start_ms);
@@ -116,7 +117,7 @@ static bool differs(const char *a, const char *b) {
 
 static bool scope_differs(const Cover *cover, const Report *latest) {
     for (const Run *run = cover->runs; run < cover->runs + cover->n_runs; run++)
-        if (run->description && (differs(run->description->scope, latest->scope) ||
+        if (run->description && (run->lacks_syscalls || differs(run->description->scope, latest->scope) ||
                                  differs(run->description->syscalls, latest->syscalls)))
             return true;
     return false;
@@ -168,9 +169,12 @@ int history_report(Archive *archive, const Question *question, Report **ret, Err
     CLEANUP(window_done) Window window = {0};
     CLEANUP(window_done) Window before = {0};
 
-    int r = plan_window(archive, question, &window.cover, error);
+    int r = plan_window(archive, question, question->from_ms, &window.cover, error);
     if (r == 0 && compares)
         r = plan_before(archive, question, &window.cover, &before.cover, error);
+    /* Where the finer steps begin, the earlier window may have taken a coarse one that reaches into this. */
+    if (r == 0 && question->versus == VERSUS_PREVIOUS && before.cover.end_ms > window.cover.start_ms)
+        r = plan_window(archive, question, before.cover.end_ms, &window.cover, error);
     if (r < 0 || answer_begin(question, &report) < 0)
         return r ?: error_no_memory(error);
 

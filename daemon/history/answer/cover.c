@@ -219,6 +219,9 @@ void cover_add_events(const Cover *cover, Report *report) {
 
 void cover_fit(Cover *cover, const Report *report) {
     FOR_EACH_USED_RUN(run, cover)
+    run->lacks_syscalls =
+        run->description->syscalls && strcmp(run->description->syscalls, report->syscalls ?: "") != 0;
+    FOR_EACH_USED_RUN(run, cover)
     for (size_t event = 0; event < report->n_events; event++) {
         const int own = report_find_event(run->description, report->events[event].name);
         run->fit.slots[slot_of_event(report, event)] =

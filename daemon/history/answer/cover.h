@@ -10,9 +10,10 @@ typedef struct Run {
     char boot[40];
     char kernel[65];
     int64_t start_ms;
-    Report *description; /* these three only if it has a piece */
+    Report *description; /* these four only if it has a piece */
     const char *public_scope;
     Fit fit;
+    bool lacks_syscalls; /* maybe, of those that the profile measures now */
 } Run;
 
 typedef struct Piece {

@@ -170,7 +170,7 @@ static void set_errnos(const Answer *answer, ReportRow *row) {
     }
 }
 
-/* A call that was named has a row even if it was never made. */
+/* A call that was named has a row even if it was never made, unless it may not have been measured. */
 static size_t add_named(const Answer *answer, ReportRow *rows, size_t count) {
     const SyscallSet *set = answer->question->query.syscalls;
     const Abi abi = host_abi(0);
@@ -178,6 +178,9 @@ static size_t add_named(const Answer *answer, ReportRow *rows, size_t count) {
     const size_t made = count;
     SyscallLabel label;
 
+    for (size_t i = 0; i < answer->window->cover.n_runs; i++)
+        if (answer->window->cover.runs[i].lacks_syscalls)
+            return count;
     for (int64_t number = 0; set && number < SITES; number++) {
         const char *name = syscall_label(abi, number, &label);
         size_t i = 0;

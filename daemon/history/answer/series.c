@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/history/answer/answer.h"
+#include "daemon/report/filter.h"
 #include "lib/report/write.h"
 
 typedef enum Quantity {
@@ -126,10 +127,14 @@ static int64_t profile_start_ms(const Cover *cover, const Piece *piece) {
 }
 
 /* A call's time is recorded when it ends. That of long waits goes back to when they were waited. */
-static void add_row(const Series *series, const Piece *piece, const double *row, Amounts *points) {
-    const bool counts = report_counts_calls(series->cover.runs[piece->run].description);
+static void add_row(const Series *series, const Piece *piece, const double *row, bool has_callers,
+                    Amounts *points) {
+    const Run *run = &series->cover.runs[piece->run];
+    const bool was_seen =
+        has_callers && (!run->lacks_syscalls || row[ROW_CALLS] > 0 || row[ROW_MEASURED] > 0);
+    const bool counts = was_seen && report_counts_calls(run->description);
     const size_t slot = slot_of_event(series->report, series->event);
-    const bool is_known = series->cover.runs[piece->run].fit.slots[slot] >= 0 && (counts || slot == TIME_CPU);
+    const bool is_known = was_seen && run->fit.slots[slot] >= 0 && (counts || slot == TIME_CPU);
     const double total = is_known ? row_total(row, slot) : NAN;
     const bool has_waited = (slot == TIME_WALL || slot == TIME_BLOCKED) && row[ROW_LONG_CALLS] >= 0.5;
     const double waited = has_waited ? fmax(fmin(row[ROW_LONG_NS], total), 0) : 0;
@@ -158,12 +163,15 @@ static int add_piece(const Series *series, Archive *archive, const Question *que
     const int r =
         cover_read_piece(&series->cover, piece, archive, question, question_row_sections(question), &step)
             ?: tabulate(&step, question, &table);
+    const bool has_callers =
+        table.all[ROW_MEASURED] < 1 || table.unnamed[ROW_MEASURED] < table.all[ROW_MEASURED];
     for (const Line *line = series->lines; r == 0 && line < series->lines + series->n_rows; line++) {
         const double *row = figures_find_key(&table.rows, line->row->hh.key, line->row->hh.keylen);
-        add_row(series, piece, row, line->points);
+        add_row(series, piece, row, has_callers, line->points);
         row_figures_add(table.sum, row, n_events, &alike, -1);
     }
-    add_row(series, piece, table.sum, series->lines[series->n_rows].points);
+    add_row(series, piece, table.sum, has_callers || !filter_keys(&question->query),
+            series->lines[series->n_rows].points);
     spread(series, series->seconds, 1, piece->start_ms, piece->end_ms,
            (double)piece->measured_ms / SECOND_MS);
     return r;
@@ -194,6 +202,10 @@ static void write_line(const Series *series, const Line *line, JsonWriter *write
     jw_object_end(writer);
 }
 
+static double add_known(double a, double b) {
+    return isnan(a) ? b : isnan(b) ? a : a + b;
+}
+
 static void write_series(const Series *series, Buffer *reply) {
     Report *report = series->report;
     const ReportHistory history = cover_describe(&series->cover, report);
@@ -221,7 +233,9 @@ static void write_series(const Series *series, Buffer *reply) {
             write_line(series, line, &writer);
         for (size_t i = 0; i < series->n_points; i++)
             for (Quantity quantity = 0; quantity < QUANTITIES; quantity++)
-                sum[i].of[quantity] += line->points[i].of[quantity];
+                sum[i].of[quantity] = line == series->lines
+                                          ? line->points[i].of[quantity]
+                                          : add_known(sum[i].of[quantity], line->points[i].of[quantity]);
     }
     jw_array_end(&writer);
     jw_object_begin(&writer, "totals");

@@ -31,6 +31,18 @@ static void add_stack(Report *report, const Viewer *viewer, const char *const *f
     };
 }
 
+static bool was_always_sampled(const Figures *facts, const char *event) {
+    double steps = 0;
+    const char *fields[2];
+
+    FOR_EACH_ENTRY(entry, facts) {
+        entry_fields(entry, fields, ARRAY_SIZE(fields));
+        steps +=
+            strcmp(fields[0], FACT_STACKS) == 0 && strcasecmp(fields[1], event) == 0 ? entry->figures[0] : 0;
+    }
+    return steps >= figures_find(facts, FIELDS(FACT_STEPS))[0];
+}
+
 /* What a root has beyond the stacks that were kept is its (other). */
 int answer_stacks(const Window *window, const Question *question, Report *report, Error *error) {
     const ReportQuery *query = &question->query;
@@ -66,6 +78,9 @@ int answer_stacks(const Window *window, const Question *question, Report *report
     }
     if (report->out_of_memory || rest.failed)
         return error_no_memory(error);
+    if (!was_always_sampled(&window->sum.sections[SECTION_FACTS], event))
+        report_add_text(report, &report->warnings, "For some of this time, the profile took no stacks by %s.",
+                        event);
     stacks_normalize(report);
     return 0;
 }

@@ -134,6 +134,10 @@ int tabulate(const Step *step, const Question *question, Tabulation *table) {
                        : add_caller(&projection, fields, entry->figures));
     }
 
+    /* The syscalls' failures are exact and the results' are estimates, which leaves a difference. */
+    FOR_EACH_ENTRY(entry, &table->rows)
+    if (entry_fields(entry, fields, ROW_FIELDS) > 0 && strcmp(fields[FIELD_RESULT], "ok") == 0)
+        entry->figures[ROW_ERRORS] = entry->figures[ROW_INTERRUPTED] = 0;
     if (!filter_keys(query))
         memcpy(table->sum, table->all, sizeof(table->sum));
     else

@@ -296,6 +296,39 @@ static void test_its_files_keep_to_their_limit_when_that_is_lowered_too(void **s
     assert_near(report->rows.items[0].calls, 40, 0);
 }
 
+static void test_many_short_runs_do_not_fill_it(void **state) {
+    Rig *rig = *state;
+
+    archive_open(&rig->archive, rig->folder, HISTORY_BYTES_MIN);
+    rig->source.description = realloc(rig->source.description, 20001);
+    assert_non_null(rig->source.description);
+    const size_t length = strlen(rig->source.description);
+    snprintf(rig->source.description + length, 20001 - length, "%*s", (int)(20000 - length), "");
+    for (int64_t i = 0; i < 250; i++)
+        store_reads(rig, i * MINUTE_MS, STEP_MS, 1, 1000);
+
+    CLEANUP(report_freep) Report *report = ask(rig, "syscall", 240 * MINUTE_MS, DAY_MS, VERSUS_NONE);
+    assert_near(report->rows.items[0].calls, 10, 0);
+}
+
+static void test_files_that_were_set_aside_do_not_erase_it(void **state) {
+    Rig *rig = *state;
+    char path[64];
+
+    archive_open(&rig->archive, rig->folder, 4 * HISTORY_BYTES_MIN);
+    store_reads(rig, 0, STEP_MS, 7, 1000);
+    snprintf(path, sizeof(path), "%s/damaged-1.db", rig->folder);
+    AUTO_FCLOSE FILE *aside = fopen(path, "we");
+    assert_true(aside && ftruncate(fileno(aside), 2 * HISTORY_BYTES_MIN) == 0);
+    archive_open(&rig->archive, rig->folder, HISTORY_BYTES_MIN);
+    assert_contains(rig->archive.database.trouble, "take up HistorySize=");
+
+    assert_int_equal(unlink(path), 0);
+    archive_open(&rig->archive, rig->folder, HISTORY_BYTES_MIN);
+    CLEANUP(report_freep) Report *report = ask(rig, "syscall", 0, DAY_MS, VERSUS_NONE);
+    assert_near(report ? report->rows.items[0].calls : 0, 7, 0);
+}
+
 int main(void) {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest tests[] = {
@@ -306,6 +339,8 @@ int main(void) {
         TEST(test_versus_boot_ranks_by_the_cost_of_a_call),
         TEST(test_a_busy_host_keeps_to_its_bytes_and_its_sums_stay_exact),
         TEST(test_its_files_keep_to_their_limit_when_that_is_lowered_too),
+        TEST(test_many_short_runs_do_not_fill_it),
+        TEST(test_files_that_were_set_aside_do_not_erase_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
