@@ -172,10 +172,11 @@ static int set_window(Question *question, Bound since, Bound until, int64_t now_
 int question_init(Question *question, Profile *profile, const ReportQuery *query, Versus versus, bool always,
                   Error *error) {
     const int64_t now_ms = wall_time_now();
-    Bound since;
-    Bound until;
+    Bound since = {0};
+    Bound until = {0};
 
-    *question = (Question){.query = *query, .versus = versus};
+    *question = (Question){
+        .query = *query, .versus = versus, .shows_who = profile_shares_pids(profile, &query->viewer)};
     question->query.cgroups = (StringList){0};
     int r = parse_bound(profile, query->viewer.uid, query->since, now_ms, 0, &since, error);
     if (r == 0)
