@@ -40,7 +40,8 @@ def test_requests_have_a_size(calls, daemon, connect):
     pmusysd.request("GET", "/v1/syscalls?" + "comm=x&" * 128).check()
     pmusysd.request("GET", "/v1/syscalls?" + "comm=x&" * 129).error(414, "target-too-long")
     pmusysd.request("GET", "/v1/syscalls?" + "a&" * 4000).error(414, "target-too-long")
-    assert wire.ask(connect(pmusysd), "/v1/status", host="x" * 40000).status == 431
+    # From 1.0 on, libmicrohttpd counts the host as a part of the target.
+    assert wire.ask(connect(pmusysd), "/v1/status", host="x" * 40000).status in (414, 431)
 
     for setting, limit in [({"tids": list(range(1, 1026))}, 1024), ({"cgroups": ["/a"] * 65}, 64),
                            ({"comms": ["a"] * 17}, 16), ({"regions": ["r=a:b"] * 17}, 16)]:

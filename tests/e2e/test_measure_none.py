@@ -1,5 +1,6 @@
 """Measure=none: only the sampler."""
 
+import contextlib
 import json
 import re
 import resource
@@ -16,7 +17,10 @@ HOT = {"sys_enter", "sys_exit", "sched_switch"}
 
 def hot_links(daemon):
     """By the kernel's description of the daemon's descriptors. A classic tracepoint's link is of a perf event."""
-    infos = "".join(path.read_text() for path in Path(f"/proc/{daemon.pid}/fdinfo").iterdir())
+    infos = ""
+    for path in Path(f"/proc/{daemon.pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # a connection that has just closed
+            infos += path.read_text()
     return HOT & set(re.findall(r"^tp_name:\s*(\w+)", infos, re.M))
 
 
