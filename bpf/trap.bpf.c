@@ -110,7 +110,8 @@ int pmusys_begin(struct pt_regs *regs) {
     keep_own_stack();
     hold_cpu();
     /* Where the kernel has left out a switch, user code may come before anything has looked at its thread. */
-    if (!config.regions[spot.region % REGIONS_MAX].is_kernel)
+    __u64 region = spot.region;
+    if (!OUT_OF_RANGE(region, REGIONS_MAX) && !config.regions[region].is_kernel)
         thread_refresh();
     region_begin(&spot);
     release_cpu();

@@ -174,6 +174,5 @@ def test_history_is_the_daemons_alone_and_outlasts_a_restart_and_a_wrong_clock(g
     count, report = calls("start")
     assert count == 103 and [each["what"] for each in report["history"]["changes"]] == ["restart"]
     assert row(guest.get("/v1/syscalls/getppid", since="start", until="b"), "getppid")["calls"] == 123
-    assert guest.run("stat -c '%a %U' /var/lib/pmusys /var/lib/pmusys/history.db").stdout == "700 pmusysd\n600 pmusysd\n"
+    assert guest.run("stat -c '%a %U' /var/lib/pmusys{,/history.db}").stdout == "700 pmusysd\n600 pmusysd\n"
     assert guest.get("/v1/status")["history"]["reason"] is None
-    guest.run("pmusys mark --delete start; pmusys mark --delete a; pmusys mark --delete b")
