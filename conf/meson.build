@@ -10,6 +10,8 @@ else
   install_data('pmusysd.conf', install_dir: examples_dir)
 endif
 
-install_subdir('prometheus', install_dir: examples_dir)
+foreach folder : ['grafana', 'kubernetes', 'prometheus']
+  install_subdir(folder, install_dir: examples_dir)
+endforeach
 install_data('completion/pmusys.bash', rename: 'pmusys', install_dir: data_dir / 'bash-completion/completions')
 install_data('completion/pmusys.zsh', rename: '_pmusys', install_dir: get_option('zsh_completion_dir'))

@@ -20,6 +20,7 @@ from harness import WORKLOADS, machine
 from harness.cgroup import Cgroup
 from harness.client import Client
 from harness.daemon import Daemon
+from harness.kubelet import Pod
 from harness.processes import Held, Process
 
 
@@ -116,6 +117,13 @@ def cgroup():
             return group
 
         yield make
+
+
+@pytest.fixture
+def pod(scratch, cgroup, monkeypatch):
+    """A Pod below a new cgroup, `pod.top`. Daemons that start later find its files."""
+    monkeypatch.setenv("PMUSYS_HOST_ROOT", str(scratch / "host"))
+    return Pod(scratch / "host", cgroup)
 
 
 @pytest.fixture

@@ -23,10 +23,14 @@ typedef struct Layout {
     size_t bar_width;
 } Layout;
 
+static bool has_long_names(const View *view) {
+    return view->key == KEY_CGROUP || view->key == KEY_CONTAINER;
+}
+
 static size_t natural_width(const ListColumn *column, const Data *data, const View *view, size_t height) {
     const Field field = column->id.field;
     if (field == FIELD_NAME)
-        return view->key == KEY_CGROUP ? CGROUP_WIDTH : NAME_WIDTH;
+        return has_long_names(view) ? CGROUP_WIDTH : NAME_WIDTH;
 
     size_t width =
         field == FIELD_ERRORS || field == FIELD_SHARE || field == FIELD_IPC ? SHARE_WIDTH : FIGURE_WIDTH;
@@ -61,7 +65,7 @@ static void lay_out(Layout *layout, size_t width, size_t height, const Data *dat
 
     size_t *name = &layout->widths[0];
     const size_t others = used - *name;
-    size_t wanted = view->key == KEY_CGROUP ? CGROUP_WIDTH : NAME_WIDTH_MAX;
+    size_t wanted = has_long_names(view) ? CGROUP_WIDTH : NAME_WIDTH_MAX;
     for (size_t i = 0; i < data->n_shown; i++)
         wanted = MAX(wanted, page_text_width(data->shown[i]->name));
     *name = MAX(MIN(wanted, width - MIN(width, others)), NAME_WIDTH_MIN);
@@ -99,7 +103,7 @@ static void draw_row(Page *page, const Layout *layout, const Data *data, const V
     const bool idle = (usage->calls == 0 && usage->finished == 0) || *data->failure.code;
     const Style style = selected ? STYLE_SELECTED : idle ? STYLE_FAINT : STYLE_PLAIN;
 
-    page_add_left(page, style, layout->widths[0], usage->name);
+    (view->key == KEY_CONTAINER ? page_add_ends : page_add_left)(page, style, layout->widths[0], usage->name);
     for (size_t i = 1; i < layout->columns.count; i++) {
         const ColumnId id = layout->columns.items[i].id;
         if (layout->widths[i] == 0)

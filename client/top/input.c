@@ -5,7 +5,7 @@
 #include "client/top/columns.h"
 #include "client/top/screen.h"
 
-static const Key row_keys[] = {KEY_SYSCALL, KEY_PROCESS, KEY_CGROUP, KEY_COMM, KEY_THREAD};
+static const Key row_keys[] = {KEY_SYSCALL, KEY_PROCESS, KEY_CGROUP, KEY_COMM, KEY_THREAD, KEY_CONTAINER};
 
 static void choose(View *view, const Usage *usage) {
     free(view->chosen);
@@ -136,10 +136,10 @@ const Binding bindings[] = {
      "select a row, or scroll; also PgUp, PgDn, Home and End"},
     {{INPUT_ENTER}, open_row, "Enter", "open the row: its histogram, errnos, callers and kernel stacks"},
     {{INPUT_ESCAPE, INPUT_BACKSPACE}, go_back, "Esc", "go back, or clear the filter"},
-    {{INPUT_TAB, '1', '2', '3', '4', '5'},
+    {{INPUT_TAB, '1', '2', '3', '4', '5', '6'},
      change_rows,
-     "Tab 1 2 3 4 5",
-     "rows by syscall, process, cgroup, command or thread"},
+     "Tab 1 to 6",
+     "rows by syscall, process, cgroup, command, thread or container"},
     {{INPUT_LEFT, INPUT_RIGHT, '<', '>'},
      change_sort,
      "Left Right < >",

@@ -77,25 +77,32 @@ static void pad_to(Page *page, Style style, size_t column) {
         page_add(page, style, "%*s", (int)(column - page->column), "");
 }
 
-void page_add_left(Page *page, Style style, size_t width, const char *text) {
+/* Of text that is too long, the end may have `end_percent` of the room. A path is told by its end alone. */
+static void add_padded(Page *page, Style style, size_t width, const char *text, size_t end_percent) {
     const size_t end = page->column + width;
     const size_t room = width - MIN(width, strlen(CUT_MARK));
+    const size_t end_room = text[0] == '/' ? room : room * end_percent / 100;
     AUTO_FREE char *inert = text_inert(text);
     const char *rest = inert ? inert : "";
     uint32_t character;
 
     if (text_columns(rest) <= width)
         add_text(page, style, rest, width);
-    else if (rest[0] == '/') {
-        /* A path is told by its end. */
-        while (text_columns(rest) > room)
+    else {
+        add_text(page, style, rest, room - end_room);
+        while (text_columns(rest) > end_room)
             rest += MAX(utf8_decode(rest, &character), 1);
-        page_add(page, style, CUT_MARK "%s", rest);
-    } else {
-        add_text(page, style, rest, room);
-        page_add(page, style, CUT_MARK);
+        page_add(page, style, CUT_MARK "%s", end_room > 0 ? rest : "");
     }
     pad_to(page, style, end);
+}
+
+void page_add_left(Page *page, Style style, size_t width, const char *text) {
+    add_padded(page, style, width, text, 0);
+}
+
+void page_add_ends(Page *page, Style style, size_t width, const char *text) {
+    add_padded(page, style, width, text, 50);
 }
 
 void page_add_bar(Page *page, Style style, size_t width, double share) {

@@ -40,6 +40,8 @@ void page_done(Page *page);
 PRINTF_LIKE(3, 4) void page_add(Page *page, Style style, const char *format, ...);
 /* Text that takes just `width` columns: padded on its right, or cut short. */
 void page_add_left(Page *page, Style style, size_t width, const char *text);
+/* The same, cut short in the middle. */
+void page_add_ends(Page *page, Style style, size_t width, const char *text);
 /* `share` of `width` columns is filled. */
 void page_add_bar(Page *page, Style style, size_t width, double share);
 /* Fills the rest of the line with `style`, and starts the next. */

@@ -183,8 +183,8 @@ static int choose_key(const KeyList *by, Key *ret, Error *error) {
 
     if (by->count > 1 || !input_offers_key(key))
         return error_set(error, EINVAL, "usage",
-                         "top has rows by one of syscall, process, cgroup, comm or thread. For other keys, "
-                         "use 'pmusys query -I 1000 --by KEYS'.");
+                         "top has rows by one of syscall, process, cgroup, comm, thread or container. For "
+                         "other keys, use 'pmusys query -I 1000 --by KEYS'.");
     *ret = key;
     return 0;
 }
@@ -214,7 +214,7 @@ static int run(const Options *options, Error *error) {
 const Command command_top = {
     .name = "top",
     .usage = "[OPTION...] [SYSCALL...]",
-    .summary = "Show the costliest syscalls, processes or cgroups, live",
+    .summary = "Show the costliest syscalls, processes or containers, live",
     .details = "It shows a running profile, narrowed by the options. With no daemon it starts a\n"
                "private one, and they say what to measure. Press ? for the keys.\n",
     .options = OPTIONS_SCOPE | OPTION_BIT(OPTION_PROFILE) | OPTION_BIT(OPTION_BY) | OPTION_BIT(OPTION_SORT) |

@@ -8,9 +8,9 @@ tests:
   - name: costs a call, summed over cgroups, and absent for an idle call
     interval: 1m
     input_series:
-      - series: 'pmusys_syscall_calls_total{instance="a", syscall="read", cgroup="/x"}'
+      - series: 'pmusys_syscall_calls_total{instance="a", syscall="read", cgroup="/x", container="x.service"}'
         values: 0+60x10
-      - series: 'pmusys_syscall_calls_total{instance="a", syscall="read", cgroup="/y"}'
+      - series: 'pmusys_syscall_calls_total{instance="a", syscall="read", cgroup="/y", container="n/p/c", namespace="n", pod="p"}'
         values: 0+180x10
       - series: 'pmusys_syscall_cpu_seconds_total{instance="a", syscall="read"}'
         values: 0+30x10

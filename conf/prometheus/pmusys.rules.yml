@@ -2,15 +2,15 @@ groups:
   - name: pmusys
     rules:
       - record: syscall:pmusys_calls:rate5m
-        expr: sum without (cgroup) (rate(pmusys_syscall_calls_total[5m]))
+        expr: sum without (cgroup, container, namespace, pod) (rate(pmusys_syscall_calls_total[5m]))
 
       - record: syscall:pmusys_cpu_seconds:rate5m
-        expr: sum without (cgroup) (rate(pmusys_syscall_cpu_seconds_total[5m]))
+        expr: sum without (cgroup, container, namespace, pod) (rate(pmusys_syscall_cpu_seconds_total[5m]))
 
       # A counter that was down for part of the five minutes would make every call look cheaper.
       - record: syscall_event:pmusys_events:rate5m
         expr: |
-          sum without (cgroup) (rate(pmusys_syscall_events_total[5m]))
+          sum without (cgroup, container, namespace, pod) (rate(pmusys_syscall_events_total[5m]))
             and on (job, instance, profile, event) min_over_time(pmusys_event_up[5m]) == 1
 
       # Each "> 0" leaves a ratio absent where it would be NaN.

@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "daemon/containers/identity.h"
+#include "daemon/containers/name.h"
 #include "daemon/report/account.h"
 #include "daemon/report/build.h"
 #include "lib/util/clock.h"
@@ -20,6 +22,7 @@ typedef struct Reading {
     Report *report;
     Series *series;
     size_t n_series;
+    Buffer errnos; /* a line for each sample, with no metric's name */
     double account[ACCOUNT_PARTS];
 } Reading;
 
@@ -41,6 +44,7 @@ static void scrape_done(Scrape *scrape) {
         for (size_t j = 0; j < reading->n_series; j++)
             free(reading->series[j].labels);
         free(reading->series);
+        buffer_done(&reading->errnos);
         report_freep(&reading->report);
     }
 }
@@ -59,6 +63,48 @@ static void add_label(Buffer *buffer, const char *prefix, const char *value) {
         buffer_add_bytes(buffer, next, 1);
     }
     buffer_add(buffer, "\"");
+}
+
+static void add_syscall_labels(Buffer *labels, const Profile *profile, const ReportRow *row) {
+    add_label(labels, "{profile", profile->spec.name);
+    add_label(labels, ",syscall", row_syscall(row));
+    add_label(labels, ",abi", row->abi);
+}
+
+/* Only Kubernetes' names, and paths, have a '/'. */
+static void add_container_labels(Buffer *labels, const char *container) {
+    char namespace[CONTAINER_NAME_SIZE];
+
+    add_label(labels, ",container", container);
+    snprintf(namespace, sizeof(namespace), "%s", container ? container : "");
+    char *pod = strchr(namespace, '/');
+    if (!pod || pod == namespace)
+        return;
+    *pod++ = '\0';
+    *strchrnul(pod, '/') = '\0';
+    add_label(labels, ",namespace", namespace);
+    add_label(labels, ",pod", pod);
+}
+
+/* When calls are sampled, an errno's part of the errors is an estimate, which can fall. */
+static int take_errnos(Reading *reading, Profile *profile, const Report *by_syscall, Error *error) {
+    CLEANUP(buffer_done) Buffer labels = {0};
+    const RowList *rows = &by_syscall->rows;
+
+    for (const ReportRow *row = rows->items; row < rows->items + rows->count; row++)
+        for (size_t i = 0; i < row->n_errnos; i++) {
+            buffer_clear(&labels);
+            add_syscall_labels(&labels, profile, row);
+            add_label(&labels, ",errno", row->errnos[i].name);
+
+            const RowKey key = {.thread = identity_of(buffer_text(&labels)), .flags = ROW_SERIES};
+            Level *level = labels.failed ? NULL : high_water_at(&profile->high_water, &key, monotonic_ns());
+            if (!level)
+                return error_no_memory(error);
+            buffer_printf(&reading->errnos, "%s} %.0f\n", buffer_text(&labels),
+                          level_raise(&level->errors, row->errnos[i].calls));
+        }
+    return reading->errnos.failed ? error_no_memory(error) : 0;
 }
 
 static int series_compare(const void *a, const void *b) {
@@ -90,10 +136,16 @@ static int reading_take(Reading *reading, Profile *profile, Error *error) {
     const ProfileSpec *spec = &profile->spec;
     const ReportQuery query = {
         .viewer.anonymous = true,
-        .by = {.items = {KEY_SYSCALL, KEY_CGROUP}, .count = spec->cgroup_labels ? 2 : 1},
+        .by = {.items = {KEY_SYSCALL, KEY_CGROUP, KEY_CONTAINER}, .count = spec->cgroup_labels ? 3 : 1},
         .as_series = spec->cgroup_labels,
     };
-    const int r = report_build(profile, &query, &reading->report, error);
+    CLEANUP(report_freep) Report *by_syscall = NULL;
+
+    int r = report_build(profile, &query, &reading->report, error);
+    if (r == 0 && spec->cgroup_labels)
+        r = report_build(profile, &(ReportQuery){.viewer.anonymous = true}, &by_syscall, error);
+    if (r == 0)
+        r = take_errnos(reading, profile, by_syscall ? by_syscall : reading->report, error);
     if (r < 0)
         return r;
 
@@ -108,11 +160,11 @@ static int reading_take(Reading *reading, Profile *profile, Error *error) {
             continue;
 
         Buffer labels = {0};
-        add_label(&labels, "{profile", spec->name);
-        add_label(&labels, ",syscall", row_syscall(row));
-        add_label(&labels, ",abi", row->abi);
-        if (spec->cgroup_labels)
+        add_syscall_labels(&labels, profile, row);
+        if (spec->cgroup_labels) {
             add_label(&labels, ",cgroup", row->keys[KEY_CGROUP].text);
+            add_container_labels(&labels, row->keys[KEY_CONTAINER].text);
+        }
 
         Series *series = &reading->series[reading->n_series];
         *series = (Series){.labels = buffer_take(&labels), .row = row};
@@ -133,6 +185,11 @@ static void write_errors(const char *name, const Reading *reading, Buffer *buffe
     for (size_t i = 0; i < reading->n_series && report_counts_calls(reading->report); i++)
         buffer_printf(buffer, "%s%s} %.0f\n", name, reading->series[i].labels,
                       reading->series[i].row->errors);
+}
+
+static void write_errnos(const char *name, const Reading *reading, Buffer *buffer) {
+    for (const char *line = buffer_text(&reading->errnos); *line; line = strchr(line, '\n') + 1)
+        buffer_printf(buffer, "%s%.*s\n", name, (int)strcspn(line, "\n"), line);
 }
 
 /* A call that costs less than the error of the bias can have a net total below zero; a counter cannot. */
@@ -246,6 +303,8 @@ static void write_account(const char *name, const Reading *reading, Buffer *buff
 static const Metric metrics[] = {
     {"pmusys_syscall_calls_total", "counter", "Syscalls entered.", write_calls},
     {"pmusys_syscall_errors_total", "counter", "Syscalls that returned an errno.", write_errors},
+    {"pmusys_syscall_errnos_total", "counter",
+     "Syscalls that returned this errno. An estimate where calls are sampled.", write_errnos},
     {"pmusys_syscall_cpu_seconds_total", "counter", "Time on a CPU inside syscalls, net of bias.",
      write_cpu_seconds},
     {"pmusys_syscall_wall_seconds_total", "counter", "Time inside syscalls, waiting included, net of bias.",

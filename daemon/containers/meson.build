@@ -1,6 +1,7 @@
 containers_sources = files(
   'docker.c',
   'kubelet.c',
+  'labels.c',
   'layout.c',
   'match.c',
   'name.c',

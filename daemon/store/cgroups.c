@@ -6,8 +6,9 @@
 #include <mntent.h>
 #include <sys/stat.h>
 #include <uthash.h>
-#include <utlist.h>
 
+#include "daemon/containers/identity.h"
+#include "daemon/containers/labels.h"
 #include "daemon/containers/match.h"
 #include "daemon/containers/runtimes.h"
 #include "lib/util/buffer.h"
@@ -21,31 +22,17 @@
 /* The links of a folder that has no folders in it. */
 #define LEAF_LINKS 2
 #define ROOT_ID 1
-/* A container's name is looked up at once, and then after pauses that double from this. */
-#define FIRST_PAUSE_NS (125 * NS_PER_MS)
-#define LOOKUPS_MAX 9
-/* Anyone can make cgroups that look like containers. So lookups get a 50th of the time, and save up 5 s. */
-#define LOOKUP_SHARE 50
-#define LOOKUP_SAVINGS_NS (5 * NS_PER_SECOND)
 
-/* Three tables have these. An id has no path, and points to a name; a name points to a container, whose
- * `path` is what people call it. */
+/* Both tables have these: one by identity, and one by id whose entries have no path. */
 typedef struct Entry {
     UT_hash_handle hh;
     uint64_t key;
     uint64_t used_ns;
     uint64_t gone_ns;
-    struct Entry *name; /* what it points to */
-    unsigned n_users;   /* that point to it */
-
-    /* Only a name has these. */
-    uint64_t id;          /* the last that had it */
-    struct Entry *former; /* its container before `renamed_ns` */
-    uint64_t renamed_ns;
-    uint64_t lookup_ns; /* when its container is next looked up; 0 once that is settled */
-    unsigned n_lookups;
-    struct Entry *prev; /* among the unsettled */
-    struct Entry *next;
+    struct Entry *name; /* of an id */
+    unsigned n_ids;     /* that point to a name */
+    uint64_t id;        /* the last that had a name */
+    Label label;        /* of a name */
     char path[];
 } Entry;
 
@@ -54,12 +41,10 @@ struct Cgroups {
     char *root; /* NULL when version 2 is not mounted */
     Entry *ids;
     Entry *names;
-    Entry *containers;
-    Entry *unsettled;
-    uint64_t lookups_paid_ns; /* the time by which past lookups are within their share */
-    const char *unknown;      /* the path of a cgroup that was never seen; NULL before the start */
-    uint64_t missed;          /* events, as of the last scan */
-    uint64_t now_ns;          /* roughly */
+    Labels labels;
+    const char *unknown; /* the path of a cgroup that was never seen; NULL before the start */
+    uint64_t missed;     /* events, as of the last scan */
+    uint64_t now_ns;     /* roughly */
 };
 
 int cgroups_new(Probe *probe, Cgroups **ret) {
@@ -76,26 +61,24 @@ int cgroups_new(Probe *probe, Cgroups **ret) {
     return 0;
 }
 
-static void forget_before(Entry **table, uint64_t ns) {
+static void forget_before(Cgroups *cgroups, Entry **table, uint64_t ns) {
     Entry *entry;
     Entry *next;
 
     HASH_ITER(hh, *table, entry, next)
-        if (ns == UINT64_MAX ||
-            (entry->gone_ns != 0 && entry->n_users == 0 && entry->lookup_ns == 0 && entry->used_ns < ns)) {
+        if (ns == UINT64_MAX || (entry->gone_ns != 0 && entry->n_ids == 0 && entry->used_ns < ns)) {
             if (entry->name)
-                entry->name->n_users--;
-            if (entry->former)
-                entry->former->n_users--;
+                entry->name->n_ids--;
+            else
+                label_done(&cgroups->labels, &entry->label);
             HASH_DEL(*table, entry);
             free(entry);
         }
 }
 
 void cgroups_free(Cgroups *cgroups) {
-    forget_before(&cgroups->ids, UINT64_MAX);
-    forget_before(&cgroups->names, UINT64_MAX);
-    forget_before(&cgroups->containers, UINT64_MAX);
+    forget_before(cgroups, &cgroups->ids, UINT64_MAX);
+    forget_before(cgroups, &cgroups->names, UINT64_MAX);
     free(cgroups->root);
     free(cgroups);
 }
@@ -161,121 +144,20 @@ static Entry *add(Entry **table, uint64_t key, const char *path) {
     return NULL;
 }
 
-/* FNV-1a. */
-static uint64_t identity_of(const char *path) {
-    uint64_t hash = 0xcbf29ce484222325;
-    for (; *path; path++)
-        hash = (hash ^ (unsigned char)*path) * 0x100000001b3;
-    return hash | 1;
-}
-
-/* NULL when out of memory. */
-static Entry *use_container(Cgroups *cgroups, const char *text) {
-    Entry *container = find(cgroups->containers, identity_of(text));
-
-    container = container ? container : add(&cgroups->containers, identity_of(text), text);
-    if (container) {
-        container->n_users++;
-        container->gone_ns = 1; /* it stays only while it has users */
-    }
-    return container;
-}
-
-static bool may_look_up(const Cgroups *cgroups) {
-    return cgroups->lookups_paid_ns <= monotonic_ns();
-}
-
-static void look_up(Cgroups *cgroups, Entry *name, const Layout *layout, ContainerName *text) {
-    const uint64_t start_ns = monotonic_ns();
-    CLEANUP(tree_done) Tree host = tree_open(host_root_path());
-    const bool is_found = container_look_up(&host, layout, text);
-    const uint64_t end_ns = monotonic_ns();
-
-    cgroups->lookups_paid_ns = MAX(cgroups->lookups_paid_ns, start_ns - MIN(start_ns, LOOKUP_SAVINGS_NS)) +
-                               MIN((end_ns - start_ns) * LOOKUP_SHARE, 2 * LOOKUP_SAVINGS_NS);
-    name->lookup_ns =
-        is_found || name->n_lookups == LOOKUPS_MAX ? 0 : end_ns + (FIRST_PAUSE_NS << name->n_lookups);
-    name->n_lookups++;
-}
-
-/* The cgroup of the container or pod that it is in, if that has its name. */
-static const Entry *settled_top(const Cgroups *cgroups, const Entry *name, const Layout *layout) {
-    char path[PATH_MAX];
-
-    snprintf(path, sizeof(path), "%.*s", (int)layout->top, name->path);
-    const Entry *top = find(cgroups->names, identity_of(path));
-    return top && top != name && top->name && top->lookup_ns == 0 ? top : NULL;
-}
-
-/* The best name that there is now. It leaves `lookup_ns` 0 unless a better one may come. */
-static ContainerName name_container(Cgroups *cgroups, Entry *name) {
-    const Layout layout = layout_of(name->path);
-    const Entry *top = layout_has_runtime(&layout) ? settled_top(cgroups, name, &layout) : NULL;
-    ContainerName text;
-
-    container_name_by_path(name->path, &layout, &text);
-    if (top || name->name)
-        snprintf(text.text, sizeof(text.text), "%s", (top ? top : name)->name->path);
-    if (top || !layout_has_runtime(&layout))
-        name->lookup_ns = 0;
-    else if (may_look_up(cgroups))
-        look_up(cgroups, name, &layout, &text);
-    else
-        name->lookup_ns = 1;
-    return text;
-}
-
-/* NULL when out of memory. */
-static Entry *add_name(Cgroups *cgroups, const char *path) {
-    Entry *name = add(&cgroups->names, identity_of(path), path);
-    if (!name)
-        return NULL;
-
-    name->name = use_container(cgroups, name_container(cgroups, name).text);
-    if (name->lookup_ns != 0)
-        DL_APPEND(cgroups->unsettled, name);
-    return name;
-}
-
-static void settle(Cgroups *cgroups, Entry *name) {
-    const ContainerName text = name_container(cgroups, name);
-
-    DL_DELETE(cgroups->unsettled, name);
-    if (name->lookup_ns != 0) {
-        DL_APPEND(cgroups->unsettled, name);
-        return;
-    }
-    name->former = name->name;
-    name->renamed_ns = monotonic_ns();
-    name->name = use_container(cgroups, text.text);
-}
-
-static void settle_due(Cgroups *cgroups) {
-    const uint64_t now_ns = monotonic_ns();
-    Entry *name;
-    Entry *next;
-
-    DL_FOREACH_SAFE(cgroups->unsettled, name, next)
-    if (name->lookup_ns <= now_ns) {
-        if (!may_look_up(cgroups))
-            return;
-        settle(cgroups, name);
-    }
-}
-
 /* It goes to the end of the table. */
-static Entry *learn(Cgroups *cgroups, uint64_t id, const char *path) {
+static Entry *learn(Cgroups *cgroups, uint64_t id, const char *path, const Label *parent) {
     Entry *entry = find(cgroups->ids, id);
     if (entry || id == 0)
         return entry;
 
     Entry *name = find(cgroups->names, identity_of(path));
-    name = name ? name : add_name(cgroups, path);
+    if (!name && (name = add(&cgroups->names, identity_of(path), path)))
+        label_init(&cgroups->labels, &name->label, name->path, parent, monotonic_ns());
     entry = name ? add(&cgroups->ids, id, "") : NULL;
     if (!entry)
         return NULL;
     entry->name = name;
-    name->n_users++;
+    name->n_ids++;
     if (id > name->id) { /* ids only grow */
         name->id = id;
         name->gone_ns = 0;
@@ -289,7 +171,7 @@ static void learn_child(Cgroups *cgroups, const Entry *parent, uint64_t id, cons
 
     if (*above == '/' &&
         snprintf(path, sizeof(path), "%s/%s", above[1] ? above : "", name) < (int)sizeof(path))
-        learn(cgroups, id, path);
+        learn(cgroups, id, path, &parent->name->label);
 }
 
 static void note_gone(Entry *entry) {
@@ -317,7 +199,7 @@ static void scan_children(Cgroups *cgroups, Entry *parent) {
 
 static void scan(Cgroups *cgroups) {
     cgroups->missed = probe_cgroups_missed(cgroups->probe);
-    learn(cgroups, cgroups_id(cgroups, "/"), "/");
+    learn(cgroups, cgroups_id(cgroups, "/"), "/", NULL);
     for (Entry *entry = cgroups->ids; entry; entry = entry->hh.next)
         if (entry->gone_ns == 0)
             scan_children(cgroups, entry);
@@ -341,16 +223,14 @@ void cgroups_catch_up(Cgroups *cgroups) {
     }
     if (cgroups->unknown && cgroups->missed != probe_cgroups_missed(cgroups->probe))
         scan(cgroups);
-    if (cgroups->unsettled)
-        settle_due(cgroups);
+    labels_settle(&cgroups->labels, monotonic_ns());
 }
 
 void cgroups_forget(Cgroups *cgroups) {
     cgroups->now_ns = monotonic_ns();
     if (cgroups->now_ns > FORGET_NS) {
-        forget_before(&cgroups->ids, cgroups->now_ns - FORGET_NS);
-        forget_before(&cgroups->names, cgroups->now_ns - FORGET_NS);
-        forget_before(&cgroups->containers, cgroups->now_ns - FORGET_NS);
+        forget_before(cgroups, &cgroups->ids, cgroups->now_ns - FORGET_NS);
+        forget_before(cgroups, &cgroups->names, cgroups->now_ns - FORGET_NS);
     }
 }
 
@@ -366,7 +246,7 @@ uint64_t cgroups_identity(Cgroups *cgroups, uint64_t id) {
         cgroups_catch_up(cgroups);
         entry = find(cgroups->ids, id);
     }
-    if (!entry && (entry = learn(cgroups, id, cgroups->unknown)))
+    if (!entry && (entry = learn(cgroups, id, cgroups->unknown, NULL)))
         entry->gone_ns = cgroups->now_ns;
     if (!entry)
         return identity_of(cgroups->unknown);
@@ -379,28 +259,25 @@ CgroupName cgroups_name(Cgroups *cgroups, uint64_t identity) {
     if (!name)
         return (CgroupName){.path = cgroups->unknown, .container = cgroups->unknown};
     name->used_ns = MAX(name->used_ns, cgroups->now_ns);
-    return (CgroupName){name->path, name->gone_ns, name->name ? name->name->path : cgroups->unknown,
-                        name->lookup_ns != 0 ? UINT64_MAX : name->renamed_ns};
+    return (CgroupName){name->path, name->gone_ns, label_name(&name->label) ?: name->path,
+                        name->label.settled_ns};
 }
 
 uint64_t cgroups_container_at(Cgroups *cgroups, uint64_t identity, uint64_t at_ns) {
     Entry *name = find(cgroups->names, identity);
-    if (!name)
-        return identity_of(cgroups->unknown);
-
-    const Entry *container = at_ns < name->renamed_ns ? name->former : name->name;
-    name->used_ns = MAX(name->used_ns, cgroups->now_ns);
-    return container ? container->key : identity_of(cgroups->unknown);
+    if (name)
+        name->used_ns = MAX(name->used_ns, cgroups->now_ns);
+    const uint64_t container = name ? label_identity_at(&name->label, at_ns) : 0;
+    return container != 0 ? container : identity_of(cgroups->unknown);
 }
 
 const char *cgroups_container_name(const Cgroups *cgroups, uint64_t container) {
-    const Entry *entry = find(cgroups->containers, container);
-    return entry ? entry->path : cgroups->unknown;
+    return labels_name_of(&cgroups->labels, container) ?: cgroups->unknown;
 }
 
 static bool is_owned(const Entry *name, CgroupOwner owner, const char *wanted) {
     return owner == OWNER_UNIT ? cgroup_is_in_unit(name->path, wanted)
-                               : name->name && container_matches(name->name->path, wanted);
+                               : container_matches(label_name(&name->label) ?: "", wanted);
 }
 
 static bool has_owned_parent(const Cgroups *cgroups, const Entry *name, CgroupOwner owner,
@@ -433,8 +310,9 @@ int cgroups_find(Cgroups *cgroups, CgroupOwner owner, const char *wanted, String
 
     Nearest nearest = nearest_start(word);
     for (const Entry *name = cgroups->names; name; name = name->hh.next)
-        if (name->name && (!running || name->gone_ns == 0))
-            nearest_offer(&nearest, owner == OWNER_UNIT ? layout_of(name->path).unit : name->name->path);
+        if (label_name(&name->label) && (!running || name->gone_ns == 0))
+            nearest_offer(&nearest,
+                          owner == OWNER_UNIT ? layout_of(name->path).unit : label_name(&name->label));
     return error_set(error, ENOENT, "no-such-cgroup", "no %s%s is named '%s'%s. See '%s'",
                      running ? "running " : "", owner == OWNER_UNIT ? "unit" : "container", word,
                      nearest_hint(&nearest),

@@ -1,29 +1,11 @@
 """Containers by name, with the runtimes' files laid out by hand. tests/vm has a real runtime."""
 
 import json
-import os
 import uuid
-
-import pytest
 
 from harness import wait_until
 
-POD = "0f6c3a52-7d1e-4b89-a3c4-5e2f9b8d7a61"
 FIRST, SECOND, THIRD = ("a1" * 32, "b2" * 32, "c3" * 32)
-
-
-@pytest.fixture
-def host(scratch, monkeypatch):
-    root = scratch / "host"
-    for folder in ("var/log/containers", f"var/log/pods/shop_web-7d9f_{POD}"):
-        (root / folder).mkdir(parents=True)
-    monkeypatch.setenv("PMUSYS_HOST_ROOT", str(root))
-    return root
-
-
-def link_log(host, container, identifier):
-    os.symlink(f"/var/log/pods/shop_web-7d9f_{POD}/{container}/0.log",
-               host / f"var/log/containers/web-7d9f_shop_{container}-{identifier}.log")
 
 
 def call_in(group, calls, count):
@@ -37,18 +19,17 @@ def by_container(pmusysd, *options):
     return {each["container"]: each["calls"] for each in report["rows"]}
 
 
-def test_the_cgroups_of_a_container_make_one_row_that_outlives_it(host, calls, cgroup, daemon):
-    top = cgroup()
-    pmusysd = daemon(top, Measure="all")
-    pod = cgroup(cgroup(top, "kubepods"), f"pod{POD}")
-    link_log(host, "nginx", FIRST)
-    link_log(host, "nginx", SECOND)
-    config = host / f"var/lib/docker/containers/{THIRD}/config.v2.json"
+def test_the_cgroups_of_a_container_make_one_row_that_outlives_it(pod, calls, cgroup, daemon):
+    pmusysd = daemon(pod.top, Measure="all")
+    pod.link_log("nginx", FIRST)
+    pod.link_log("nginx", SECOND)
+    config = pod.root / f"var/lib/docker/containers/{THIRD}/config.v2.json"
     config.parent.mkdir(parents=True)
     long_name = "billing-" + "x" * 150 + "-worker-1"
     config.write_text(json.dumps({"ID": THIRD, "Name": "/" + long_name}))
 
-    first, restarted, docker = cgroup(pod, FIRST), cgroup(pod, SECOND), cgroup(top, f"docker-{THIRD}.scope")
+    first, restarted = cgroup(pod.cgroup, FIRST), cgroup(pod.cgroup, SECOND)
+    docker = cgroup(pod.top, f"docker-{THIRD}.scope")
     below = cgroup(first, "init")
     for group, count in ((first, 1), (below, 20), (restarted, 300), (docker, 4000)):
         call_in(group, calls, count)
@@ -72,22 +53,20 @@ def test_the_cgroups_of_a_container_make_one_row_that_outlives_it(host, calls, c
     assert "billing-xx" in text and "x...x" in text and "xx-worker-1 " in text
 
 
-def test_a_name_that_is_written_late_is_found(host, calls, cgroup, daemon):
-    top = cgroup()
-    pmusysd = daemon(top, Measure="all")
-    call_in(cgroup(cgroup(cgroup(top, "kubepods"), f"pod{POD}"), f"crio-{FIRST}"), calls, 50)
+def test_a_name_that_is_written_late_is_found(pod, calls, cgroup, daemon):
+    pmusysd = daemon(pod.top, Measure="all")
+    call_in(cgroup(pod.cgroup, f"crio-{FIRST}"), calls, 50)
     assert by_container(pmusysd) == {"shop/web-7d9f": 50}
-    link_log(host, "nginx", FIRST)
+    pod.link_log("nginx", FIRST)
     wait_until(lambda: by_container(pmusysd) == {"shop/web-7d9f/nginx": 50}, "the container's name")
 
 
-def test_a_container_is_a_scope(host, calls, cgroup, daemon):
-    pod = cgroup(cgroup(cgroup(), "kubepods"), f"pod{POD}")
-    link_log(host, "nginx", FIRST)
-    link_log(host, "envoy", SECOND)
+def test_a_container_is_a_scope(pod, calls, cgroup, daemon):
+    pod.link_log("nginx", FIRST)
+    pod.link_log("envoy", SECOND)
     wanted, other = calls("getppid", 70, "hold"), calls("getppid", 800, "hold")
-    cgroup(cgroup(pod, FIRST), "init").add(wanted)
-    cgroup(pod, SECOND).add(other)
+    cgroup(cgroup(pod.cgroup, FIRST), "init").add(wanted)
+    cgroup(pod.cgroup, SECOND).add(other)
     pmusysd = daemon(By="")
 
     script = f"kill -CONT {wanted.pid} {other.pid}; for p in {wanted.pid} {other.pid}; do " \

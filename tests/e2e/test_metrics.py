@@ -1,4 +1,4 @@
-"""/metrics and conf/prometheus, with Debian's Prometheus on loopback."""
+"""/metrics, conf/prometheus and conf/grafana, with Debian's Prometheus on loopback."""
 
 import json
 import re
@@ -11,7 +11,7 @@ import urllib.request
 
 import pytest
 
-from harness import SOURCE, event, machine, row, wait_until
+from harness import SOURCE, event, grafana, machine, row, wait_until
 from harness.cgroup import Cgroup
 
 CONF = SOURCE / "conf/prometheus"
@@ -47,6 +47,7 @@ def test_metrics_say_what_the_report_says(calls, daemon, spawn):
         return sample(pmusysd, f"pmusys_syscall_{name}_total", profile="default", syscall=syscall, **labels)
 
     assert (of("calls", "openat"), of("errors", "openat")) == (1000, 100)
+    assert of("errnos", "openat", errno="ENOENT") == 100
     for name, key in (("cpu_seconds", "cpu-time"), ("wall_seconds", "wall-time")):
         assert of(name, "nanosleep") * 1e9 == pytest.approx(row(report, "nanosleep")["values"][key]["total"], abs=1.5)
     assert of("wall_seconds", "nanosleep") >= 0.01
@@ -127,6 +128,22 @@ def test_a_cgroup_keeps_its_series_when_its_rows_are_folded(calls, daemon, cgrou
     assert row(pmusysd.report(cgroup=group.path), "getppid")["calls"] == 900
 
 
+def test_a_series_begins_only_when_its_container_has_a_name(calls, daemon, cgroup, pod):
+    identifier = "d4" * 32
+    work = calls("open", 30, 7, "hold")
+    pmusysd = daemon(pod.top, Measure="all", CgroupLabels="yes", Syscalls="openat")
+    group = cgroup(pod.cgroup, identifier)
+    group.add(work)
+    work.go()
+    assert samples(pmusysd, "pmusys_syscall_calls_total") == []
+
+    pod.link_log("nginx", identifier)
+    [(labels, value)] = wait_until(lambda: samples(pmusysd, "pmusys_syscall_calls_total"), "the series")
+    assert value == 30 and labels.items() >= {"cgroup": group.path, "container": "shop/web-7d9f/nginx",
+                                              "namespace": "shop", "pod": "web-7d9f"}.items()
+    assert sample(pmusysd, "pmusys_syscall_errnos_total", errno="ENOENT") == 7
+
+
 def test_a_call_in_flight_is_in_no_series(calls, daemon, cgroup):
     """Its cgroup is known only when it returns, and it would then have to move."""
     group = cgroup()
@@ -165,11 +182,14 @@ def test_promtool_passes_the_examples(spawn, arguments):
 
 
 @pytest.mark.needs("prometheus")
-def test_prometheus_scrapes_two_daemons(calls, daemon, spawn, scratch):
+def test_prometheus_scrapes_two_daemons_and_answers_the_dashboard(calls, daemon, spawn, scratch, cgroup, pod):
     counts = {}
-    for opens in (1000, 2345):
-        work = calls("open", opens, 10, "hold")
-        pmusysd = daemon(work, Listen="127.0.0.1:0")
+    pod.link_log("nginx", "e5" * 32)
+    for opens, labels in ((2345, "no"), (1000, "yes")):
+        work = calls(*["open", opens, 10, "pread-fresh", 5, 16, "sleep", 1, 2000, "hold"] * 2)
+        if labels == "yes":
+            cgroup(pod.cgroup, "e5" * 32).add(work)
+        pmusysd = daemon(work, Listen="127.0.0.1:0", Measure="all", Events="page-faults", CgroupLabels=labels)
         work.go()
         counts[pmusysd.status()["listen"]] = opens
 
@@ -184,14 +204,16 @@ def test_prometheus_scrapes_two_daemons(calls, daemon, spawn, scratch):
               stderr=file)
     address = wait_until(lambda: re.search(r'Listening on" address=(\S+)', log.read_text()), "Prometheus")[1]
 
-    def query(text):
+    def ask(text, **more):
         try:
-            with LOOPBACK.open(f"http://{address}/api/v1/query?query={urllib.parse.quote(text)}") as reply:
-                found = json.load(reply)["data"]["result"]
+            with LOOPBACK.open(f"http://{address}/api/v1/query?{urllib.parse.urlencode({'query': text} | more)}") as reply:
+                return json.load(reply)["data"]["result"]
         except urllib.error.HTTPError as error:
             assert error.code == 503, error.read()
-            return {}
-        return {each["metric"].get("instance"): float(each["value"][1]) for each in found}
+            return []
+
+    def query(text):
+        return {each["metric"].get("instance"): float(each["value"][1]) for each in ask(text)}
 
     wait_until(lambda: query("sum(up)") == {None: 2}, "both daemons to be scraped")
     assert query('pmusys_syscall_calls_total{syscall="openat"}') == counts
@@ -199,3 +221,33 @@ def test_prometheus_scrapes_two_daemons(calls, daemon, spawn, scratch):
     wait_until(lambda: query('syscall:pmusys_calls:rate5m{syscall="openat"}') == dict.fromkeys(counts, 0),
                "the recording rule")
     assert query("ALERTS") == {}
+
+    # The second half repeats the first, so Prometheus extrapolates all of a daemon's counts alike.
+    work.go()
+    instance = pmusysd.status()["listen"]
+    wait_until(lambda: query('pmusys_syscall_calls_total{syscall="nanosleep"}').get(instance) == 2, "the second half")
+    check_dashboard(ask, instance, set(counts))
+
+
+def check_dashboard(ask, instance, instances):
+    chosen = {"instance": instance, "profile": "default", "event": "page-faults", "container": ".*"}
+    offered = {name: {each["metric"].get(label) for each in ask(f"last_over_time({series}[5m])")}
+               for name, (series, label) in grafana.variable_queries(**chosen).items()}
+    assert offered == {"instance": instances, "profile": {"default"}, "event": {"page-faults"},
+                       "container": {"shop/web-7d9f/nginx"}}
+
+    now = ask("time()")[0]
+    panels = {title: {grafana.legend(form, each["metric"]): float(each["value"][1]) for each in ask(text, time=now)}
+              for title, (text, form) in grafana.panel_queries(**chosen).items()}
+    opens = panels.pop("Top syscalls by calls")["openat"]
+    assert panels.pop("Errors by errno") == {"openat ENOENT": pytest.approx(opens / 100)}
+    assert panels.pop("Containers by calls")["shop/web-7d9f/nginx openat"] == pytest.approx(opens)
+    assert panels.pop("page-faults a call")["pread64"] == pytest.approx(16)
+    seconds = panels.pop("Top syscalls by CPU time")
+    assert panels.pop("CPU time a call")["openat"] == pytest.approx(seconds["openat"] / opens)
+    assert panels.pop("Containers by CPU time in syscalls") == \
+        {"shop/web-7d9f/nginx": pytest.approx(sum(seconds.values()))}
+    assert panels.pop("Time asleep in syscalls")["nanosleep"] > 0
+    assert {"user", "syscalls"} <= panels.pop("CPU time by part").keys()
+    assert panels.pop("Lost measurements")["table_full"] == 0
+    assert panels == {}

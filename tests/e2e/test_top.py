@@ -194,6 +194,19 @@ def test_processes_and_cgroups_with_hostile_names(top, calls, daemon, cgroup, re
     terminal.wait_for(r"and below · 777 calls")
 
 
+def test_containers_are_shortened_in_the_middle(top, calls, daemon, cgroup, pod):
+    pod.link_log("x" * 55 + "-sidecar", "f6" * 32)
+    work = calls("getppid", 777, "hold")
+    cgroup(pod.cgroup, "f6" * 32).add(work)
+    terminal = top(daemon(pod.top, Measure="all", Syscalls="getppid").socket)
+    work.go()
+
+    terminal.press("6", "t")
+    terminal.wait_for(r"^shop/web-7d9f/x*\.\.x+-sidecar 777 ")
+    terminal.press("Enter")
+    terminal.wait_for(r"^TOP SYSCALLS[^\n]*\ngetppid 777 ")
+
+
 def test_outlives_a_restart_of_the_daemon(top, known):
     terminal = top(known.socket)
     terminal.press("t")

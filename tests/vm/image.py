@@ -184,6 +184,21 @@ def extra(architecture, group):
     return cached(f"extra-{architecture.debian}", packages, fill) / "root"
 
 
+def addition(architecture, group):
+    """Returns an archive of what a group of tests/packages adds to the root file system."""
+    usual, more = base(architecture) / "root", extra(architecture, group)
+
+    def fill(folder, scratch, _):
+        def already_there(inside, names):
+            there = usual / Path(inside).relative_to(more)
+            return [name for name in names if os.path.lexists(there / name) and not (there / name).is_dir()]
+
+        shutil.copytree(more, scratch / "root", symlinks=True, ignore=already_there)
+        pack(scratch / "root", folder / "root.cpio")
+
+    return cached(f"addition-{architecture.debian}", (usual, more), fill) / "root.cpio"
+
+
 def kernel(machine):
     """Returns the folder with vmlinuz, and its modules under root/."""
     def fill(folder, scratch, _):
@@ -235,5 +250,8 @@ def make(machine, folder, files):
         shutil.copy(file, folder / "root/root")
     # The kernel unpacks archives that follow one another, each over the last.
     initramfs = shutil.copy(base(machine.architecture) / "root.cpio", folder / "initramfs")
+    if machine.has_podman:
+        with open(initramfs, "ab") as output:
+            output.write(addition(machine.architecture, "guest-podman").read_bytes())
     pack(folder / "root", initramfs, "ab")
     return fetched / "vmlinuz", initramfs

@@ -33,10 +33,11 @@ class Machine:
     unstable: bool = False  # whether it comes from Debian unstable
     cpus: int = 2
     kernel_options: str = ""
+    has_podman: bool = False
 
 
 WITH_PMU = {
-    "6.1": Machine(ARM64, "linux-image-cloud-arm64"),
+    "6.1": Machine(ARM64, "linux-image-cloud-arm64", has_podman=True),
     "6.12": Machine(ARM64, "linux-image-6.12-cloud-arm64"),
 }
 PREEMPTING = {

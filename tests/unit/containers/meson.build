@@ -1,0 +1,1 @@
+test('containers', executable('test-containers', 'test-containers.c', dependencies: [containers, cmocka]))
