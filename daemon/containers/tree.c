@@ -2,26 +2,56 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/openat2.h>
 #include <mntent.h>
 #include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "lib/util/file.h"
 #include "lib/util/text.h"
 
 #define FD_PATH_SIZE 32
+#define LINKS_MAX 8
+/* All that is read in a home folder is below this. */
+#define HOME_DATA "/.local/"
 
-static int open_in(int folder, const char *path, int flags, uint64_t resolve) {
-    const struct open_how how = {.flags = (unsigned)(flags | O_CLOEXEC),
-                                 .resolve = resolve | RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    return folder < 0 ? -1 : (int)syscall(SYS_openat2, folder, path, &how, sizeof(how));
+static bool is_same_file(int one, int other) {
+    struct stat a;
+    struct stat b;
+    return fstat(one, &a) < 0 || fstat(other, &b) < 0 || (a.st_dev == b.st_dev && a.st_ino == b.st_ino);
 }
 
-static int open_in_tree(const Tree *tree, const char *path, int flags) {
-    return open_in(tree->fd, path, flags, tree->is_home ? RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV : 0);
+static void move_to(int *place, int next) {
+    closep(place);
+    *place = next;
+}
+
+/* Gives an O_PATH descriptor, or -1. This is openat2()'s RESOLVE_IN_ROOT, but systemd's RestrictSUIDSGID=
+ * forbids that call. */
+static int find(const Tree *tree, const char *path) {
+    AUTO_CLOSE int place = fcntl(tree->fd, F_DUPFD_CLOEXEC, 0);
+    AUTO_FREE char *way = strdup(path);
+    unsigned links_left = tree->is_home ? 0 : LINKS_MAX;
+    char target[PATH_MAX];
+
+    for (char *rest = way, *part; place >= 0 && (part = strsep(&rest, "/"));) {
+        if (!*part || (strcmp(part, "..") == 0 && is_same_file(place, tree->fd)))
+            continue;
+        const ssize_t length = readlinkat(place, part, target, sizeof(target));
+        if (length <= 0) {
+            move_to(&place, openat(place, part, O_PATH | O_NOFOLLOW | O_CLOEXEC));
+            continue;
+        }
+
+        char *joined;
+        if (links_left-- == 0 || asprintf(&joined, "%.*s/%s", (int)length, target, rest ? rest : "") < 0)
+            return -1;
+        free(way);
+        rest = way = joined;
+        if (target[0] == '/')
+            move_to(&place, fcntl(tree->fd, F_DUPFD_CLOEXEC, 0));
+    }
+    return way ? TAKE_FD(place) : -1;
 }
 
 static const char *path_of_fd(int fd, char storage[static FD_PATH_SIZE]) {
@@ -58,12 +88,13 @@ static bool way_is_local(const Tree *host, const char *path) {
     if (!mounts || readlink(path_of_fd(host->fd, link), top, sizeof(top) - 1) < 0 || strstr(path, "/.") ||
         strstr(path, "//") || path[0] != '/')
         return false;
-    snprintf(full, sizeof(full), "%s%s/", top[1] ? top : "", path);
+    snprintf(full, sizeof(full), "%s%s" HOME_DATA, top[1] ? top : "", path);
 
     /* The host's root itself has already been read from. */
     for (const struct mntent *mount; (mount = getmntent(mounts));) {
         const char *rest = text_after_prefix(full, mount->mnt_dir);
-        if (rest && *rest == '/' && strlen(mount->mnt_dir) > strlen(top) && !type_is_local(mount->mnt_type))
+        const bool is_on_the_way = (rest && *rest == '/') || text_after_prefix(mount->mnt_dir, full);
+        if (is_on_the_way && strlen(mount->mnt_dir) > strlen(top) && !type_is_local(mount->mnt_type))
             return false;
     }
     return true;
@@ -75,12 +106,13 @@ Tree tree_open_home(const Tree *host, uid_t user) {
 
     for (const struct passwd *entry; file && (entry = fgetpwent(file));)
         if (entry->pw_uid == user && entry->pw_dir && way_is_local(host, entry->pw_dir))
-            return (Tree){open_in(host->fd, entry->pw_dir, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS), true};
+            return (Tree){find(&(Tree){host->fd, true}, entry->pw_dir), true};
     return (Tree){.fd = -1};
 }
 
 DIR *tree_list(const Tree *tree, const char *path) {
-    const int fd = open_in_tree(tree, path, O_RDONLY | O_DIRECTORY);
+    AUTO_CLOSE const int place = find(tree, path);
+    const int fd = place >= 0 ? openat(place, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     DIR *folder = fd >= 0 ? fdopendir(fd) : NULL;
 
     if (!folder)
@@ -94,7 +126,7 @@ char *tree_read(const Tree *tree, const char *path, size_t max_length) {
     char *text = NULL;
 
     /* To open a FIFO or a device is already to act on it. */
-    AUTO_CLOSE const int place = open_in_tree(tree, path, O_PATH);
+    AUTO_CLOSE const int place = find(tree, path);
     if (place < 0 || fstat(place, &info) < 0 || !S_ISREG(info.st_mode) || (size_t)info.st_size > max_length)
         return NULL;
     /* Without O_NONBLOCK, the owner's lease would hold it up. */

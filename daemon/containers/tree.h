@@ -12,7 +12,7 @@ DEFINE_CLEANUP(DIR, closedir)
 /* A folder out of which no path or link leads. */
 typedef struct Tree {
     int fd;       /* -1 is an empty tree */
-    bool is_home; /* a user arranges it, so no link is followed and no mount is entered */
+    bool is_home; /* a user arranges it, so no link is followed */
 } Tree;
 
 Tree tree_open(const char *path);

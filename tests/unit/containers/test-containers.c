@@ -115,9 +115,13 @@ static void docker_wherever_its_data_is(UNUSED void **state) {
     check("/system.slice/docker-" ID ".scope" POD_SLICE "/cri-containerd-" OTHER_ID ".scope", "web_1");
 
     put("etc/docker/daemon.json", "{\"data-root\": \"/link\"}");
-    assert_int_equal(symlink("/data", "link"), 0);
+    assert_int_equal(symlink("/other", "link"), 0);
+    assert_int_equal(symlink("../../data", "other"), 0);
     put("data/containers/" OTHER_ID "/config.v2.json", "{\"Name\": \"/moved\"}");
     check("/docker/" OTHER_ID, "moved");
+
+    assert_true(unlink("other") == 0 && symlink("link", "other") == 0);
+    check("/docker/" OTHER_ID, "fedcba987654");
 }
 
 static void podman_in_each_of_its_lists(UNUSED void **state) {
