@@ -174,6 +174,7 @@ def test_a_cgroup_outside_the_namespace_is_not_called_deleted(calls, daemon, cgr
 @pytest.mark.needs("promtool")
 @pytest.mark.parametrize("arguments", [
     "check config prometheus.yml",
+    "check config kubernetes.yml",
     "check rules --lint-fatal pmusys.rules.yml",
     "test rules pmusys.rules.test.yml",
 ])
