@@ -58,6 +58,7 @@ spec:
       tolerations:
         - operator: Exists
       automountServiceAccountToken: false
+      # Without it, rows by process have no PID.
       hostPID: true
       containers:
         - name: pmusysd
