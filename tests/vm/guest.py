@@ -155,14 +155,14 @@ class Guest:
             job.stop(signal.SIGKILL)
 
     def reset(self):
-        """Undoes what a test may have left: jobs, the service and its drop-ins, and offline CPUs."""
+        """Undoes what a test may have left: jobs, the service, its history and its drop-ins, and offline CPUs."""
         self.kill_jobs()
         self.run(f"""
             for online in /sys/devices/system/cpu/cpu*/online; do echo 1 >$online; done
             if [[ -e /run/pmusys ]]; then
                 systemctl stop pmusysd.socket pmusysd.service
                 systemctl reset-failed
-                rm -rf /run/pmusys
+                rm -rf /run/pmusys /var/lib/pmusys
             fi
             if [[ -e {UNIT_DROP_IN} ]]; then
                 rm {UNIT_DROP_IN}

@@ -9,11 +9,12 @@ def prepare(guest):
     """Makes a root file system, in which /bin/burst is the workload `calls`."""
     guest.run(f"""set -e
         systemctl start dbus  # crun has systemd make each cgroup
-        rm -rf /etc/cni
+        rm -rf /etc/cni  # whose plugins are missing
+        mkdir -p /var/tmp
         install -D /usr/local/bin/calls {ROOT}/bin/burst
         cp -L --parents $(ldd /usr/local/bin/calls | grep -o '/[^ ]*') {ROOT}""")
 
 
-def burst(name, *steps, options=()):
-    """The command that runs those steps of `calls` in a new container, and removes it."""
-    return words("podman", "run", "--rm", "--name", name, *options, "--rootfs", ROOT, "/bin/burst", *steps)
+def burst(name, *steps, command=("run", "--rm")):
+    """The command that runs those steps of `calls` in a new container."""
+    return words("podman", *command, "--name", name, "--rootfs", ROOT, "/bin/burst", *steps)

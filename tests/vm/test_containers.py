@@ -1,16 +1,33 @@
 """A real Podman, and the shipped unit."""
 
+from datetime import datetime
+
 import pytest
 
 import podman
 from harness import row
 
-pytestmark = pytest.mark.kernel("6.1")
+GETSID = 156
 
 
-def test_a_burst_in_a_container(guest):
+@pytest.mark.kernel("6.1")
+def test_after_a_restart_one_query_says_when_a_burst_was_and_who_made_it(guest):
+    def now():
+        return float(guest.run("date +%s.%N").stdout)
+
     podman.prepare(guest)
-    guest.start_service("[Profile default]\nMeasure=all\nSyscalls=getsid,getpgid\n")
-    guest.run(podman.burst("billing", "syscall", 3000, 156))
-    report = guest.run("pmusys query --by syscall,comm,container -j").json()
-    assert row(report, "getsid", comm="burst", container="billing")["calls"] == 3000
+    guest.start_service("[Profile default]\nMeasure=all\nSyscalls=getsid\nEvents=page-faults\n")
+    guest.run("sleep 25")
+    start = now()
+    guest.run(podman.burst("billing", "syscall", 20000, GETSID))
+    end = now()
+    guest.run(f"sleep 25; calls syscall 30 {GETSID}; systemctl restart pmusysd")
+
+    report = guest.run("pmusys query --since 5m --by syscall,comm,container -j").json()
+    first = report["rows"][0]
+    assert (first["syscall"], first["comm"], first["container"], first["calls"]) == ("getsid", "burst", "billing", 20000)
+    assert start - 10 < datetime.fromisoformat(first["peak"]).timestamp() <= end
+    assert row(report, "getsid", comm="calls", container="agent.service")["calls"] == 30
+    assert [change["what"] for change in report["history"]["changes"]] == ["restart"]
+
+    assert row(guest.run("pmusys query --since 5m --container billing -j").json(), "getsid")["calls"] == 20000
