@@ -28,6 +28,7 @@ endif
 fuzzers = {
   'body': [service_parsers, 'mutate-json.c'],
   'config': [service_parsers, []],
+  'containers': [containers, []],
   'elf': [regions, []],
   'events': [counters, []],
   'parameters': [service_parsers, []],

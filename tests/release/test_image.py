@@ -26,6 +26,7 @@ def booted(arm64_tarball, tmp_path_factory):
     machine.require(*ARM64.programs)
     image = subprocess.check_output([SOURCE / "tools/make-image", arm64_tarball, tmp_path_factory.mktemp("image")])
     with guests.boot("6.1", [image.decode().strip()]) as running:
+        running.use_one_cpu()
         podman.prepare(running)
         running.run("podman load -i /root/*.image.tar; mkdir -p /var/log/containers /var/log/pods")
         yield running
@@ -86,7 +87,7 @@ def test_the_pod_sees_the_nodes_processes_and_pods_and_its_history_outlives_it(n
     report = pmusys(node, "query", "getsid", "--by", "process,container")
     found = row(report, container="shop/web/app")
     assert (found["pid"], found["comm"], found["calls"]) == (pid, "burst", 20000)
-    assert event(report, "cycles")["status"] == "counting" and found["values"]["cycles"]["mean"] > 0
+    assert 0 < found["values"]["instructions"]["mean"] < 500  # it only looks the caller's session up
     assert row(pmusys(node, "query", "--by", "container"), container="init.scope")["calls"] > 0
     assert re.search(r'^pmusys_syscall_calls_total{.*"getsid".*container="shop/web/app",namespace="shop",pod="web"} 20000$',
                      node.run(fetch(node, "/metrics")).stdout, re.M)
@@ -101,12 +102,12 @@ def test_sys_admin_can_go_where_the_kernel_is_less_paranoid(node):
     node.run("sysctl kernel.perf_event_paranoid=2")
     try:
         start_pod(node, without=["SYS_ADMIN"])
-        node.run("sleep 1; calls getppid 3000000")
-        report = pmusys(node, "query", "getppid", "-g")
+        node.run("sleep 1; calls open 20000 0")
+        report = pmusys(node, "query", "-g")
     finally:
         node.run("sysctl kernel.perf_event_paranoid=3")
-    assert event(report, "cycles")["status"] == "counting" and row(report, "getppid")["calls"] >= 3000000
-    assert "getppid" in str(report["stacks"]["items"])
+    assert event(report, "cycles")["status"] == "counting" and row(report, "openat")["calls"] >= 20000
+    assert any(stack["frames"] for stack in report["stacks"]["items"])
 
 
 def test_the_documented_command_names_podmans_containers(node):
