@@ -69,9 +69,9 @@ static void forget_before(Cgroups *cgroups, Entry **table, uint64_t ns) {
         if (ns == UINT64_MAX || (entry->gone_ns != 0 && entry->n_ids == 0 && entry->used_ns < ns)) {
             if (entry->name)
                 entry->name->n_ids--;
-            else
-                label_done(&cgroups->labels, &entry->label);
             HASH_DEL(*table, entry);
+            if (!entry->name)
+                label_done(&cgroups->labels, &entry->label);
             free(entry);
         }
 }

@@ -206,8 +206,9 @@ def test_prometheus_scrapes_two_daemons_and_answers_the_dashboard(calls, daemon,
     address = wait_until(lambda: re.search(r'Listening on" address=(\S+)', log.read_text()), "Prometheus")[1]
 
     def ask(text, **more):
+        parameters = urllib.parse.urlencode({"query": text} | more)
         try:
-            with LOOPBACK.open(f"http://{address}/api/v1/query?{urllib.parse.urlencode({'query': text} | more)}") as reply:
+            with LOOPBACK.open(f"http://{address}/api/v1/query?{parameters}") as reply:
                 return json.load(reply)["data"]["result"]
         except urllib.error.HTTPError as error:
             assert error.code == 503, error.read()

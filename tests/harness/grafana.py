@@ -7,11 +7,12 @@ from string import Template
 from harness import SOURCE
 
 DASHBOARD = json.loads((SOURCE / "conf/grafana/pmusys.json").read_text())
+LABEL_VALUES = re.compile(r"label_values\((.*), (\w+)\)")
 
 
 def variable_queries(**chosen):
     """For each variable, the series and the label from which it takes its values."""
-    return {each["name"]: re.fullmatch(r"label_values\((.*), (\w+)\)", Template(each["query"]).substitute(chosen)).groups()
+    return {each["name"]: LABEL_VALUES.fullmatch(Template(each["query"]).substitute(chosen)).groups()
             for each in DASHBOARD["templating"]["list"] if each["type"] == "query"}
 
 

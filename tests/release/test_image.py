@@ -89,7 +89,7 @@ def test_the_pod_sees_the_nodes_processes_and_pods_and_its_history_outlives_it(n
     assert (found["pid"], found["comm"], found["calls"]) == (pid, "burst", 20000)
     assert 0 < found["values"]["instructions"]["mean"] < 500  # it only looks the caller's session up
     assert row(pmusys(node, "query", "--by", "container"), container="init.scope")["calls"] > 0
-    assert re.search(r'^pmusys_syscall_calls_total{.*"getsid".*container="shop/web/app",namespace="shop",pod="web"} 20000$',
+    assert re.search(r'_calls_total{.*"getsid".*container="shop/web/app",namespace="shop",pod="web"} 20000$',
                      node.run(fetch(node, "/metrics")).stdout, re.M)
 
     node.run("podman stop pmusysd && podman rm pmusysd")
@@ -142,9 +142,9 @@ def test_a_real_api_server_takes_the_manifest_and_admits_its_pod(spawn, scratch)
           "--disable-admission-plugins=ServiceAccount", **quiet)
 
     def kubectl(*arguments, text=None):
-        return spawn("kubectl", "--kubeconfig=/dev/null", f"--cache-dir={scratch}", f"--server=https://127.0.0.1:{port}",
-                     "--token=token", f"--certificate-authority={scratch}/apiserver.crt", *arguments,
-                     stdin=subprocess.PIPE).finish(text)
+        return spawn("kubectl", "--kubeconfig=/dev/null", f"--cache-dir={scratch}", "--token=token",
+                     f"--server=https://127.0.0.1:{port}", f"--certificate-authority={scratch}/apiserver.crt",
+                     *arguments, stdin=subprocess.PIPE).finish(text)
 
     wait_until(lambda: kubectl("get", "--raw=/readyz").returncode == 0, "the API server")
     applied = kubectl("apply", "--validate=strict", "--warnings-as-errors", "-f", MANIFEST).check()

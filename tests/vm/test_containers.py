@@ -36,7 +36,7 @@ def test_after_a_restart_one_query_says_when_a_burst_was_and_who_made_it(guest):
 
     report = guest.run("pmusys query --since 5m --by syscall,comm,container -j").json()
     first = report["rows"][0]
-    assert (first["syscall"], first["comm"], first["container"], first["calls"]) == ("getsid", "burst", "billing", 20000)
+    assert [first[key] for key in ("syscall", "comm", "container", "calls")] == ["getsid", "burst", "billing", 20000]
     assert start - 10 < datetime.fromisoformat(first["peak"]).timestamp() <= end
     assert row(report, "getsid", comm="calls", container="agent.service")["calls"] == 30
     assert row(report, "getsid", container="notes@1500")["calls"] == 400
