@@ -1,4 +1,5 @@
 # Scrapes the DaemonSet of conf/kubernetes, from a Prometheus in the cluster that may list pods.
+# Debian's build of Prometheus has no kubernetes_sd_configs.
 global:
   scrape_interval: 30s
   evaluation_interval: 1m

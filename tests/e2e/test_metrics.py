@@ -174,12 +174,22 @@ def test_a_cgroup_outside_the_namespace_is_not_called_deleted(calls, daemon, cgr
 @pytest.mark.needs("promtool")
 @pytest.mark.parametrize("arguments", [
     "check config prometheus.yml",
-    "check config kubernetes.yml",
     "check rules --lint-fatal pmusys.rules.yml",
     "test rules pmusys.rules.test.yml",
 ])
 def test_promtool_passes_the_examples(spawn, arguments):
     assert "SUCCESS" in spawn("promtool", *arguments.split(), cwd=CONF).finish().check().stdout
+
+
+@pytest.mark.needs("promtool")
+def test_promtool_passes_the_kubernetes_job_but_for_its_discovery(spawn, scratch):
+    """Debian builds Prometheus without that."""
+    config, replaced = re.subn(r"kubernetes_sd_configs:(\n {6}.*)+", "static_configs: []",
+                               (CONF / "kubernetes.yml").read_text())
+    assert replaced == 1
+    (scratch / "kubernetes.yml").write_text(config)
+    shutil.copy(CONF / "pmusys.rules.yml", scratch)
+    assert "SUCCESS" in spawn("promtool", "check", "config", "kubernetes.yml", cwd=scratch).finish().check().stdout
 
 
 @pytest.mark.needs("prometheus")

@@ -5,7 +5,7 @@ import socket
 import subprocess
 
 import pytest
-import yaml
+import yaml  # type: ignore[import]
 
 import guest as guests
 import podman
