@@ -141,7 +141,7 @@ def test_it_starts_on_a_connection_and_comes_back_from_kill_9_and_from_a_hang(gu
 def test_the_series_of_a_removed_cgroup_ends_and_moves_nowhere(guest):
     def series():
         text = guest.run(f"curl -sS --unix-socket {SOCKET} localhost/metrics").stdout
-        return {name: int(calls) for name, calls in re.findall(r'_calls_total{.*cgroup="(.*)"} (\d+)', text)}
+        return {name: int(calls) for name, calls in re.findall(r'_calls_total{.*cgroup="(.*?)".*} (\d+)', text)}
 
     def run_jobs(*names):
         guest.run(f"""for name in {' '.join(names)}; do
