@@ -97,6 +97,10 @@ is ready, and feeds the watchdog. An inherited TCP socket is served read-only.
 *STATE_DIRECTORY*
 	The folder for history, unless *StateDirectory=* names one. systemd sets it.
 
+*PMUSYS_HOST_ROOT*
+	Where the host's files are mounted, for a daemon in a container. The names of
+	containers are read from below it. The default is _/_.
+
 *PMUSYS_KALLSYMS*
 	Where kernel regions look names up, in place of _/proc/kallsyms_. The service sets it,
 	because its sandbox masks that file.

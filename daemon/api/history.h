@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/api/parameters.h"
+#include "daemon/api/input/parameters.h"
 #include "daemon/api/request.h"
 #include "lib/stacks/export.h"
 

@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "daemon/api/body.h"
 #include "daemon/api/handlers.h"
+#include "daemon/api/input/body.h"
 #include "daemon/api/random-name.h"
 #include "daemon/log.h"
 

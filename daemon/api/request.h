@@ -1,8 +1,8 @@
 #pragma once
 
 #include "daemon/api/access.h"
+#include "daemon/api/input/target.h"
 #include "daemon/api/lease.h"
-#include "daemon/api/target.h"
 #include "daemon/config/address.h"
 #include "daemon/history/history.h"
 

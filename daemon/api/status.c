@@ -1,7 +1,7 @@
 #include "daemon/report/status.h"
 #include "daemon/api/handlers.h"
 #include "daemon/api/history.h"
-#include "daemon/api/parameters.h"
+#include "daemon/api/input/parameters.h"
 #include "daemon/counters/catalogue.h"
 #include "daemon/timer.h"
 

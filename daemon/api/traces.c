@@ -1,5 +1,5 @@
 #include "daemon/api/handlers.h"
-#include "daemon/api/parameters.h"
+#include "daemon/api/input/parameters.h"
 
 typedef struct TraceStream {
     Stream stream;

@@ -58,7 +58,7 @@ def ask(pmusysd, method, path, status=200, body=None, **parameters):
 
 
 def names_in(file, table):
-    source = (SOURCE / "daemon/api" / file).read_text()
+    source = (SOURCE / "daemon/api/input" / file).read_text()
     source = source.replace("    SELECTION_FIELDS,", source.partition("SELECTION_FIELDS")[2].partition("\n\n")[0])
     return set(re.findall(r'{"(\w+)"', re.search(rf"\b{table}\[\] = {{(.*?)\n}};", source, re.S)[1]))
 

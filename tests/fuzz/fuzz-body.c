@@ -1,6 +1,6 @@
 /* The body of a request for a new profile. */
 
-#include "daemon/api/body.h"
+#include "daemon/api/input/body.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

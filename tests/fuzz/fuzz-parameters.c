@@ -1,6 +1,6 @@
 /* A request's path and query, as each route reads them. */
 
-#include "daemon/api/parameters.h"
+#include "daemon/api/input/parameters.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -15,7 +15,7 @@ service_parsers = service
 if get_option('fuzzers')
   parser_sources = []
   foreach name : [
-    'api/body', 'api/field', 'api/parameters', 'api/target', 'config/address', 'config/build',
+    'api/input/body', 'api/input/field', 'api/input/parameters', 'api/input/target', 'config/address', 'config/build',
     'config/draft', 'config/group', 'config/ini', 'config/settings', 'profile/spec',
   ]
     parser_sources += files('../../daemon' / name + '.c')

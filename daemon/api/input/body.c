@@ -1,9 +1,9 @@
-#include "daemon/api/body.h"
+#include "daemon/api/input/body.h"
 
 #include <json-c/json.h>
 #include <string.h>
 
-#include "daemon/api/field.h"
+#include "daemon/api/input/field.h"
 #include "daemon/api/limits.h"
 
 #define BODY(member) .offset = offsetof(ProfileBody, member)

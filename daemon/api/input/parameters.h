@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/api/target.h"
+#include "daemon/api/input/target.h"
 #include "daemon/profile/trace.h"
 #include "daemon/report/query.h"
 

@@ -1,6 +1,6 @@
-#include "daemon/api/parameters.h"
+#include "daemon/api/input/parameters.h"
 
-#include "daemon/api/field.h"
+#include "daemon/api/input/field.h"
 
 #define REPORT(member) .offset = offsetof(ReportParameters, member)
 #define TRACE(member) .offset = offsetof(TraceQuery, member)

@@ -1,4 +1,4 @@
-#include "daemon/api/target.h"
+#include "daemon/api/input/target.h"
 
 #include <ctype.h>
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-#include "daemon/api/field.h"
+#include "daemon/api/input/field.h"
 
 #include <string.h>
 
