@@ -15,7 +15,7 @@ service_parsers = service
 if get_option('fuzzers')
   parser_sources = []
   foreach name : [
-    'api/body', 'api/field', 'api/parameters', 'api/target', 'config/address', 'config/build',
+    'api/input/body', 'api/input/field', 'api/input/parameters', 'api/input/target', 'config/address', 'config/build',
     'config/draft', 'config/group', 'config/ini', 'config/settings', 'profile/spec',
   ]
     parser_sources += files('../../daemon' / name + '.c')
@@ -28,6 +28,7 @@ endif
 fuzzers = {
   'body': [service_parsers, 'mutate-json.c'],
   'config': [service_parsers, []],
+  'containers': [containers, []],
   'elf': [regions, []],
   'events': [counters, []],
   'parameters': [service_parsers, []],

@@ -141,7 +141,7 @@ def test_it_starts_on_a_connection_and_comes_back_from_kill_9_and_from_a_hang(gu
 def test_the_series_of_a_removed_cgroup_ends_and_moves_nowhere(guest):
     def series():
         text = guest.run(f"curl -sS --unix-socket {SOCKET} localhost/metrics").stdout
-        return {name: int(calls) for name, calls in re.findall(r'_calls_total{.*cgroup="(.*)"} (\d+)', text)}
+        return {name: int(calls) for name, calls in re.findall(r'_calls_total{.*cgroup="(.*?)".*} (\d+)', text)}
 
     def run_jobs(*names):
         guest.run(f"""for name in {' '.join(names)}; do
@@ -174,6 +174,5 @@ def test_history_is_the_daemons_alone_and_outlasts_a_restart_and_a_wrong_clock(g
     count, report = calls("start")
     assert count == 103 and [each["what"] for each in report["history"]["changes"]] == ["restart"]
     assert row(guest.get("/v1/syscalls/getppid", since="start", until="b"), "getppid")["calls"] == 123
-    assert guest.run("stat -c '%a %U' /var/lib/pmusys /var/lib/pmusys/history.db").stdout == "700 pmusysd\n600 pmusysd\n"
+    assert guest.run("stat -c '%a %U' /var/lib/pmusys{,/history.db}").stdout == "700 pmusysd\n600 pmusysd\n"
     assert guest.get("/v1/status")["history"]["reason"] is None
-    guest.run("pmusys mark --delete start; pmusys mark --delete a; pmusys mark --delete b")

@@ -1,8 +1,8 @@
-#include "daemon/api/body.h"
+#include "daemon/api/input/body.h"
 
 #include <string.h>
 
-#include "daemon/api/field.h"
+#include "daemon/api/input/field.h"
 #include "daemon/api/limits.h"
 #include "lib/util/json-reader.h"
 
