@@ -1,166 +1,179 @@
-// Polls the daemon once a second, and draws the page from what it last said and what the user chose.
+// Watches the daemon, and draws the page from what it last said and what the reader chose.
 
-import { Refusal, getReport, getStatus } from "./api.js";
+import { BadChoice, addressWith, readChoices, saveChoices } from "./address.js";
+import { Refusal, getStatus } from "./api.js";
 import { Chart } from "./chart.js";
-import { detailQueries, drawDetail } from "./detail.js";
-import { byId, fill, fillSelect } from "./dom.js";
+import { drawDetail } from "./detail.js";
+import { byId, element, fill, keepFocus, visible } from "./dom.js";
 import { drawFlame } from "./flame.js";
-import { clock } from "./format.js";
-import { defaultEvent, isCounted, rowName } from "./report.js";
-import { drawSummary, statusText } from "./summary.js";
-import { drawTable } from "./table.js";
-import { Timeline } from "./timeline.js";
+import { clock, sentence } from "./format.js";
+import { load } from "./load.js";
+import { drawBadChoices, drawPickers, dropEdits, enablePickers, watchPickers } from "./pickers.js";
+import { STEP_MS, selectionChoices } from "./range.js";
+import { drawHost, drawSummary } from "./summary.js";
+import { drawTable, sortChoices } from "./table.js";
 
+// Most polls ask only for the status: see load.js.
 const POLL_MS = 1000;
-// Rows by cgroup are summed from every thread's, which is work for a large machine.
-const CGROUPS_POLL_MS = 5000;
 const NOTICE_MS = 60000;
 
-// These are kept in the address, so that a view can be bookmarked. Empty leaves the choice to the page.
-const CHOICES = ["profile", "event", "window", "syscall"];
-const view = { sort: { column: "total", descending: true }, filter: "" };
-
-const chart = new Chart();
-let timeline = new Timeline();
+const chart = new Chart((start, end) => choose(selectionChoices(start, end)));
+// The daemon's last status, the last view that load() gave with the status of its time, and why there is no newer.
+let status = null;
 let shown = null;
+let failure = null;
 let notice = null;
 let wake = () => {};
-let choicesChanged = false;
+let revealDetail = false;
 
-function readChoices() {
-  const saved = new URLSearchParams(location.hash.slice(1));
-  CHOICES.forEach((name) => { view[name] = saved.get(name) || ""; });
-  byId("window").value = view.window;
-  view.window = byId("window").value;
-  byId("window").value = view.window;
-  choicesChanged = true;
-  wake();
+// The choices that the daemon's answers depend on.
+function question() {
+  return addressWith({ sort: "", order: "", filter: "" });
 }
 
-function choose(name, value) {
-  view[name] = value;
-  location.replace(`#${new URLSearchParams(CHOICES.filter((one) => view[one]).map((one) => [one, view[one]]))}`);
+function bannerContent() {
+  if (failure instanceof BadChoice) {
+    const { message, remedy } = failure;
+    return [visible(`${message} `), remedy ? element("a", { href: addressWith(remedy) }, "Show the default") : ""];
+  }
+  if (failure) {
+    const cause = failure instanceof Refusal ? `The daemon refused: ${failure.message}.` : "The daemon does not answer.";
+    return [visible(`${cause} ${shown ? `These figures are from ${clock(shown.status.now)}. ` : ""}Trying again.`)];
+  }
+  return notice && Date.now() < notice.until ? [notice.text] : [];
 }
 
-function follow(report) {
-  const before = shown && shown.report;
-  if (before && before.profile !== report.profile) {
-    timeline = new Timeline();
-  } else if (before && before.instance !== report.instance) {
-    const now = Date.now();
-    notice = { until: now + NOTICE_MS, text: `Measuring restarted at ${clock(now)}: totals begin again from there.` };
-  }
-  timeline.add(report, Date.now());
+function drawState(gone) {
+  const content = bannerContent();
+  fill(byId("banner"), ...content);
+  byId("banner").hidden = content.length === 0;
+  fill(byId("state"), gone ? "no data" : "connected");
+  byId("state").className = `status ${gone ? "gone" : "connected"}`;
+  document.body.classList.toggle("stale", gone);
+  enablePickers(!gone);
 }
 
-async function fetchCgroups(profile, query) {
-  if (!profile.by.some((key) => key === "thread" || key === "cgroup")) {
-    return null;
+function drawFigures(view) {
+  const { report, event, syscall } = view;
+  const refused = report instanceof Refusal;
+  chart.draw(view, !failure);
+  fill(byId("no-report"), refused ? visible(sentence(report.message)) : "");
+  byId("no-report").hidden = !refused;
+  ["summary", "table", "detail"].forEach((id) => { byId(id).hidden = refused; });
+  if (!refused) {
+    drawSummary(report, event);
+    drawTable(report, event, syscall, readChoices());
+    drawDetail(view);
   }
-  const key = JSON.stringify([profile.instance, query]);
-  const last = shown && shown.cgroups;
-  if (last && last.key === key && Date.now() < last.time + CGROUPS_POLL_MS) {
-    return last;
-  }
-  return { key, time: Date.now(), report: await getReport(profile.name, query) };
-}
-
-async function fetchAll() {
-  const { profiles, serves_stacks: servesStacks } = await getStatus();
-  const profile = profiles.find(({ name }) => name === (view.profile || "default")) || profiles[0];
-  if (!profile) {
-    throw new Refusal("it has no configured profile.");
-  }
-  const running = await getReport(profile.name);
-  follow(running);
-
-  const report = view.window ? await getReport(profile.name, { since: view.window }) : running;
-  const event = report.events.find(({ name }) => name === view.event) || defaultEvent(report);
-  const row = running.rows.find((one) => rowName(running, one) === view.syscall) || report.rows[0];
-  const fetched = { time: Date.now(), profiles, servesStacks, report, event, syscall: "", detail: null, cgroups: null };
-  if (row) {
-    const queries = detailQueries(row, event);
-    fetched.syscall = rowName(report, row);
-    fetched.detail = await getReport(profile.name, queries.report);
-    fetched.cgroups = await fetchCgroups(profile, queries.cgroups);
-  }
-  return fetched;
+  drawFlame(view, shown.status.serves_stacks);
 }
 
 function draw() {
-  if (!shown) {
-    return;
+  const badChoice = failure instanceof BadChoice;
+  drawState(Boolean(failure) && !badChoice);
+  byId("main").hidden = !shown;
+  if (status) {
+    drawHost(status.host);
   }
-  const { profiles, report, event, syscall, detail, cgroups } = shown;
-  const label = (one) => (isCounted(one) ? one.name : `${one.name} (${statusText(one)})`);
-  if (!choicesChanged) {
-    fillSelect(byId("profile"), profiles.map(({ name }) => [name, name]), report.profile);
-    fillSelect(byId("event"), report.events.map((one) => [one.name, label(one)]), event.name);
+  if (badChoice) {
+    drawBadChoices(readChoices(), status);
+  } else if (shown) {
+    // Until the answer to a new choice has come, a picker stays as the reader set it.
+    if (failure || shown.question === question()) {
+      drawPickers(shown.view, shown.status);
+    }
+    keepFocus(() => drawFigures(shown.view));
   }
-  drawSummary(report, event);
-  chart.draw(timeline, event);
-  drawTable(report, event, { ...view, syscall });
-  drawDetail(syscall, event, detail, cgroups && cgroups.report);
-  drawFlame(detail, shown.servesStacks);
 }
 
-function drawState(failure) {
-  let text = notice && Date.now() < notice.until ? notice.text : "";
-  if (failure) {
-    const cause = failure instanceof Refusal ? `The daemon refused: ${failure.message}` : "The daemon does not answer.";
-    text = `${cause} ${shown ? `These figures are from ${clock(shown.time)}. ` : ""}Trying again every second.`;
+function noticeRestart({ profile }) {
+  const before = shown && shown.view.profile;
+  if (before && before.name === profile.name && before.instance !== profile.instance) {
+    notice = { until: Date.now() + NOTICE_MS, text: `Measuring restarted at ${clock(Date.parse(profile.start))}.` };
   }
-  fill(byId("banner"), text);
-  byId("banner").hidden = !text;
-  fill(byId("state"), failure ? "no data" : "live");
-  byId("state").className = `status ${failure ? "gone" : "live"}`;
-  document.body.classList.toggle("stale", Boolean(failure));
+}
+
+// Returns false if the reader chose something else meanwhile.
+async function refresh() {
+  const asked = question();
+  const choices = readChoices();
+  let view = null;
+  let error = null;
+  try {
+    status = await getStatus();
+    view = await load(choices, status);
+  } catch (caught) {
+    error = caught;
+  }
+  if (asked !== question()) {
+    return false;
+  }
+  failure = error;
+  if (view) {
+    noticeRestart(view);
+    shown = { view, status, question: asked };
+  } else if (failure instanceof BadChoice) {
+    shown = null;
+  }
+  draw();
+  // On a narrow screen the detail is below the table.
+  if (revealDetail && view && byId("detail").offsetTop > byId("table").offsetTop) {
+    byId("detail").scrollIntoView();
+  }
+  revealDetail = false;
+  return true;
 }
 
 async function poll() {
   for (;;) {
-    let failure = null;
-    choicesChanged = false;
-    try {
-      shown = await fetchAll();
-    } catch (error) {
-      failure = error;
-      timeline.interrupt(Date.now());
-    }
-    drawState(failure);
-    draw();
-    if (!choicesChanged) {
+    if (await refresh()) {
       await new Promise((resolve) => {
         wake = resolve;
-        setTimeout(resolve, POLL_MS);
+        setTimeout(() => document.hidden || resolve(), POLL_MS);
       });
     }
   }
 }
 
-function onTableClick({ target }) {
-  const heading = target.closest("th");
-  const line = target.closest("tbody tr");
-  if (heading) {
-    const { column } = heading.dataset;
-    view.sort = { column, descending: column === view.sort.column ? !view.sort.descending : column !== "name" };
+function onChoicesChanged() {
+  const { filter } = readChoices();
+  if (byId("filter").value !== filter) {
+    byId("filter").value = filter;
+  }
+  dropEdits();
+  if (shown && shown.question === question() && !revealDetail) {
     draw();
-    document.querySelector(`th[data-column="${column}"] button`).focus();
-  } else if (line) {
-    choose("syscall", line.dataset.syscall);
+  } else {
+    wake();
   }
 }
 
-for (const name of ["profile", "event", "window"]) {
-  byId(name).addEventListener("change", ({ target }) => choose(name, target.value));
+function choose(changes, gesture) {
+  saveChoices(changes, gesture);
+  onChoicesChanged();
 }
-byId("filter").addEventListener("input", ({ target }) => {
-  view.filter = target.value;
-  draw();
-});
-byId("syscalls").addEventListener("click", onTableClick);
-addEventListener("hashchange", readChoices);
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
 
-readChoices();
+watchPickers(choose);
+byId("filter").addEventListener("input", ({ target }) => choose({ filter: target.value }, "filter"));
+byId("syscalls").addEventListener("click", ({ target }) => {
+  const heading = target.closest("th");
+  const line = target.closest("tbody tr");
+  if (heading) {
+    choose(sortChoices(readChoices(), heading.dataset.column));
+  } else if (line && !failure) {
+    revealDetail = true;
+    choose({ syscall: line.dataset.syscall });
+  }
+});
+byId("detail").addEventListener("click", ({ target }) => {
+  const start = Date.parse(target.dataset.peak);
+  if (start && !failure) {
+    choose({ ...selectionChoices(start, start + STEP_MS), syscall: shown.view.syscall });
+  }
+});
+addEventListener("popstate", onChoicesChanged);
+document.addEventListener("visibilitychange", () => document.hidden || wake());
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => shown && draw());
+
+onChoicesChanged();
 poll();

@@ -1,14 +1,16 @@
-// One syscall: its histogram, its cost in every event, its errnos and the cgroups that call it.
+// One syscall: when it peaked, who called it, its histogram, its cost in every event, and its errnos.
 
 import { accountBar } from "./account.js";
-import { byId, element, fill, visible } from "./dom.js";
-import { amount, duration, exact, percent } from "./format.js";
-import { figure, isCounted, ratio, rowName } from "./report.js";
+import { Refusal } from "./api.js";
+import { button, byId, element, fill, visible } from "./dom.js";
+import { amount, clock, exact, percent, period, sentence } from "./format.js";
+import { extent, figure, isCounted, ratio, rowName } from "./report.js";
 import { costText } from "./table.js";
 
 const BARS_MAX = 48;
 const STEPS_PER_OCTAVE = 8;
-const LIST_MAX = 5;
+const HOW_TO_SEE_COMMANDS = "TCP names no commands. To see them, open this page through the daemon's socket " +
+  "(ssh -L 9464:/run/pmusys/pmusysd.sock HOST), or run pmusys query --by comm on the host.";
 
 // The daemon sends only the buckets that hold calls. This lays them out evenly on a logarithmic axis,
 // with the empty ones between, joining neighbours until they fit.
@@ -30,10 +32,17 @@ export function layOut(buckets) {
   return bars;
 }
 
+function remark(text) {
+  return element("p", { className: "muted note" }, visible(text));
+}
+
 function histogram(row, event) {
-  const buckets = figure(row, event, "histogram");
+  const buckets = row && figure(row, event, "histogram");
+  if (!isCounted(event)) {
+    return [remark("Not counted.")];
+  }
   if (!buckets || buckets.length === 0) {
-    return [element("p", { className: "muted" }, isCounted(event) ? "No call was measured." : "Not counted.")];
+    return [remark(row && row.measured ? `There is no histogram of ${event.name}.` : "No call was measured.")];
   }
   const bars = layOut(buckets);
   const tallest = Math.max(...bars.map((bar) => bar.calls));
@@ -60,7 +69,7 @@ function smallTable(id, titles, lines) {
   if (lines.length === 0) {
     return [];
   }
-  const line = ([name, ...rest]) => element("tr", {}, element("td", { className: "name" }, visible(name)),
+  const line = ([name, ...rest]) => element("tr", {}, element("td", { className: "name" }, name),
     ...rest.map((text) => element("td", {}, text)));
   return [element("table", { id, className: "note" },
     element("thead", {}, element("tr", {}, ...titles.map((title) => element("th", { scope: "col" }, title)))),
@@ -68,41 +77,66 @@ function smallTable(id, titles, lines) {
 }
 
 function eventTable(report, row) {
-  return smallTable("costs", ["Event", "Mean", "p99", "Max"], report.events.filter(isCounted).map(
-    (event) => [event.name, ...["mean", "p99", "max"].map((name) => costText(row, event, name))]));
+  // History keeps no maximum.
+  const titles = { mean: "Mean", p50: "p50", p99: "p99", ...(report.history ? {} : { max: "Max" }) };
+  return smallTable("costs", ["Event", ...Object.values(titles)], report.events.filter(isCounted).map(
+    (event) => [event.name, ...Object.keys(titles).map((name) => costText(row, event, name))]));
 }
 
 function errnoTable(row) {
-  const errnos = Object.entries(row.errnos || {}).sort((a, b) => Number(b[1]) - Number(a[1])).slice(0, LIST_MAX);
+  const errnos = Object.entries(row.errnos || {}).sort((a, b) => Number(b[1]) - Number(a[1]));
   return smallTable("errnos", ["Errno", row.estimated ? "Calls (est.)" : "Calls", "Share"],
     errnos.map(([name, calls]) => [name, exact(calls), percent(ratio(calls, row.calls))]));
 }
 
-function cgroupTable(cgroups, event) {
-  const rows = cgroups ? cgroups.rows : [];
-  return smallTable("cgroups", ["Cgroup", rows.some((row) => row.estimated) ? "Calls (est.)" : "Calls", event.name],
-    rows.map((row) => [row.cgroup || "(unknown)", exact(row.calls), costText(row, event, "total")]));
+// `answer` is a report by syscall and caller, and `nameOf` gives the first cell of a row.
+function callerTable(id, title, answer, { syscall, event }, nameOf) {
+  if (answer instanceof Refusal) {
+    return [remark(answer.code === "not-permitted" ? HOW_TO_SEE_COMMANDS : `${title}: ${answer.message}`)];
+  }
+  const rows = answer.rows.filter((row) => row.other || rowName(answer, row) === syscall);
+  return [
+    ...smallTable(id, [title, rows.some((row) => row.estimated) ? "Calls (est.)" : "Calls", event.name],
+      rows.map((row) => [nameOf(row), exact(row.calls), costText(row, event, "total")])),
+    ...(answer.rows_omitted > 0 ? [remark(`And ${exact(answer.rows_omitted)} more.`)] : []),
+  ];
 }
 
-// What to ask the daemon for `report` and `cgroups` below.
-export function detailQueries(row, event) {
-  return {
-    report: { syscalls: row.syscall, hist: 1 },
-    cgroups: { syscalls: row.syscall, by: "cgroup", sort: isCounted(event) ? event.name : "calls", limit: LIST_MAX },
-  };
+function callers(view) {
+  const container = (row) => visible(row.container || "(unknown)");
+  const command = (row) => element("span", {}, element("bdi", {}, visible(row.comm || "(unknown)")),
+    row.other ? "" : element("span", { className: "muted" }, ` in ${container(row)}`));
+  return [
+    ...callerTable("containers", "Container or unit", view.containers, view, container),
+    ...callerTable("commands", "Command", view.commands, view, command),
+  ];
 }
 
-// `cgroups` is null where the profile does not record them.
-export function drawDetail(name, event, report, cgroups) {
-  const row = report && report.rows.find((one) => rowName(report, one) === name);
+function peak(row) {
+  return row.peak ? [element("p", { id: "peak" }, "Most CPU time at ",
+    button("peak", clock(Date.parse(row.peak)), "link", { peak: row.peak }))] : [];
+}
+
+function whyNoRow({ syscall, histograms }) {
+  if (histograms instanceof Refusal) {
+    return sentence(histograms.message);
+  }
+  return syscall ? `There is no call of ${syscall} in this window.` : "Choose a syscall to see who called it.";
+}
+
+// `view` is what load.js gives.
+export function drawDetail(view) {
+  const { report, event, syscall, row, histograms } = view;
   if (!row) {
-    fill(byId("detail"), element("p", { className: "muted" }, "Choose a syscall to see its histogram."));
+    fill(byId("detail"), remark(whyNoRow(view)));
     return;
   }
   fill(byId("detail"),
-    element("div", { className: "heading" }, element("h2", {}, name), element("span", { className: "muted" },
-      `${row.calls === null ? "" : `${exact(row.calls)} calls `}since start (${duration(report.window.seconds)})`)),
+    element("div", { className: "heading" }, element("h2", {}, syscall), element("span", { className: "muted" },
+      `${row.calls === null ? "" : `${exact(row.calls)} calls, `}${period(...extent(report))}`)),
+    ...peak(row), ...callers(view),
     element("h3", {}, `Calls by ${event.name}`),
-    ...histogram(row, event), ...eventTable(report, row), ...(row.account ? accountBar(row.account, true) : []),
-    ...errnoTable(row), ...cgroupTable(cgroups, event));
+    ...(histograms instanceof Refusal ? [remark(sentence(histograms.message))] :
+      histogram(histograms.rows.find((one) => rowName(histograms, one) === syscall), event)),
+    ...eventTable(report, row), ...(row.account ? accountBar(row.account, true) : []), ...errnoTable(row));
 }

@@ -28,6 +28,25 @@ export function fill(parent, ...children) {
   }
 }
 
+// Runs `draw`, and gives the focus back to the element with the same data-focus, wherever that now is.
+export function keepFocus(draw) {
+  const before = document.activeElement;
+  const key = before && before.dataset.focus;
+  const section = key && before.closest("section");
+  draw();
+  if (key && document.activeElement !== before) {
+    const same = [...section.querySelectorAll("[data-focus]")].find((node) => node.dataset.focus === key);
+    (same || section).focus({ preventScroll: true });
+  }
+}
+
+// `key` is for keepFocus(), and `data` adds to the dataset.
+export function button(key, text, className, data = {}) {
+  const node = element("button", { type: "button", className }, text);
+  Object.assign(node.dataset, { focus: key, ...data });
+  return node;
+}
+
 // `choices` are [value, label] pairs.
 export function fillSelect(select, choices, chosen) {
   fill(select, ...choices.map(([value, label]) => element("option", { value }, label)));

@@ -37,6 +37,26 @@ export function duration(seconds) {
   return first < 0 ? "0s" : parts.slice(first, first + 2).map(([count, unit]) => Math.floor(count) + unit).join(" ");
 }
 
-export function clock(time) {
-  return new Date(time).toLocaleTimeString("en-GB");
+// Local time as a datetime-local field has it: "2026-12-31T14:30:00".
+export function localTime(time) {
+  return new Date(time - new Date(time).getTimezoneOffset() * 60000).toISOString().slice(0, 19);
+}
+
+export function rfc3339(time) {
+  return `${new Date(time).toISOString().slice(0, 19)}Z`;
+}
+
+// Local time, with the date unless it is that of `known`.
+export function clock(time, known = Date.now()) {
+  const [date, timeOfDay] = localTime(time).split("T");
+  return localTime(known).startsWith(date) ? timeOfDay : `${date} ${timeOfDay}`;
+}
+
+export function period(start, end) {
+  return `${clock(start)} to ${clock(end, start)}`;
+}
+
+// One of the daemon's messages, which have no capital or full stop.
+export function sentence(message) {
+  return `${message.charAt(0).toUpperCase()}${message.slice(1)}${/[.?]$/.test(message) ? "" : "."}`;
 }

@@ -15,6 +15,12 @@ export function rowName(report, row) {
   return row.abi && row.abi !== report.host.arch ? `${row.syscall} (${row.abi})` : row.syscall;
 }
 
+// The start and the end of what a report covers. Its `window.seconds` leaves out the gaps between them.
+export function extent(report) {
+  const start = Date.parse(report.window.start);
+  return [start, report.history ? Date.parse(report.history.end) : start + report.window.seconds * 1000];
+}
+
 // A row's `total`, `mean`, `p99` and so on for an event, or null.
 export function figure(row, event, name) {
   const value = row.values[event.name];

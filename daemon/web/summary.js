@@ -2,8 +2,8 @@
 
 import { accountBar } from "./account.js";
 import { byId, element, fill, visible } from "./dom.js";
-import { amount, duration, exact, percent } from "./format.js";
-import { figure, ratio } from "./report.js";
+import { amount, duration, exact, percent, period } from "./format.js";
+import { extent, figure, ratio } from "./report.js";
 
 export function statusText(event) {
   return event.status.replace("-", " ");
@@ -12,7 +12,7 @@ export function statusText(event) {
 function drawTiles(report, event) {
   const { totals, lost } = report;
   const total = figure(totals, event, "total");
-  const whole = report.scope_net[event.name];
+  const whole = report.scope_net && report.scope_net[event.name];
   const tiles = [
     ["Calls a second", amount(ratio(totals.calls, report.window.seconds))],
     ["Failed", percent(ratio(totals.errors, totals.calls))],
@@ -41,12 +41,15 @@ function drawCounters(report) {
   fill(byId("reasons"), ...lines.map((line) => element("li", {}, visible(line))));
 }
 
-export function drawSummary(report, event) {
-  const { host } = report;
+export function drawHost(host) {
   document.title = `${host.name} \u00b7 pmusys`;
   fill(byId("host"), `${host.name} \u00b7 ${host.kernel} \u00b7 ${host.cpus} CPUs`);
   byId("host").title = host.cpu;
-  fill(byId("scope"), visible(`${duration(report.window.seconds)} \u00b7 ${report.scope.description}`));
+}
+
+export function drawSummary(report, event) {
+  fill(byId("summary-title"), `Averages from ${period(...extent(report))}`);
+  fill(byId("scope"), visible(`${duration(report.window.seconds)} measured \u00b7 ${report.scope.description}`));
   drawTiles(report, event);
   fill(byId("account"), ...accountBar(report.account, false));
   drawCounters(report);

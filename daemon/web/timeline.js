@@ -1,9 +1,12 @@
-// Rates over time, from the differences between polls of one profile's running totals.
+// The chart of a client's profile, which has no history: the differences between polls of its running totals.
 
 import { minus } from "./api.js";
-import { figure, isCounted, rowName } from "./report.js";
+import { extent, figure, isCounted, rowName } from "./report.js";
 
 const KEEP_MS = 5 * 60 * 1000;
+// A click polls early. Over so short a time, one busy instant would be a spike.
+const SHORTEST_MS = 900;
+const WAITS = ["wall-time", "blocked-time"];
 
 // Null unless both ends of the interval are known. A row with no measured call has cost nothing yet.
 function increase(row, earlier, event) {
@@ -12,70 +15,87 @@ function increase(row, earlier, event) {
   return before === null || after === null ? null : minus(after, before);
 }
 
+// The calls that have ended since `earlier` and took longer than `least`, as {length, cost} in ns.
+function longCalls(row, earlier, least) {
+  const buckets = (one) => (one && figure(one, { name: "wall-time" }, "histogram")) || [];
+  const before = new Map(buckets(earlier).map(({ low, calls }) => [low, Number(calls)]));
+  return buckets(row).filter(({ high }) => high > least).map(({ low, high, calls }) => (
+    { length: Number(high), cost: (Number(calls) - (before.get(low) || 0)) * Number(high) })).filter(({ cost }) => cost > 0);
+}
+
+function addCost(costs, name, cost) {
+  if (costs && costs.get(name) !== null) {
+    costs.set(name, (costs.get(name) || 0) + cost);
+  }
+}
+
 export class Timeline {
   constructor() {
-    // Each is {time, rates}. `rates` maps an event to a Map from syscall to cost a second, and lacks
-    // the events that did not count.
+    // Each is {start, end, costs}. `costs` maps an event to a Map from syscall to cost, and lacks the events
+    // that did not count.
     this.points = [];
     this.last = null;
   }
 
-  // Ends the line: the next report is not subtracted from the last.
-  interrupt(time) {
-    if (this.last) {
-      this.points.push({ time, rates: new Map() });
+  // `report` has the histograms.
+  add(report) {
+    const { last } = this;
+    if (!last || last.profile !== report.profile || last.instance !== report.instance) {
+      this.points = [];
+      this.last = report;
+      return;
     }
-    this.last = null;
-  }
-
-  add(report, time) {
-    if (this.last && this.last.instance !== report.instance) {
-      this.interrupt(time);
+    const [start, end] = [extent(last)[1], extent(report)[1]];
+    if (end - start < SHORTEST_MS) {
+      return;
     }
-    if (this.last && report.window.seconds > this.last.window.seconds) {
-      this.points.push({ time, rates: this.ratesSinceLast(report) });
-    }
-    this.points = this.points.filter((point) => point.time > time - KEEP_MS);
+    const point = { start, end, costs: new Map() };
+    this.points = [...this.points.filter((one) => one.end > end - KEEP_MS), point];
     this.last = report;
-  }
 
-  ratesSinceLast(report) {
-    const seconds = report.window.seconds - this.last.window.seconds;
-    const earlier = new Map(this.last.rows.map((row) => [rowName(report, row), row]));
-    const ratesOf = (event) => {
-      const rates = new Map();
+    const earlierRows = new Map(last.rows.map((row) => [rowName(last, row), row]));
+    for (const event of report.events.filter(isCounted)) {
+      const costs = new Map();
+      point.costs.set(event.name, costs);
       for (const row of report.rows) {
         const name = rowName(report, row);
-        const cost = increase(row, earlier.get(name), event);
-        if (cost !== 0) {
-          rates.set(name, cost === null ? null : cost / seconds);
+        const cost = increase(row, earlierRows.get(name), event);
+        costs.set(name, cost);
+        if (cost > 0 && WAITS.includes(event.name)) {
+          this.spread(event, name, cost, longCalls(row, earlierRows.get(name), (end - start) * 1e6));
         }
       }
-      return rates;
-    };
-    return new Map(report.events.filter(isCounted).map((event) => [event.name, ratesOf(event)]));
+    }
   }
 
-  // The syscalls that cost anything, most expensive first.
-  ranking(event) {
-    const sums = new Map();
-    for (const point of this.points) {
-      for (const [name, rate] of point.rates.get(event.name) || []) {
-        sums.set(name, (sums.get(name) || 0) + rate);
+  // A call is counted when it returns. This moves a long one's cost from the newest point to those in which it waited.
+  spread(event, name, cost, calls) {
+    const newest = this.points[this.points.length - 1];
+    const scale = Math.min(1, cost / calls.reduce((sum, call) => sum + call.cost, 0));
+    for (const call of calls) {
+      const length = call.length / 1e6;
+      addCost(newest.costs.get(event.name), name, -call.cost * scale);
+      for (const { start, end, costs } of this.points) {
+        const overlap = Math.max(0, end - Math.max(start, newest.end - length));
+        addCost(costs.get(event.name), name, (call.cost * scale * overlap) / length);
       }
     }
-    return [...sums].filter(([, sum]) => sum > 0).sort((a, b) => b[1] - a[1]).map(([name]) => name);
   }
 
-  // A line for each point: its time, the rate of each of `names`, and the sum of the rest.
-  table(event, names) {
-    return this.points.map(({ time, rates }) => {
-      const byName = rates.get(event.name);
-      if (!byName) {
-        return [time, ...names.map(() => null), null];
-      }
-      const rest = [...byName].reduce((sum, [name, rate]) => (names.includes(name) ? sum : sum + rate), 0);
-      return [time, ...names.map((name) => (byName.has(name) ? byName.get(name) : 0)), rest];
+  // See series.js.
+  plot(event, limit) {
+    const counted = this.points.filter(({ costs }) => costs.has(event.name));
+    const sums = new Map();
+    counted.forEach(({ costs }) => costs.get(event.name).forEach((cost, name) => addCost(sums, name, cost || 0)));
+    const names = [...sums].filter(([, sum]) => sum > 0).sort((a, b) => b[1] - a[1]).slice(0, limit).map(([name]) => name);
+
+    const bars = counted.map(({ start, end, costs }) => {
+      const byName = costs.get(event.name);
+      const seconds = (end - start) / 1000;
+      const rest = [...byName].reduce((sum, [name, cost]) => (names.includes(name) ? sum : sum + cost), 0);
+      const all = [...names.map((name) => (byName.has(name) ? byName.get(name) : 0)), rest];
+      return { start, end, seconds, rates: all.map((cost) => (cost === null ? null : cost / seconds)) };
     });
+    return { names, bars, gaps: this.points.filter((point) => !counted.includes(point)), changes: [], step: null };
   }
 }

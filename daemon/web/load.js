@@ -1,0 +1,108 @@
+// Asks the daemon for all that the reader's choices call for.
+
+import { BadChoice } from "./address.js";
+import { Answers, Refusal, profileAddress } from "./api.js";
+import { SERIES } from "./chart.js";
+import { chartWindow, chosenRange, reportWindow, stepNumber } from "./range.js";
+import { compare, defaultEvent, figure, isCounted, rowName } from "./report.js";
+import { plotOfSeries } from "./series.js";
+import { Timeline } from "./timeline.js";
+
+const CALLERS = 5;
+// Rows by caller are summed from every thread's, which is work for a large machine.
+const LIVE_CALLERS_MS = 5000;
+
+const answers = new Answers();
+const timeline = new Timeline();
+// What the daemon said when it refused to name commands. That holds for as long as the page's origin does.
+let commandsRefused = null;
+
+function chosenProfile(choices, { profiles }) {
+  const profile = profiles.find(({ name }) => name === (choices.profile || "default"));
+  if (!profile && (choices.profile || profiles.length === 0)) {
+    throw choices.profile ?
+      new BadChoice(`There is no profile "${choices.profile}", or it is not yours to see.`, { profile: "" }) :
+      new BadChoice("The daemon has no profile that you may see.", null);
+  }
+  return profile || profiles[0];
+}
+
+function chosenEvent(choices, profile, events) {
+  const event = choices.event ? events.find(({ name }) => name === choices.event) : defaultEvent({ events });
+  if (!event) {
+    throw new BadChoice(`The profile "${profile.name}" has no event "${choices.event}".`, { event: "" });
+  }
+  return event;
+}
+
+function costliest(report, event) {
+  const [row] = [...report.rows].sort((a, b) => compare(figure(a, event, "total"), figure(b, event, "total"), true));
+  return row ? rowName(report, row) : "";
+}
+
+// ask(slot, route, parameters) gives a body or a Refusal. A window that has ended is asked for once, and one
+// that reaches the present once a step. The table of a client's profile changes all the time.
+function asker(profile, range, now) {
+  return (slot, route, parameters) => {
+    const live = slot === "report" ? performance.now() : Math.floor(now / LIVE_CALLERS_MS);
+    const step = parameters.until ? "ended" : stepNumber(range, now);
+    return answers.ask(slot, profileAddress(profile.name, route, parameters),
+      `${profile.instance} ${profile.configured ? step : live}`);
+  };
+}
+
+async function loadPlot({ profile, range, report, event }, status, ask) {
+  if (!profile.configured) {
+    timeline.add(report);
+    return timeline.plot(event, SERIES);
+  }
+  const times = chartWindow(range, profile, status.now, Date.parse(status.history.start));
+  const answer = await ask("series", "series", { ...times, event: event.name, limit: SERIES });
+  return answer instanceof Refusal ? answer : plotOfSeries(answer, status.host);
+}
+
+async function loadDetail({ profile, times, report, event }, syscall, ask) {
+  const row = report.rows.find((one) => rowName(report, one) === syscall);
+  if (!row) {
+    // Only the daemon can tell a syscall that was not called from a name that is none.
+    const histograms = syscall ? await ask("histograms", "report", { ...times, syscalls: syscall.split(" ")[0] }) : null;
+    return { syscall, histograms };
+  }
+  const query = { ...times, syscalls: row.syscall };
+  const callers = (slot, keys) => ask(slot, "report",
+    { ...query, by: `syscall,${keys}`, sort: isCounted(event) ? event.name : "calls", limit: CALLERS });
+  const [histograms, containers, commands] = await Promise.all([
+    profile.configured ? ask("histograms", "report", { ...query, hist: 1 }) : report,
+    callers("containers", "container"),
+    commandsRefused || callers("commands", "comm,container"),
+  ]);
+  if (commands.code === "not-permitted") {
+    commandsRefused = commands;
+  }
+  return { syscall, row, histograms, containers, commands };
+}
+
+// Gives the view: `profile`, `range`, `times` (the API's since and until), `events`, `event`, `report` and `plot`;
+// and with a report, `syscall`, its `row`, `histograms`, `containers` and `commands`. A Refusal may stand for any
+// of the daemon's answers.
+export async function load(choices, status) {
+  const profile = chosenProfile(choices, status);
+  const range = chosenRange(choices, profile);
+  const times = reportWindow(range, status.now);
+  const ask = asker(profile, range, status.now);
+
+  const report = await ask("report", "report", profile.configured ? times : { hist: 1 });
+  const refused = report instanceof Refusal;
+  // A window with nothing in it still has a chart, for which the running profile names the events.
+  const described = refused ? await ask("events", "report", { limit: 1 }) : report;
+  if (described instanceof Refusal) {
+    throw described;
+  }
+  const { events } = described;
+  const view = { profile, range, times, events, event: chosenEvent(choices, profile, events), report };
+  const [plot, detail] = await Promise.all([
+    loadPlot({ ...view, report: described }, status, ask),
+    refused ? {} : loadDetail(view, choices.syscall || costliest(report, view.event), ask),
+  ]);
+  return { ...view, plot, ...detail };
+}
