@@ -10,6 +10,7 @@ import { clock, sentence } from "./format.js";
 import { load } from "./load.js";
 import { drawBadChoices, drawPickers, dropEdits, enablePickers, watchPickers } from "./pickers.js";
 import { STEP_MS, selectionChoices } from "./range.js";
+import { extent } from "./report.js";
 import { drawHost, drawSummary } from "./summary.js";
 import { drawTable, sortChoices } from "./table.js";
 
@@ -38,7 +39,9 @@ function bannerContent() {
   }
   if (failure) {
     const cause = failure instanceof Refusal ? `The daemon refused: ${failure.message}.` : "The daemon does not answer.";
-    return [visible(`${cause} ${shown ? `These figures are from ${clock(shown.status.now)}. ` : ""}Trying again.`)];
+    const report = shown && shown.view.report;
+    const age = report && report.window ? `These figures end at ${clock(extent(report)[1])}. ` : "";
+    return [visible(`${cause} ${age}Trying again.`)];
   }
   return notice && Date.now() < notice.until ? [notice.text] : [];
 }

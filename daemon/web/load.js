@@ -93,15 +93,14 @@ export async function load(choices, status) {
 
   const report = await ask("report", "report", profile.configured ? times : { hist: 1 });
   const refused = report instanceof Refusal;
-  // A window with nothing in it still has a chart, for which the running profile names the events.
-  const described = refused ? await ask("events", "report", { limit: 1 }) : report;
-  if (described instanceof Refusal) {
-    throw described;
+  if (refused && !profile.configured) {
+    throw report;
   }
-  const { events } = described;
+  // A window with nothing in it still has a chart.
+  const { events } = refused ? profile : report;
   const view = { profile, range, times, events, event: chosenEvent(choices, profile, events), report };
   const [plot, detail] = await Promise.all([
-    loadPlot({ ...view, report: described }, status, ask),
+    loadPlot(view, status, ask),
     refused ? {} : loadDetail(view, choices.syscall || costliest(report, view.event), ask),
   ]);
   return { ...view, plot, ...detail };

@@ -24,6 +24,10 @@ function offerProfiles(status, chosen) {
   offer("profile", profiles.map(({ name }) => [name, name]), chosen);
 }
 
+function eventOptions(events) {
+  return events.map((event) => [event.name, isCounted(event) ? event.name : `${event.name} (${statusText(event)})`]);
+}
+
 function windowOptions(profile) {
   return rangesOf(profile).map(({ name, title }) => [name, title]);
 }
@@ -40,9 +44,8 @@ function drawTimes({ profile, range, report }) {
 
 // Shows the choices that `view` was loaded for.
 export function drawPickers(view, status) {
-  const label = (event) => (isCounted(event) ? event.name : `${event.name} (${statusText(event)})`);
   offerProfiles(status, view.profile.name);
-  offer("event", view.events.map((event) => [event.name, label(event)]), view.event.name);
+  offer("event", eventOptions(view.events), view.event.name);
   offer("window", windowOptions(view.profile), view.range.name, view.range.title);
   drawTimes(view);
 }
@@ -51,7 +54,7 @@ export function drawPickers(view, status) {
 export function drawBadChoices(choices, status) {
   const profile = status.profiles.find(({ name }) => name === (choices.profile || "default"));
   offerProfiles(status, profile ? profile.name : choices.profile);
-  offer("event", profile ? profile.events.map((name) => [name, name]) : [], choices.event);
+  offer("event", profile ? eventOptions(profile.events) : [], choices.event);
   offer("window", profile ? windowOptions(profile) : [], choices.since || choices.until ? "" : choices.window);
 }
 
@@ -65,7 +68,7 @@ function profileChoices(name) {
   return {
     profile: name,
     ...(profile && profile.configured ? {} : NO_WINDOW),
-    ...(profile && profile.events.includes(byId("event").value) ? {} : { event: "" }),
+    ...(profile && profile.events.some((event) => event.name === byId("event").value) ? {} : { event: "" }),
   };
 }
 

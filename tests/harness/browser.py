@@ -1,0 +1,120 @@
+"""Headless Chromium, which can resolve no name and so reaches only the test's daemon."""
+
+import contextlib
+import os
+import re
+import select
+import shutil
+import socket
+import socketserver
+import threading
+
+from selenium import webdriver
+
+from harness import wait_until
+
+# Not UTC, and not a whole number of hours from it, so that a time in the wrong zone shows.
+ZONE = "Asia/Kolkata"
+
+
+@contextlib.contextmanager
+def chromium():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in ("headless", "disable-gpu", "disable-dev-shm-usage", "window-size=1280,1000",
+                 "disable-background-networking", "disable-component-update", "no-proxy-server",
+                 "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"):
+        options.add_argument(f"--{flag}")
+    # Chromium's sandbox refuses root, which the daemon needs.
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
+    options.ignore_local_proxy_environment_variables()
+    service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
+    with webdriver.Chrome(options=options, service=service) as driver:
+        driver.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": ZONE})
+        yield driver
+
+
+@contextlib.contextmanager
+def forwarded(socket_path):
+    """Does what `ssh -L` does, and gives the address. While its `open` is cleared, new connections are dropped."""
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.socket(socket.AF_UNIX) as daemon, contextlib.suppress(OSError):
+                daemon.connect(str(socket_path))
+                other = {daemon: self.request, self.request: daemon}
+                while self.server.open:
+                    source = select.select(list(other), [], [])[0][0]
+                    if not (data := source.recv(65536)):
+                        return
+                    other[source].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
+        server.daemon_threads = server.open = True
+        server.address = f"127.0.0.1:{server.server_address[1]}"
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+class Page:
+    def __init__(self, driver, address):
+        self.driver = driver
+        self.address = address
+
+    def open(self, choices="", address=None):
+        """Always loads the page afresh."""
+        self.origin = f"http://{address or self.address}/"
+        self.driver.get("about:blank")
+        self.driver.get(self.origin + choices)
+
+    def go_to(self, choices):
+        """As if the reader had edited the address."""
+        self.run("location.hash = arguments[0]", choices)
+
+    def run(self, script, *arguments):
+        return self.driver.execute_script(script, *arguments)
+
+    def texts(self, selector):
+        """Those of the elements that are displayed."""
+        return self.run("""return [...document.querySelectorAll(arguments[0])].filter((node) => node.checkVisibility())
+            .map((node) => (node.selectedOptions ? node.selectedOptions[0]?.text ?? "" : node.innerText).trim())""",
+                        selector)
+
+    def wait_for(self, selector, pattern):
+        try:
+            return wait_until(lambda: re.search(pattern, "\n".join(self.texts(selector))), f"/{pattern}/ in {selector}")
+        except AssertionError as error:
+            raise AssertionError(f"{error}. The page says:\n{self.texts('body')[0]}") from None
+
+    def find(self, selector):
+        return self.driver.find_element("css selector", selector)
+
+    def box(self, selector):
+        return self.run("return document.querySelector(arguments[0]).getBoundingClientRect().toJSON()", selector)
+
+    def press(self, keys):
+        webdriver.ActionChains(self.driver).send_keys(keys).perform()
+
+    def drag(self, start, end, y):
+        actions = webdriver.ActionChains(self.driver, duration=0)
+        mouse = actions.w3c_actions.pointer_action
+        mouse.move_to_location(start, y).pointer_down().move_to_location(end, y).pointer_up().move_to_location(0, 0)
+        actions.perform()
+
+    def fetched(self):
+        return self.run("return performance.getEntriesByType('resource').map((one) => one.name)")
+
+    def errors(self):
+        return [entry["message"] for entry in self.driver.get_log("browser")]
+
+    def set_theme(self, theme):
+        features = [{"name": "prefers-color-scheme", "value": theme}]
+        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+
+    def set_size(self, width, height):
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
+                                    {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 600})
