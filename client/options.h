@@ -12,11 +12,14 @@ typedef enum OptionId {
     OPTION_TIDS,
     OPTION_CGROUPS,
     OPTION_UNITS,
+    OPTION_CONTAINERS,
     OPTION_COMMS,
     OPTION_CPUS,
     OPTION_ALL,
     OPTION_PROFILE,
     OPTION_SINCE,
+    OPTION_UNTIL,
+    OPTION_VERSUS,
     OPTION_MEASURE,
     OPTION_REPEAT,
     OPTION_MAX_RUNS,
@@ -59,9 +62,10 @@ typedef enum OptionId {
 typedef uint64_t OptionMask;
 #define OPTION_BIT(id) ((OptionMask)1 << (id))
 
-#define OPTIONS_TARGET                                                                \
-    (OPTION_BIT(OPTION_PIDS) | OPTION_BIT(OPTION_TIDS) | OPTION_BIT(OPTION_CGROUPS) | \
-     OPTION_BIT(OPTION_UNITS) | OPTION_BIT(OPTION_COMMS) | OPTION_BIT(OPTION_CPUS) | OPTION_BIT(OPTION_ALL))
+#define OPTIONS_TARGET                                                                     \
+    (OPTION_BIT(OPTION_PIDS) | OPTION_BIT(OPTION_TIDS) | OPTION_BIT(OPTION_CGROUPS) |      \
+     OPTION_BIT(OPTION_UNITS) | OPTION_BIT(OPTION_CONTAINERS) | OPTION_BIT(OPTION_COMMS) | \
+     OPTION_BIT(OPTION_CPUS) | OPTION_BIT(OPTION_ALL))
 #define OPTIONS_SCOPE (OPTIONS_TARGET | OPTION_BIT(OPTION_EVENTS) | OPTION_BIT(OPTION_EXCLUDE))
 #define OPTIONS_ROWS                                                                   \
     (OPTION_BIT(OPTION_BY) | OPTION_BIT(OPTION_PER_THREAD) | OPTION_BIT(OPTION_SORT) | \
@@ -86,8 +90,9 @@ typedef struct Options {
     IdList pids;
     IdList tids;
     IdList cpus;
-    StringList cgroups; /* those of `units` are among them */
+    StringList cgroups;
     StringList units;
+    StringList containers;
     StringList comms;
     StringList regions;
     StringList over;
@@ -96,6 +101,8 @@ typedef struct Options {
 
     const char *profile;
     const char *since;
+    const char *until;
+    const char *versus;
     const char *measure;
     const char *prepare;
     const char *every;
