@@ -169,7 +169,7 @@ byId("syscalls").addEventListener("click", ({ target }) => {
   }
 });
 byId("detail").addEventListener("click", ({ target }) => {
-  const start = Date.parse(target.dataset.peak);
+  const start = Math.floor(Date.parse(target.dataset.peak) / STEP_MS) * STEP_MS;
   if (start && !failure) {
     choose({ ...selectionChoices(start, start + STEP_MS), syscall: shown.view.syscall });
   }

@@ -166,8 +166,8 @@ def clock(seconds):
     return rf"(?:[\d-]+ )?{local(seconds):%H:%M:%S}"
 
 
-def any_clock(first, last, step=1):
-    return f"(?:{'|'.join(map(clock, range(int(first // step * step), int(last) + 1, step)))})"
+def any_clock(first, last):
+    return f"(?:{'|'.join(map(clock, range(int(first), int(last) + 1)))})"
 
 
 def next_step(seconds):
@@ -202,15 +202,17 @@ def rates(page, syscall):
 def test_a_fresh_page_tells_when_what_and_who_after_a_restart(page, host):
     page.open()
     page.wait_for("#detail h2", "^pread64$")
-    peak = page.wait_for("#peak", f"^Most CPU time at ({any_clock(host.began, host.ended, STEP)})$")[1]
+    step = host.began // STEP * STEP
+    peak = page.wait_for("#peak", f"^Most CPU time at ({any_clock(step, host.ended)})$")[1]
     assert page.texts(cell("pread64", "peak")) == [peak]
     assert names(page)[0] == page.texts("#legend .name")[0] == "pread64"
     unit = host.unit.folder.name
-    assert page.texts("#containers td")[:2] == [unit, "12,000"]
+    assert page.texts("#containers td")[:2] == [unit, *page.texts(cell("pread64", "calls"))]
     assert page.texts("#commands td")[:2] == [f"burster in {unit}", "12,000"]
 
     page.find("#peak button").click()
-    page.wait_for("#window", f"^{peak} to ")
+    page.wait_for("#window", f"^{any_clock(step, host.ended)} to {any_clock(step + STEP, next_step(host.ended))}$")
+    assert page.texts("#commands td")[0] == f"burster in {unit}"
     assert page.fetched() and all(address.startswith(page.origin) for address in page.fetched())
     assert page.errors() == []
 
@@ -443,7 +445,8 @@ def test_a_drag_selects_the_window_of_the_table_the_detail_and_the_flame_graph(p
     wait_until(lambda: time.time() > next_step(host.ended) + STEP / 5, "a later step")
     host.calls("name", "latecomer", "pread", 700, 1)
     page.open()
-    page.wait_for(cell("pread64", "calls"), "^12,700$")
+    # The dynamic loader has made a few too.
+    page.wait_for(cell("pread64", "calls"), r"^12,7\d\d$")
     page.wait_for("#commands", "latecomer")
 
     burst = [x for x, title, _ in sweep(page, "pread64")
@@ -457,8 +460,8 @@ def test_a_drag_selects_the_window_of_the_table_the_detail_and_the_flame_graph(p
     for field, seconds in (("since", since), ("until", next_step(host.ended))):
         page.run("document.getElementById(arguments[0]).value = arguments[1]", field, f"{local(seconds):%FT%T}")
     page.find("#show").click()
-    page.wait_for(cell("pread64", "calls"), "^12,000$")
-    assert "12,000 calls" in page.texts("#detail .heading")[0]
+    page.wait_for(cell("pread64", "calls"), r"^12,0\d\d$")
+    assert f"{page.texts(cell('pread64', 'calls'))[0]} calls" in page.texts("#detail .heading")[0]
     assert "burster" in page.texts("#commands")[0] and "latecomer" not in page.texts("#commands")[0]
     asked = dict(urllib.parse.parse_qsl(urllib.parse.urlparse(page.find("#flame").get_property("src")).query))
     assert asked == {"syscalls": "pread64", "format": "svg"} | choices(page)
@@ -466,7 +469,7 @@ def test_a_drag_selects_the_window_of_the_table_the_detail_and_the_flame_graph(p
                                 " !== null"), "the burst's stacks")
 
     page.find("#unselect").click()
-    page.wait_for(cell("pread64", "calls"), "^12,700$")
+    page.wait_for(cell("pread64", "calls"), r"^12,7\d\d$")
 
 
 def test_history_spreads_a_long_wait(page, waiter):
