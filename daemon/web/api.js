@@ -51,6 +51,7 @@ export async function getStatus() {
 export class Answers {
   constructor() {
     this.kept = new Map();
+    this.count = 0;
   }
 
   // Gives the body, or a Refusal that asking again would not change. `slot` names the part of the page that
@@ -67,6 +68,7 @@ export class Answers {
       throw error;
     });
     this.kept.set(slot, { path, version, answer });
+    this.count++;
     return answer;
   }
 }

@@ -71,7 +71,7 @@ function drawFigures(view) {
   drawFlame(view, shown.status.serves_stacks);
 }
 
-function draw() {
+function draw(sameFigures = false) {
   const badChoice = failure instanceof BadChoice;
   drawState(Boolean(failure) && !badChoice);
   byId("main").hidden = !shown;
@@ -85,7 +85,9 @@ function draw() {
     if (failure || shown.question === question()) {
       drawPickers(shown.view, shown.status);
     }
-    keepFocus(() => drawFigures(shown.view));
+    if (!sameFigures) {
+      keepFocus(() => drawFigures(shown.view));
+    }
   }
 }
 
@@ -111,6 +113,8 @@ async function refresh() {
   if (asked !== question()) {
     return false;
   }
+  const same = view && shown && !failure && shown.question === asked && shown.view.version === view.version &&
+    shown.status.serves_stacks === status.serves_stacks;
   failure = error;
   if (view) {
     noticeRestart(view);
@@ -118,7 +122,7 @@ async function refresh() {
   } else if (failure instanceof BadChoice) {
     shown = null;
   }
-  draw();
+  draw(same);
   // On a narrow screen the detail is below the table.
   if (revealDetail && view && byId("detail").offsetTop > byId("table").offsetTop) {
     byId("detail").scrollIntoView();
@@ -144,9 +148,11 @@ function onChoicesChanged() {
     byId("filter").value = filter;
   }
   dropEdits();
-  if (shown && shown.question === question() && !revealDetail) {
+  const answered = shown && shown.question === question();
+  if (answered) {
     draw();
-  } else {
+  }
+  if (!answered || revealDetail) {
     wake();
   }
 }

@@ -2,13 +2,14 @@
 
 export const ABSENT = "\u2013";
 
+const THREE_DIGITS = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
 const COUNT_STEPS = [[1e18, "E"], [1e15, "P"], [1e12, "T"], [1e9, "G"], [1e6, "M"], [1e3, "k"], [1, ""]];
 const TIME_STEPS = [[1e9, " s"], [1e6, " ms"], [1e3, " \u00b5s"], [1, " ns"]];
 
 function scaled(value, steps) {
   const rounded = Number(value.toPrecision(3));
   const [size, suffix] = steps.find(([least]) => Math.abs(rounded) >= least) || steps[steps.length - 1];
-  return (rounded / size).toLocaleString("en-US", { maximumSignificantDigits: 3 }) + suffix;
+  return THREE_DIGITS.format(rounded / size) + suffix;
 }
 
 // Three digits and a unit: "12.9G", "1.45 ms".

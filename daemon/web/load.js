@@ -84,7 +84,7 @@ async function loadDetail({ profile, times, report, event }, syscall, ask) {
 
 // Gives the view: `profile`, `range`, `times` (the API's since and until), `events`, `event`, `report` and `plot`;
 // and with a report, `syscall`, its `row`, `histograms`, `containers` and `commands`. A Refusal may stand for any
-// of the daemon's answers.
+// of the daemon's answers. `version` changes when any of those is new.
 export async function load(choices, status) {
   const profile = chosenProfile(choices, status);
   const range = chosenRange(choices, profile);
@@ -103,5 +103,5 @@ export async function load(choices, status) {
     loadPlot(view, status, ask),
     refused ? {} : loadDetail(view, choices.syscall || costliest(report, view.event), ask),
   ]);
-  return { ...view, plot, ...detail };
+  return { ...view, plot, ...detail, version: answers.count };
 }

@@ -252,7 +252,7 @@ def test_averages_are_labelled_with_their_window(page, host):
     page.open("#window=start&event=wall-time")
     start = datetime.datetime.fromisoformat(host.pmusysd.status()["profiles"][0]["start"]).timestamp()
     page.wait_for("#summary-title", f"^Averages from {clock(start)} to ")
-    assert page.texts("#state") == ["connected"] and "pread64" not in names(page)
+    assert page.texts("#state") == ["connected"] and "mkdirat" not in names(page)
     page.wait_for("#tiles", r"Share of all wall-time\s+\u2013")
 
 
@@ -412,15 +412,20 @@ def test_a_gap_and_another_kernel_are_marked_and_not_drawn_as_zero(page, host):
     down = f"Not measured from {any_clock(host.ended, time.time())} to "
     assert re.search(down, page.texts("#chart-remarks")[0])
 
-    gaps = [(x, rate) for x, title, rate in sweep(page, "pread64") if re.match(down, title)]
+    readings = sweep(page, "pread64")
+    gaps = [(x, rate) for x, title, rate in readings if re.match(down, title)]
     assert gaps and all(rate is None for _, rate in gaps)
-    painted = """const canvas = document.querySelector("#chart canvas");
+    painted = page.run("""const canvas = document.querySelector("#chart canvas");
         const { left, top } = canvas.getBoundingClientRect();
+        const { width } = canvas;
         const height = document.getElementById("overlay").getBoundingClientRect().bottom - top - 2;
-        return canvas.getContext("2d").getImageData(arguments[0] - left, 0, 1, height).data
-          .some((value, index) => index % 4 === 3 && value > 200);"""
-    burst = [x for x, _, rate in sweep(page, "pread64") if rate]
-    assert not page.run(painted, gaps[len(gaps) // 2][0]) and any(page.run(painted, x) for x in burst[::3])
+        const { data } = canvas.getContext("2d").getImageData(0, 0, width, height);
+        const columns = new Set();
+        for (let pixel = 0; pixel < data.length / 4; pixel++) {
+          if (data[pixel * 4 + 3] > 200) columns.add(Math.round(left) + pixel % width);
+        }
+        return [...columns];""")
+    assert gaps[len(gaps) // 2][0] not in painted and any(rate and x in painted for x, _, rate in readings)
 
 
 def test_clicks_and_time_ask_history_once_a_step_and_leave_the_chart_alone(page):

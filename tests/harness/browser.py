@@ -68,8 +68,11 @@ class Page:
     def open(self, choices="", address=None):
         """Always loads the page afresh."""
         self.origin = f"http://{address or self.address}/"
-        self.driver.get("about:blank")
-        self.driver.get(self.origin + choices)
+        if self.driver.current_url.startswith(self.origin):
+            self.run("history.pushState(null, '', arguments[0])", self.origin + choices)
+            self.driver.refresh()
+        else:
+            self.driver.get(self.origin + choices)
 
     def go_to(self, choices):
         """As if the reader had edited the address."""
