@@ -57,7 +57,7 @@ function drawState(gone) {
 }
 
 function drawFigures(view) {
-  const { report, event, syscall } = view;
+  const { profile, report, event, detail } = view;
   const refused = report instanceof Refusal;
   chart.draw(view, !failure);
   fill(byId("no-report"), refused ? visible(sentence(report.message)) : "");
@@ -65,10 +65,10 @@ function drawFigures(view) {
   ["summary", "table", "detail"].forEach((id) => { byId(id).hidden = refused; });
   if (!refused) {
     drawSummary(report, event);
-    drawTable(report, event, syscall, readChoices());
-    drawDetail(view);
+    drawTable(report, event, detail.syscall, readChoices());
+    drawDetail(detail);
   }
-  drawFlame(view, shown.status.serves_stacks);
+  drawFlame(profile, detail, shown.status.serves_stacks);
 }
 
 function draw(sameFigures = false) {
@@ -177,7 +177,7 @@ byId("syscalls").addEventListener("click", ({ target }) => {
 byId("detail").addEventListener("click", ({ target }) => {
   const start = Math.floor(Date.parse(target.dataset.peak) / STEP_MS) * STEP_MS;
   if (start && !failure) {
-    choose({ ...selectionChoices(start, start + STEP_MS), syscall: shown.view.syscall });
+    choose({ ...selectionChoices(start, start + STEP_MS), syscall: shown.view.detail.syscall });
   }
 });
 addEventListener("popstate", onChoicesChanged);

@@ -102,13 +102,13 @@ function callerTable(id, title, answer, { syscall, event }, nameOf) {
   ];
 }
 
-function callers(view) {
+function callers(detail) {
   const container = (row) => visible(row.container || "(unknown)");
   const command = (row) => element("span", {}, element("bdi", {}, visible(row.comm || "(unknown)")),
     row.other ? "" : element("span", { className: "muted" }, ` in ${container(row)}`));
   return [
-    ...callerTable("containers", "Container or unit", view.containers, view, container),
-    ...callerTable("commands", "Command", view.commands, view, command),
+    ...callerTable("containers", "Container or unit", detail.containers, detail, container),
+    ...callerTable("commands", "Command", detail.commands, detail, command),
   ];
 }
 
@@ -124,17 +124,17 @@ function whyNoRow({ syscall, histograms }) {
   return syscall ? `There is no call of ${syscall} in this window.` : "Choose a syscall to see who called it.";
 }
 
-// `view` is what load.js gives.
-export function drawDetail(view) {
-  const { report, event, syscall, row, histograms } = view;
+// `detail` is what load.js gives.
+export function drawDetail(detail) {
+  const { report, event, syscall, row, histograms } = detail;
   if (!row) {
-    fill(byId("detail"), remark(whyNoRow(view)));
+    fill(byId("detail"), remark(whyNoRow(detail)));
     return;
   }
   fill(byId("detail"),
     element("div", { className: "heading" }, element("h2", {}, syscall), element("span", { className: "muted" },
       `${row.calls === null ? "" : `${exact(row.calls)} calls, `}${period(...extent(report))}`)),
-    ...peak(row), ...callers(view),
+    ...peak(row), ...callers(detail),
     element("h3", {}, `Calls by ${event.name}`),
     ...(histograms instanceof Refusal ? [remark(sentence(histograms.message))] :
       histogram(histograms.rows.find((one) => rowName(histograms, one) === syscall), event)),

@@ -36,8 +36,8 @@ function obstacleTo(report, served) {
   return report.account.samples > 0 ? "" : "There are no stack samples in this window.";
 }
 
-// `view` is what load.js gives.
-export function drawFlame({ profile, range, times, report, row }, served) {
+// The second argument is the `detail` that load.js gives.
+export function drawFlame(profile, { range, times, report, row }, served) {
   byId("stacks").hidden = !row;
   if (!row) {
     shown = {};

@@ -3,7 +3,7 @@
 import { BadChoice } from "./address.js";
 import { Answers, Refusal, profileAddress } from "./api.js";
 import { SERIES } from "./chart.js";
-import { chartWindow, chosenRange, reportWindow, stepNumber } from "./range.js";
+import { LIFETIME, chartWindow, chosenRange, reportWindow, stepNumber } from "./range.js";
 import { compare, defaultEvent, figure, isCounted, rowName } from "./report.js";
 import { plotOfSeries } from "./series.js";
 import { Timeline } from "./timeline.js";
@@ -11,6 +11,8 @@ import { Timeline } from "./timeline.js";
 const CALLERS = 5;
 // Rows by caller are summed from every thread's, which is work for a large machine.
 const LIVE_CALLERS_MS = 5000;
+// For a shorter window, the daemon gives plain rows from its running totals, which callers from history would not match.
+const SHORT_MS = 60000;
 
 const answers = new Answers();
 const timeline = new Timeline();
@@ -44,24 +46,22 @@ function costliest(report, event) {
 // that reaches the present once a step. The table of a client's profile changes all the time.
 function asker(profile, range, now) {
   return (slot, route, parameters) => {
-    const live = slot === "report" ? performance.now() : Math.floor(now / LIVE_CALLERS_MS);
+    const live = ["report", "recent"].includes(slot) ? performance.now() : Math.floor(now / LIVE_CALLERS_MS);
     const step = parameters.until ? "ended" : stepNumber(range, now);
     return answers.ask(slot, profileAddress(profile.name, route, parameters),
       `${profile.instance} ${profile.configured ? step : live}`);
   };
 }
 
-async function loadPlot({ profile, range, report, event }, status, ask) {
-  if (!profile.configured) {
-    timeline.add(report);
-    return timeline.plot(event, SERIES);
-  }
+async function loadPlot(profile, range, event, status, ask) {
   const times = chartWindow(range, profile, status.now, Date.parse(status.history.start));
   const answer = await ask("series", "series", { ...times, event: event.name, limit: SERIES });
   return answer instanceof Refusal ? answer : plotOfSeries(answer, status.host);
 }
 
-async function loadDetail({ profile, times, report, event }, syscall, ask) {
+// `source` has the `report` to take the row from, its `range`, and the API's since and until as `times`.
+async function loadDetail(source, syscall, event, ask) {
+  const { report, times } = source;
   const row = report.rows.find((one) => rowName(report, one) === syscall);
   if (!row) {
     // Only the daemon can tell a syscall that was not called from a name that is none.
@@ -72,36 +72,51 @@ async function loadDetail({ profile, times, report, event }, syscall, ask) {
   const callers = (slot, keys) => ask(slot, "report",
     { ...query, by: `syscall,${keys}`, sort: isCounted(event) ? event.name : "calls", limit: CALLERS });
   const [histograms, containers, commands] = await Promise.all([
-    profile.configured ? ask("histograms", "report", { ...query, hist: 1 }) : report,
+    figure(row, event, "histogram") ? report : ask("histograms", "report", { ...query, hist: 1 }),
     callers("containers", "container"),
     commandsRefused || callers("commands", "comm,container"),
   ]);
   if (commands.code === "not-permitted") {
     commandsRefused = commands;
   }
-  return { syscall, row, histograms, containers, commands };
+  return { ...source, syscall, event, row, histograms, containers, commands };
 }
 
-// Gives the view: `profile`, `range`, `times` (the API's since and until), `events`, `event`, `report` and `plot`;
-// and with a report, `syscall`, its `row`, `histograms`, `containers` and `commands`. A Refusal may stand for any
-// of the daemon's answers. `version` changes when any of those is new.
+async function loadConfigured(choices, profile, range, status, ask) {
+  const times = reportWindow(range, status.now);
+  const report = await ask("report", "report", range.length < SHORT_MS ? { ...times, hist: 1 } : times);
+  const refused = report instanceof Refusal;
+  // A window with nothing in it still has a chart.
+  const { events } = refused ? profile : report;
+  const event = chosenEvent(choices, profile, events);
+  const [plot, detail] = await Promise.all([
+    loadPlot(profile, range, event, status, ask),
+    refused ? {} : loadDetail({ report, range, times }, choices.syscall || costliest(report, event), event, ask),
+  ]);
+  return { report, events, event, plot, detail };
+}
+
+// Over a recent window, a client's profile has only sums by syscall. So its detail is since the start.
+async function loadClients(choices, profile, range, status, ask) {
+  const running = await ask("report", "report", { hist: 1 });
+  const report = range.length ? await ask("recent", "report", reportWindow(range, status.now)) : running;
+  const refusal = [running, report].find((answer) => answer instanceof Refusal);
+  if (refusal) {
+    throw refusal;
+  }
+  timeline.add(running);
+  const event = chosenEvent(choices, profile, report.events);
+  const source = { report: running, range: LIFETIME, times: {} };
+  const detail = await loadDetail(source, choices.syscall || costliest(report, event), event, ask);
+  return { report, events: report.events, event, plot: timeline.plot(event, SERIES), detail };
+}
+
+// Gives the view: `profile`, `range`, `report`, `events`, `event`, `plot`, `detail`, and a `version` that changes when
+// any of the daemon's answers is new. A Refusal may stand for an answer.
 export async function load(choices, status) {
   const profile = chosenProfile(choices, status);
   const range = chosenRange(choices, profile);
-  const times = reportWindow(range, status.now);
-  const ask = asker(profile, range, status.now);
-
-  const report = await ask("report", "report", profile.configured ? times : { hist: 1 });
-  const refused = report instanceof Refusal;
-  if (refused && !profile.configured) {
-    throw report;
-  }
-  // A window with nothing in it still has a chart.
-  const { events } = refused ? profile : report;
-  const view = { profile, range, times, events, event: chosenEvent(choices, profile, events), report };
-  const [plot, detail] = await Promise.all([
-    loadPlot(view, status, ask),
-    refused ? {} : loadDetail(view, choices.syscall || costliest(report, view.event), ask),
-  ]);
-  return { ...view, plot, ...detail, version: answers.count };
+  const loadProfile = profile.configured ? loadConfigured : loadClients;
+  const figures = await loadProfile(choices, profile, range, status, asker(profile, range, status.now));
+  return { profile, range, ...figures, version: answers.count };
 }

@@ -67,7 +67,7 @@ function profileChoices(name) {
   const profile = profiles.find((one) => one.name === name);
   return {
     profile: name,
-    ...(profile && profile.configured ? {} : NO_WINDOW),
+    ...(profile && profile.configured ? {} : { since: "", until: "" }),
     ...(profile && profile.events.some((event) => event.name === byId("event").value) ? {} : { event: "" }),
   };
 }

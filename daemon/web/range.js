@@ -40,19 +40,20 @@ function selection({ since, until }) {
   return { name: "selection", title: period(start, end), start, end };
 }
 
-const LIFETIME = { name: SINCE_START, title: "since start" };
+export const LIFETIME = { name: SINCE_START, title: "since start" };
 
 // The ranges that the picker offers. Only a configured profile has history.
 export function rangesOf(profile) {
-  return [...(profile.configured ? ["10s", "1m", "5m", "15m", "1h", "6h", "24h", "7d", "14d"] : []).map(recent), LIFETIME];
+  const long = profile.configured ? ["15m", "1h", "6h", "24h", "7d", "14d"] : [];
+  return [...["10s", "1m", "5m", ...long].map(recent), LIFETIME];
 }
 
 // Has `name` and `title`; and `length` if it ends now, or `start` and `end` if it is a selection.
 export function chosenRange(choices, profile) {
   const name = choices.window || (profile.configured ? DEFAULT_WINDOW : SINCE_START);
   const range = choices.since || choices.until ? selection(choices) : name === SINCE_START ? LIFETIME : recent(name);
-  if (range !== LIFETIME && !profile.configured) {
-    throw new BadChoice(`The profile "${profile.name}" is a client's, so it has no history to take a window from.`,
+  if (range.end && !profile.configured) {
+    throw new BadChoice(`The profile "${profile.name}" is a client's, so it has no history to select from.`,
       NO_WINDOW);
   }
   return range;

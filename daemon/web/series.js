@@ -11,6 +11,7 @@ import { rowName } from "./report.js";
 
 // The first moments of the open step are joined to the step before. Alone, one busy instant would be a spike.
 const OPEN_STEP_LEAST = 0.2;
+const GAP_LEAST_MS = 1000;
 
 function joinOverlapping(spans) {
   const joined = [];
@@ -23,6 +24,17 @@ function joinOverlapping(spans) {
     }
   }
   return joined;
+}
+
+// History may begin inside a step, and then the part before that was not measured either.
+function gapBefore(first, outages) {
+  if (!first) {
+    return [];
+  }
+  const out = outages.reduce((sum, { start, end }) => (
+    sum + Math.max(0, Math.min(end, first.end) - Math.max(start, first.start))), 0);
+  const end = first.end - first.seconds * 1000 - out;
+  return end - first.start >= GAP_LEAST_MS ? [{ start: first.start, end }] : [];
 }
 
 function joinOpenStep(points, step) {
@@ -54,7 +66,8 @@ export function plotOfSeries(answer, host) {
     names: named.map((one) => rowName({ host }, one)),
     bars: joinOpenStep(points, step).filter(({ sums }) => sums).map(({ sums, ...bar }) => (
       { ...bar, rates: sums.map((sum) => (sum === null ? null : sum / bar.seconds)) })),
-    gaps: joinOverlapping([...outages, ...points.filter(({ sums }) => !sums)]),
+    gaps: joinOverlapping([
+      ...outages, ...points.filter(({ sums }) => !sums), ...gapBefore(points.find(({ sums }) => sums), outages)]),
     changes: answer.history.changes.map((change) => ({ ...change, time: Date.parse(change.time) })),
     step,
   };

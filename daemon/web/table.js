@@ -1,7 +1,7 @@
 // The sortable table of syscalls.
 
 import { button, byId, element, fill, visible } from "./dom.js";
-import { ABSENT, amount, clock, exact, percent } from "./format.js";
+import { ABSENT, amount, exact, percent } from "./format.js";
 import { compare, figure, isCounted, ratio, rowName } from "./report.js";
 
 // More digits than this would not fit a column on a phone.
@@ -44,9 +44,6 @@ function columnsOf(report, event) {
   ];
   if (report.rows.some((row) => ipc(row) !== null)) {
     columns.push(plain("ipc", "IPC", ipc, (value) => value.toFixed(2)));
-  }
-  if (report.rows.some((row) => row.peak)) {
-    columns.push(plain("peak", "CPU peak", (row) => (row.peak ? Date.parse(row.peak) : null), clock));
   }
   return columns;
 }

@@ -203,8 +203,7 @@ def test_a_fresh_page_tells_when_what_and_who_after_a_restart(page, host):
     page.open()
     page.wait_for("#detail h2", "^pread64$")
     step = host.began // STEP * STEP
-    peak = page.wait_for("#peak", f"^Most CPU time at ({any_clock(step, host.ended)})$")[1]
-    assert page.texts(cell("pread64", "peak")) == [peak]
+    page.wait_for("#peak", f"^Most CPU time at {any_clock(step, host.ended)}$")
     assert names(page)[0] == page.texts("#legend .name")[0] == "pread64"
     unit = host.unit.folder.name
     assert page.texts("#containers td")[:2] == [unit, *page.texts(cell("pread64", "calls"))]
@@ -291,7 +290,7 @@ def test_an_address_that_names_something_missing_says_so(page, calls, client_pro
             ("window=soon", '"soon" is not a window'),
             ("since=noon&until=2026-01-01T00:00:00Z", '"noon" is not a time'),
             ("since=2026-01-02T00:00:00Z&until=2026-01-01T00:00:00Z", "must end after it starts"),
-            (f"profile={name}&window=5m", "has no history")]:
+            (f"profile={name}&since=2026-01-01T00:00:00Z&until=2026-01-02T00:00:00Z", "has no history")]:
         page.go_to(address)
         page.wait_for("#banner", message)
         assert page.texts("main, img") == []
@@ -399,7 +398,7 @@ def test_a_hostile_name_stays_text(page, host, calls, cgroup, client_profile, re
     group.add(work)
     name = client_profile(work)
     work.go()
-    page.open(f"#profile={name}&syscall=getppid")
+    page.open(f"#profile={name}&syscall=getppid&window=5m")
     page.wait_for("#containers", re.escape(r"<img src=x onerror=alert(1)>\u{202e}\u{1b}\xff"))
     page.wait_for("#commands", re.escape(r"<img src=x>\u{1b} in "))
     assert page.texts("img") == []
