@@ -206,8 +206,10 @@ def test_a_fresh_page_tells_when_what_and_who_after_a_restart(page, host):
     page.wait_for("#peak", f"^Most CPU time at {any_clock(step, host.ended)}$")
     assert names(page)[0] == page.texts("#legend .name")[0] == "pread64"
     unit = host.unit.folder.name
-    assert page.texts("#containers td")[:2] == [unit, *page.texts(cell("pread64", "calls"))]
-    assert page.texts("#commands td")[:2] == [f"burster in {unit}", "12,000"]
+    for table, caller in (("#containers", unit), ("#commands", f"burster in {unit}")):
+        name, count = page.texts(f"{table} td")[:2]
+        # The dynamic loader makes a few more, and the kernel may lose a call that is preempted.
+        assert name == caller and int(count.replace(",", "")) == pytest.approx(READS, rel=0.01)
 
     page.find("#peak button").click()
     page.wait_for("#window", f"^{any_clock(step, host.ended)} to {any_clock(step + STEP, next_step(host.ended))}$")
