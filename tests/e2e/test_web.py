@@ -365,7 +365,7 @@ def test_a_client_s_profile_keeps_the_focus_and_draws_no_false_spike(page, calls
 
 
 def test_a_client_s_profile_spreads_a_long_wait(page, calls, client_profile):
-    work = calls("sleep", 1, 2200000, "hold")
+    work = calls("sleep", 1, 1600000, "hold")
     page.open(f"#profile={client_profile(work)}&event=wall-time")
     page.wait_for("#chart-title", "wall-time")
     work.go()
@@ -407,7 +407,7 @@ def test_a_hostile_name_stays_text(page, host, calls, cgroup, client_profile, re
 
 
 def test_a_gap_and_another_kernel_are_marked_and_not_drawn_as_zero(page, host):
-    page.open()
+    page.open_hidden()
     page.wait_for("#chart-remarks", f"Kernel changed to {re.escape(os.uname().release)} at ")
     assert len(page.texts("#marks .kernel")) == 1
     down = f"Not measured from {any_clock(host.ended, time.time())} to "
@@ -450,22 +450,17 @@ def test_a_drag_selects_the_window_of_the_table_the_detail_and_the_flame_graph(p
     # The tests above have taken that long.
     wait_until(lambda: time.time() > next_step(host.ended) + STEP / 5, "a later step")
     host.calls("name", "latecomer", "pread", 700, 1)
-    page.open()
+    page.open_hidden()
     # The dynamic loader has made a few too.
     page.wait_for(cell("pread64", "calls"), r"^12,7\d\d$")
     page.wait_for("#commands", "latecomer")
 
-    burst = [x for x, title, _ in sweep(page, "pread64")
-             if re.match(f"(Mean|Not measured) from {any_clock(host.began // STEP * STEP, host.ended)} ", title)]
-    page.drag(burst[0] + 1, burst[0] + max(2, len(burst) * 2 // 3), int(page.box("#overlay")["top"]) + 50)
-    page.wait_for("#unselect", "Back to now")
-    since, until = (datetime.datetime.fromisoformat(choices(page)[end]).timestamp() for end in ("since", "until"))
-    assert since == host.began // STEP * STEP and until <= next_step(host.ended)
-
-    # Typing the times selects too, and these hold all of the burst.
-    for field, seconds in (("since", since), ("until", next_step(host.ended))):
-        page.run("document.getElementById(arguments[0]).value = arguments[1]", field, f"{local(seconds):%FT%T}")
-    page.find("#show").click()
+    first, last = host.began // STEP * STEP, next_step(host.ended)
+    bars = re.compile(f"Mean from {any_clock(first, host.ended)} ")
+    burst = [x for x, title, _ in sweep(page, "pread64") if bars.match(title)]
+    page.drag(burst[0], burst[-1], int(page.box("#overlay")["top"]) + 50)
+    assert [datetime.datetime.fromisoformat(choices(page)[end]).timestamp() for end in ("since", "until")] == [
+        first, last]
     page.wait_for(cell("pread64", "calls"), r"^12,0\d\d$")
     assert f"{page.texts(cell('pread64', 'calls'))[0]} calls" in page.texts("#detail .heading")[0]
     assert "burster" in page.texts("#commands")[0] and "latecomer" not in page.texts("#commands")[0]
@@ -474,6 +469,10 @@ def test_a_drag_selects_the_window_of_the_table_the_detail_and_the_flame_graph(p
     wait_until(lambda: page.run("return document.getElementById('flame').contentDocument.querySelector('.frame')"
                                 " !== null"), "the burst's stacks")
 
+    for field, seconds in (("since", last), ("until", last + 3600)):
+        page.run("document.getElementById(arguments[0]).value = arguments[1]", field, f"{local(seconds):%FT%T}")
+    page.find("#show").click()
+    page.wait_for(cell("pread64", "calls"), r"^70\d$")
     page.find("#unselect").click()
     page.wait_for(cell("pread64", "calls"), r"^12,7\d\d$")
 

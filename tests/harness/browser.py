@@ -74,6 +74,15 @@ class Page:
         else:
             self.driver.get(self.origin + choices)
 
+    def open_hidden(self):
+        """The page takes its tab for a hidden one and does not poll, so that the chart stands still."""
+        source = "Object.defineProperty(document, 'hidden', { value: true })"
+        script = self.driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": source})
+        try:
+            self.open()
+        finally:
+            self.driver.execute_cdp_cmd("Page.removeScriptToEvaluateOnNewDocument", script)
+
     def go_to(self, choices):
         """As if the reader had edited the address."""
         self.run("location.hash = arguments[0]", choices)
