@@ -54,7 +54,7 @@ function asker(profile, range, now) {
 }
 
 async function loadPlot(profile, range, event, status, ask) {
-  const times = chartWindow(range, profile, status.now, Date.parse(status.history.start));
+  const times = chartWindow(range, profile, status.now, status.history ? Date.parse(status.history.start) : NaN);
   const answer = await ask("series", "series", { ...times, event: event.name, limit: SERIES });
   return answer instanceof Refusal ? answer : plotOfSeries(answer, status.host);
 }

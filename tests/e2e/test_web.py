@@ -442,7 +442,7 @@ def test_clicks_and_time_ask_history_once_a_step_and_leave_the_chart_alone(page)
     fetched = page.fetched()
     # The daemon's clock reaches the page in whole seconds.
     steps = time.time() // STEP - (began - 1) // STEP + 1
-    assert 1 <= sum("/series" in address for address in fetched) <= steps
+    assert 1 <= sum("/series?" in address for address in fetched) <= steps
     assert 1 <= sum(address.endswith("/report?since=900s") for address in fetched) <= steps
 
 
