@@ -8,7 +8,8 @@ import { amount, clock, period, sentence } from "./format.js";
 import { isCounted } from "./report.js";
 
 export const SERIES = 6;
-const SHORTEST_SPAN_MS = 30000;
+// A chart with no history grows into this much.
+const GROWING_SPAN_MS = 30000;
 // Only the latest gaps and restarts are put into words.
 const REMARKS_MAX = 3;
 const EMPTY = { names: [], bars: [], gaps: [], changes: [], step: null };
@@ -185,7 +186,8 @@ export class Chart {
   drawGraph(lines) {
     const spans = [...this.plot.bars, ...this.plot.gaps];
     const end = Math.max(...spans.map((span) => span.end));
-    this.span = [Math.min(end - SHORTEST_SPAN_MS, ...spans.map((span) => span.start)), end];
+    const least = this.plot.step === null ? GROWING_SPAN_MS : 0;
+    this.span = [Math.min(end - least, ...spans.map((span) => span.start)), end];
     if (!this.graph) {
       this.create();
     }
