@@ -116,6 +116,7 @@ async function refresh() {
   const same = view && shown && !failure && shown.question === asked && shown.view.version === view.version &&
     shown.status.serves_stacks === status.serves_stacks;
   failure = error;
+  byId("main").ariaBusy = "false";
   if (view) {
     noticeRestart(view);
     shown = { view, status, question: asked };
@@ -149,6 +150,7 @@ function onChoicesChanged() {
   }
   dropEdits();
   const answered = shown && shown.question === question();
+  byId("main").ariaBusy = String(!answered);
   if (answered) {
     draw();
   }

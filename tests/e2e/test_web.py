@@ -125,7 +125,7 @@ def driver(waiter):
 def page(driver, tunnel):
     """The page as the Unix socket serves it. The test fails on any error in the console but a failed request."""
     page = browser.Page(driver, tunnel.address)
-    page.set_size(1280, 1000)
+    page.set_size(1280, 600)
     page.set_theme("light")
     yield page
     assert [message for message in page.errors() if "Failed to load resource" not in message] == []
@@ -199,8 +199,21 @@ def rates(page, syscall):
     return [rate for _, _, rate in sweep(page, syscall) if rate is not None]
 
 
+def test_tcp_names_units_and_says_how_to_see_commands_and_stacks(page, host):
+    page.origin = f"http://{host.pmusysd.status()['listen']}/"
+    page.load()
+    page.wait_for("#containers", host.unit.folder.name)
+    assert "ssh -L" in page.texts("#detail")[0] and "burster" not in page.texts("body")[0]
+    page.wait_for("#flame-note", "StacksOverTCP=yes")
+
+    page.click(cell("openat", "name"))
+    page.wait_for("#detail h2", "openat")
+    assert "ssh -L" in page.texts("#detail")[0]
+    assert sum("comm" in address for address in page.fetched()) == 1
+
+
 def test_a_fresh_page_tells_when_what_and_who_after_a_restart(page, host):
-    page.open()
+    page.load()
     page.wait_for("#detail h2", "^pread64$")
     step = host.began // STEP * STEP
     page.wait_for("#peak", f"^Most CPU time at {any_clock(step, host.ended)}$")
@@ -211,23 +224,11 @@ def test_a_fresh_page_tells_when_what_and_who_after_a_restart(page, host):
         # The dynamic loader makes a few more, and the kernel may lose a call that is preempted.
         assert name == caller and int(count.replace(",", "")) == pytest.approx(READS, rel=0.01)
 
-    page.find("#peak button").click()
+    page.click("#peak button")
     page.wait_for("#window", f"^{any_clock(step, host.ended)} to {any_clock(step + STEP, next_step(host.ended))}$")
     assert page.texts("#commands td")[0] == f"burster in {unit}"
     assert page.fetched() and all(address.startswith(page.origin) for address in page.fetched())
     assert page.errors() == []
-
-
-def test_tcp_names_units_and_says_how_to_see_commands_and_stacks(page, host):
-    page.open(address=host.pmusysd.status()["listen"])
-    page.wait_for("#containers", host.unit.folder.name)
-    assert "ssh -L" in page.texts("#detail")[0] and "burster" not in page.texts("body")[0]
-    page.wait_for("#flame-note", "StacksOverTCP=yes")
-
-    page.find(cell("openat", "name")).click()
-    page.wait_for("#detail h2", "openat")
-    assert "ssh -L" in page.texts("#detail")[0]
-    assert sum("comm" in address for address in page.fetched()) == 1
 
 
 def test_the_detail_has_every_errno_a_median_and_a_histogram(page, host):
@@ -260,10 +261,10 @@ def test_averages_are_labelled_with_their_window(page, host):
 def test_the_address_keeps_the_sort_and_the_filter_and_back_undoes_each(page):
     page.open()
     page.wait_for("#detail h2", "pread64")
-    page.find('th[data-column="name"] button').click()
+    page.click('th[data-column="name"] button')
     everything = names(page)
     assert everything == sorted(everything)
-    page.find('th[data-column="name"] button').click()
+    page.click('th[data-column="name"] button')
     page.find("#filter").send_keys("READ")
     reads = [name for name in everything if "read" in name][::-1]
     assert names(page) == reads and len(reads) > 1
@@ -285,7 +286,6 @@ def test_the_address_keeps_the_sort_and_the_filter_and_back_undoes_each(page):
 
 def test_an_address_that_names_something_missing_says_so(page, calls, client_profile):
     name = client_profile(calls())
-    page.open()
     for address, message in [
             ("profile=<img src=x>", 'no profile "<img src=x>"'),
             ("event=<img src=x>", 'no event "<img src=x>"'),
@@ -293,10 +293,10 @@ def test_an_address_that_names_something_missing_says_so(page, calls, client_pro
             ("since=noon&until=2026-01-01T00:00:00Z", '"noon" is not a time'),
             ("since=2026-01-02T00:00:00Z&until=2026-01-01T00:00:00Z", "must end after it starts"),
             (f"profile={name}&since=2026-01-01T00:00:00Z&until=2026-01-02T00:00:00Z", "has no history")]:
-        page.go_to(address)
+        page.open(address)
         page.wait_for("#banner", message)
         assert page.texts("main, img") == []
-    page.find("#banner a").click()
+    page.click("#banner a")
     page.wait_for("#window", "since start")
 
     for address, place, message in [
@@ -304,7 +304,7 @@ def test_an_address_that_names_something_missing_says_so(page, calls, client_pro
             ("syscall=reboot", "#detail", "no call of reboot in this window"),
             ("since=2020-01-01T00:00:00Z&until=2020-01-01T00:05:00Z", "#no-report", r"\w"),
             ("syscall=reboot&sort=size", "#table-note", 'no column "size"')]:
-        page.go_to(address)
+        page.open(address)
         page.wait_for(place, message)
         assert page.texts("#detail h2, tr[aria-current], #stacks, #banner") == []
 
@@ -331,7 +331,7 @@ def test_a_phone_shows_whole_figures_their_names_and_the_detail(page):
     page.run("document.querySelector('.scroll').scrollLeft = 410")
     assert columns_in_view() == ["mean", "p50"]
 
-    page.find(cell("openat", "name")).click()
+    page.click(cell("openat", "name"))
     page.wait_for("#detail h2", "openat")
     assert 0 <= page.box("#detail h2")["top"] < page.box("#commands")["bottom"] <= 700
 
@@ -407,7 +407,7 @@ def test_a_hostile_name_stays_text(page, host, calls, cgroup, client_profile, re
 
 
 def test_a_gap_and_another_kernel_are_marked_and_not_drawn_as_zero(page, host):
-    page.open_hidden()
+    page.load_hidden()
     page.wait_for("#chart-remarks", f"Kernel changed to {re.escape(os.uname().release)} at ")
     assert len(page.texts("#marks .kernel")) == 1
     down = f"Not measured from {any_clock(host.ended, time.time())} to "
@@ -430,27 +430,29 @@ def test_a_gap_and_another_kernel_are_marked_and_not_drawn_as_zero(page, host):
 
 
 def test_clicks_and_time_ask_history_once_a_step_and_leave_the_chart_alone(page):
-    began = time.time()
     page.open()
+    began = time.time()
+    page.run("performance.clearResourceTimings()")
     for syscall in ("openat", "close", "pread64"):
         page.wait_for(cell(syscall, "name"), syscall)
-        page.find(cell(syscall, "name")).click()
+        page.click(cell(syscall, "name"))
         page.wait_for("#detail h2", syscall)
     polls = sum("/status" in address for address in page.fetched())
     wait_until(lambda: sum("/status" in address for address in page.fetched()) > polls, "another poll")
 
     fetched = page.fetched()
-    # The daemon's clock reaches the page in whole seconds.
-    steps = time.time() // STEP - (began - 1) // STEP + 1
-    assert 1 <= sum("/series?" in address for address in fetched) <= steps
-    assert 1 <= sum(address.endswith("/report?since=900s") for address in fetched) <= steps
+    # The step that had last ended may not have been fetched yet.
+    steps = time.time() // STEP - began // STEP + 1
+    assert sum("/series?" in address for address in fetched) <= steps
+    assert sum(address.endswith("/report?since=900s") for address in fetched) <= steps
+    assert sum("since=900s" in address and "hist=1" in address for address in fetched) >= 3
 
 
 def test_a_drag_selects_the_window_of_the_table_the_detail_and_the_flame_graph(page, host):
     # The tests above have taken that long.
     wait_until(lambda: time.time() > next_step(host.ended) + STEP / 5, "a later step")
     host.calls("name", "latecomer", "pread", 700, 1)
-    page.open_hidden()
+    page.load_hidden()
     # The dynamic loader has made a few too.
     page.wait_for(cell("pread64", "calls"), r"^12,7\d\d$")
     page.wait_for("#commands", "latecomer")
@@ -471,9 +473,9 @@ def test_a_drag_selects_the_window_of_the_table_the_detail_and_the_flame_graph(p
 
     for field, seconds in (("since", last), ("until", last + 3600)):
         page.run("document.getElementById(arguments[0]).value = arguments[1]", field, f"{local(seconds):%FT%T}")
-    page.find("#show").click()
+    page.click("#show")
     page.wait_for(cell("pread64", "calls"), r"^70\d$")
-    page.find("#unselect").click()
+    page.click("#unselect")
     page.wait_for(cell("pread64", "calls"), r"^12,7\d\d$")
 
 
@@ -519,7 +521,7 @@ def test_says_when_the_daemon_is_gone_and_when_it_came_back(page, host, tunnel):
     tunnel.open = False
     host.pmusysd.stop()
     try:
-        page.go_to("window=5m&event=page-faults")
+        page.open("window=5m&event=page-faults")
         page.wait_for("#banner", "does not answer. These figures end at")
         assert page.texts("select") == pickers and page.texts("select:enabled") == []
         assert page.texts("#chart-title")[0].startswith(pickers[1])

@@ -8,10 +8,11 @@ import shutil
 import socket
 import socketserver
 import threading
+import time
 
 from selenium import webdriver
 
-from harness import wait_until
+from harness import PATIENCE, wait_until
 
 # Not UTC, and not a whole number of hours from it, so that a time in the wrong zone shows.
 ZONE = "Asia/Kolkata"
@@ -21,7 +22,7 @@ ZONE = "Asia/Kolkata"
 def chromium():
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
-    for flag in ("headless", "disable-gpu", "disable-dev-shm-usage", "window-size=1280,1000",
+    for flag in ("headless", "disable-gpu", "disable-dev-shm-usage", "window-size=1280,600",
                  "disable-background-networking", "disable-component-update", "no-proxy-server",
                  "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"):
         options.add_argument(f"--{flag}")
@@ -33,6 +34,7 @@ def chromium():
     service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
     with webdriver.Chrome(options=options, service=service) as driver:
         driver.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": ZONE})
+        driver.set_script_timeout(PATIENCE)
         yield driver
 
 
@@ -63,29 +65,46 @@ def forwarded(socket_path):
 class Page:
     def __init__(self, driver, address):
         self.driver = driver
-        self.address = address
+        self.origin = f"http://{address}/"
 
-    def open(self, choices="", address=None):
-        """Always loads the page afresh."""
-        self.origin = f"http://{address or self.address}/"
+    def load(self, choices=""):
+        """Loads the page afresh."""
         if self.driver.current_url.startswith(self.origin):
             self.run("history.pushState(null, '', arguments[0])", self.origin + choices)
             self.driver.refresh()
         else:
             self.driver.get(self.origin + choices)
+        self.settle()
 
-    def open_hidden(self):
+    def load_hidden(self):
         """The page takes its tab for a hidden one and does not poll, so that the chart stands still."""
-        source = "Object.defineProperty(document, 'hidden', { value: true })"
+        source = "Object.defineProperty(document, 'hidden', { value: true, configurable: true })"
         script = self.driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": source})
         try:
-            self.open()
+            self.load()
         finally:
             self.driver.execute_cdp_cmd("Page.removeScriptToEvaluateOnNewDocument", script)
 
-    def go_to(self, choices):
-        """As if the reader had edited the address."""
-        self.run("location.hash = arguments[0]", choices)
+    def open(self, choices=""):
+        """As if the reader had edited the address, which is much quicker than a load."""
+        if self.run("""if (!location.href.startsWith(arguments[0])) return false;
+                delete document.hidden;
+                document.dispatchEvent(new Event("visibilitychange"));
+                location.hash = arguments[1];
+                return true;""", self.origin, choices):
+            self.settle()
+        else:
+            self.load(choices)
+
+    def settle(self):
+        """Waits until the page has the answers to its choices."""
+        self.driver.execute_async_script("""const check = () => (
+            document.querySelector("main[aria-busy=false]") ? arguments[0]() : setTimeout(check, 10));
+            setTimeout(check);""")
+
+    def click(self, selector):
+        self.run("document.querySelector(arguments[0]).click()", selector)
+        self.settle()
 
     def run(self, script, *arguments):
         return self.driver.execute_script(script, *arguments)
@@ -97,8 +116,12 @@ class Page:
                         selector)
 
     def wait_for(self, selector, pattern):
+        def look():
+            # Asking without a pause would take the CPU from the page.
+            return re.search(pattern, "\n".join(self.texts(selector))) or time.sleep(0.05)
+
         try:
-            return wait_until(lambda: re.search(pattern, "\n".join(self.texts(selector))), f"/{pattern}/ in {selector}")
+            return wait_until(look, f"/{pattern}/ in {selector}")
         except AssertionError as error:
             raise AssertionError(f"{error}. The page says:\n{self.texts('body')[0]}") from None
 
