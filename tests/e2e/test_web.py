@@ -72,7 +72,7 @@ class Host:
 
 @pytest.fixture(scope="module")
 def host():
-    machine.require("root", "btf", "cgroup2", "chromium", "chromedriver")
+    machine.require("root", "btf", "cgroup2")
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pmusys-")))
         unit = Cgroup(Path(tempfile.mkdtemp(prefix="pmusys-test-", suffix=".service", dir=machine.cgroup_root())))
@@ -116,13 +116,14 @@ def tunnel(host):
 
 
 @pytest.fixture(scope="module")
-def driver(waiter):
+def driver():
+    machine.require("root", "chromium", "chromedriver")
     with browser.chromium() as driver:
         yield driver
 
 
 @pytest.fixture
-def page(driver, tunnel):
+def page(driver, tunnel, waiter):
     """The page as the Unix socket serves it. The test fails on any error in the console but a failed request."""
     page = browser.Page(driver, tunnel.address)
     page.set_size(1280, 600)
@@ -265,21 +266,21 @@ def test_the_address_keeps_the_sort_and_the_filter_and_back_undoes_each(page):
     everything = names(page)
     assert everything == sorted(everything)
     page.click('th[data-column="name"] button')
-    page.find("#filter").send_keys("READ")
+    page.type("#filter", "READ")
     reads = [name for name in everything if "read" in name][::-1]
     assert names(page) == reads and len(reads) > 1
-    page.find('#event option[value="page-faults"]').click()
+    page.choose("#event", "page-faults")
 
     page.driver.refresh()
     page.wait_for("#chart-title", "^page-faults")
     assert names(page) == reads and page.find("#filter").get_property("value") == "READ"
-    page.driver.back()
+    page.back()
     page.wait_for("#chart-title", "^(cycles|cpu-time)")
-    page.driver.back()
-    wait_until(lambda: page.find("#filter").get_property("value") == "", "the filter to go")
+    page.back()
+    assert page.find("#filter").get_property("value") == ""
     assert [name for name in names(page) if name in everything] == everything[::-1]
-    page.driver.back()
-    page.driver.back()
+    page.back()
+    page.back()
     page.wait_for("th[aria-sort]", "^(cycles|cpu-time)")
     assert choices(page) == {} and page.driver.current_url.startswith(page.origin)
 
@@ -407,7 +408,7 @@ def test_a_hostile_name_stays_text(page, host, calls, cgroup, client_profile, re
 
 
 def test_a_gap_and_another_kernel_are_marked_and_not_drawn_as_zero(page, host):
-    page.load_hidden()
+    page.open("#window=30m", hidden=True)
     page.wait_for("#chart-remarks", f"Kernel changed to {re.escape(os.uname().release)} at ")
     assert len(page.texts("#marks .kernel")) == 1
     down = f"Not measured from {any_clock(host.ended, time.time())} to "
@@ -452,7 +453,7 @@ def test_a_drag_selects_the_window_of_the_table_the_detail_and_the_flame_graph(p
     # The tests above have taken that long.
     wait_until(lambda: time.time() > next_step(host.ended) + STEP / 5, "a later step")
     host.calls("name", "latecomer", "pread", 700, 1)
-    page.load_hidden()
+    page.open("#window=2h", hidden=True)
     # The dynamic loader has made a few too.
     page.wait_for(cell("pread64", "calls"), r"^12,7\d\d$")
     page.wait_for("#commands", "latecomer")
@@ -467,7 +468,7 @@ def test_a_drag_selects_the_window_of_the_table_the_detail_and_the_flame_graph(p
     assert f"{page.texts(cell('pread64', 'calls'))[0]} calls" in page.texts("#detail .heading")[0]
     assert "burster" in page.texts("#commands")[0] and "latecomer" not in page.texts("#commands")[0]
     asked = dict(urllib.parse.parse_qsl(urllib.parse.urlparse(page.find("#flame").get_property("src")).query))
-    assert asked == {"syscalls": "pread64", "format": "svg"} | choices(page)
+    assert asked == {"syscalls": "pread64", "format": "svg"} | {end: choices(page)[end] for end in ("since", "until")}
     wait_until(lambda: page.run("return document.getElementById('flame').contentDocument.querySelector('.frame')"
                                 " !== null"), "the burst's stacks")
 

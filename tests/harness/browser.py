@@ -76,25 +76,21 @@ class Page:
             self.driver.get(self.origin + choices)
         self.settle()
 
-    def load_hidden(self):
-        """The page takes its tab for a hidden one and does not poll, so that the chart stands still."""
-        source = "Object.defineProperty(document, 'hidden', { value: true, configurable: true })"
-        script = self.driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": source})
-        try:
-            self.load()
-        finally:
-            self.driver.execute_cdp_cmd("Page.removeScriptToEvaluateOnNewDocument", script)
+    def open(self, choices="", hidden=False):
+        """As if the reader had edited the address, which is much quicker than a load.
 
-    def open(self, choices=""):
-        """As if the reader had edited the address, which is much quicker than a load."""
-        if self.run("""if (!location.href.startsWith(arguments[0])) return false;
-                delete document.hidden;
-                document.dispatchEvent(new Event("visibilitychange"));
-                location.hash = arguments[1];
-                return true;""", self.origin, choices):
-            self.settle()
-        else:
-            self.load(choices)
+        A page that takes its tab for hidden does not poll, so its chart stands still.
+        """
+        if not self.driver.current_url.startswith(self.origin):
+            self.load()
+        self.run("""Object.defineProperty(document, "hidden", { value: arguments[1], configurable: true });
+            location.hash = arguments[0];
+            document.dispatchEvent(new Event("visibilitychange"));""", choices, hidden)
+        self.settle()
+
+    def back(self):
+        self.driver.execute_async_script("addEventListener('popstate', () => arguments[0]()); history.back()")
+        self.settle()
 
     def settle(self):
         """Waits until the page has the answers to its choices."""
@@ -130,6 +126,17 @@ class Page:
 
     def box(self, selector):
         return self.run("return document.querySelector(arguments[0]).getBoundingClientRect().toJSON()", selector)
+
+    def choose(self, picker, value):
+        self.run("""const picker = document.querySelector(arguments[0]);
+            picker.value = arguments[1];
+            picker.dispatchEvent(new Event("change"));""", picker, value)
+        self.settle()
+
+    def type(self, selector, text):
+        self.run("document.querySelector(arguments[0]).focus({ preventScroll: true })", selector)
+        for letter in text:
+            self.driver.execute_cdp_cmd("Input.insertText", {"text": letter})
 
     def press(self, keys):
         webdriver.ActionChains(self.driver).send_keys(keys).perform()
