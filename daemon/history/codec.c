@@ -12,6 +12,7 @@
 #define BITS_EXACT 52
 #define BITS_TOTAL 8
 #define BITS_ROUGH 4
+#define BITS_NONE 0 /* the figure is left out */
 
 void codec_done(Codec *codec) {
     ZSTD_freeCCtx(codec->compressor);
@@ -37,6 +38,8 @@ static void choose_bits(Section section, Rounding rounding, uint8_t bits[static 
     bits[ROW_PEAK_NS] = bits[ROW_LONG_NS] = BITS_TOTAL;
     for (size_t slot = 0; slot < REPORT_EVENTS_MAX; slot++) {
         bits[FIGURE_OF(slot, EVENT_BIAS)] = bits[FIGURE_OF(slot, EVENT_ERROR)] = BITS_ROUGH;
+        if (rounding >= ROUND_TOTALS)
+            bits[FIGURE_OF(slot, EVENT_BIAS)] = BITS_NONE;
         if (rounding >= ROUND_TOTALS && slot != TIME_CPU)
             bits[FIGURE_OF(slot, EVENT_TOTAL)] = BITS_TOTAL;
     }
@@ -73,7 +76,7 @@ static void put_figures(const double *figures, size_t width, const uint8_t *bits
         double figure = 0;
         while (i < end)
             figure += figures[i++];
-        if (!(fabs(figure) > 0.5 && fabs(figure) < 0x1p100))
+        if (bits[i - 1] == BITS_NONE || !(fabs(figure) > 0.5 && fabs(figure) < 0x1p100))
             continue;
         put(places, (place - last) * 2 + (figure < 0));
         put(sizes, to_float(fabs(figure), bits[i - 1]));

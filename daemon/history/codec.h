@@ -19,7 +19,7 @@
 typedef enum Rounding {
     ROUND_NOTHING,
     ROUND_DETAILS, /* buckets, bias and errors keep 5 bits */
-    ROUND_TOTALS,  /* and the other events' totals keep 9 */
+    ROUND_TOTALS,  /* the other events' totals keep 9, and bias is left out */
     ROUND_AWAY,    /* for a base: no figure is kept */
 } Rounding;
 

@@ -14,9 +14,9 @@ static const Grade grades[] = {
     {2000, 4000, 1000, {ROUND_NOTHING, 0}}, {800, 2000, 400, {ROUND_DETAILS, 0}},
     {400, 1000, 200, {ROUND_DETAILS, 0}},   {250, 600, 150, {ROUND_TOTALS, 0}},
     {160, 400, 100, {ROUND_TOTALS, 1}},     {130, 200, 80, {ROUND_TOTALS, 1}},
-    {100, 100, 60, {ROUND_TOTALS, 1}},      {80, 50, 45, {ROUND_TOTALS, 1}},
-    {64, 40, 35, {ROUND_TOTALS, 2}},        {50, 30, 25, {ROUND_TOTALS, 2}},
-    {32, 20, 16, {ROUND_TOTALS, 2}},        {16, 10, 8, {ROUND_TOTALS, 2}},
+    {100, 120, 60, {ROUND_TOTALS, 1}},      {80, 100, 45, {ROUND_TOTALS, 2}},
+    {60, 80, 30, {ROUND_TOTALS, 2}},        {45, 60, 22, {ROUND_TOTALS, 2}},
+    {32, 40, 16, {ROUND_TOTALS, 2}},        {16, 20, 8, {ROUND_TOTALS, 2}},
 };
 static const Grade of_base = {400, 600, 300, {ROUND_AWAY, 0}};
 
@@ -24,9 +24,8 @@ static const Grade of_base = {400, 600, 300, {ROUND_AWAY, 0}};
 #define ROOMY 0.8
 /* Having all of one syscall's calls counts as much as having this share of all CPU time. */
 #define SHARE_OF_OWN 0.002
-/* The histograms of the times go before those of the counters, unless the syscall costs so many times less.
- */
-#define TIMES_FIRST 20
+/* The histograms that tables show go before the others, unless their syscall costs so many times less. */
+#define SHOWN_FIRST 1000
 
 typedef struct Ranked {
     const Entry *entry;
@@ -51,7 +50,9 @@ static double rank_caller(const Step *step, const Entry *entry, const char *cons
 
 static double rank_histogram(const Step *step, const char *const *fields) {
     const double *own = figures_find(&step->sections[SECTION_SYSCALLS], fields, FIELD_ABI + 1);
-    return own[ROW_CPU_TIME] * (time_find(fields[FIELD_ABI + 1]) == TIME_COUNT ? 1 : TIMES_FIRST);
+    const char *event = fields[FIELD_ABI + 1];
+    return own[ROW_CPU_TIME] *
+           (time_find(event) == TIME_CPU || strcmp(event, "cycles") == 0 ? SHOWN_FIRST : 1);
 }
 
 static int compare_ranks(const void *a, const void *b) {

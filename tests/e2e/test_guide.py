@@ -42,7 +42,7 @@ def script_of(title):
 
 
 def test_every_section_is_run():
-    assert list(guide.scripts()) == [*EXPECTED, guide.PROGRAMS, guide.SECCOMP]
+    assert list(guide.scripts()) == [guide.INCIDENT, *EXPECTED, guide.PROGRAMS, guide.SECCOMP]
 
 
 @pytest.mark.parametrize("title", [

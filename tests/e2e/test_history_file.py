@@ -13,7 +13,7 @@ from harness.history import Stored
 
 DATA = Path(__file__).parent / "data"
 # By schema, as the version that wrote the file gave them.
-BUSY_CALLS = {1: 95153055}
+BUSY_CALLS = {1: 90472034}
 
 
 @pytest.fixture

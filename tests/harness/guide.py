@@ -8,6 +8,8 @@ from harness import SOURCE
 SECCOMP = "What a seccomp filter costs"
 # It has only a transcript. The test machine has a test of the same program.
 PROGRAMS = "What a BPF program costs"
+# Likewise.
+INCIDENT = "What happened at 14:32?"
 # Its first command is for each of several boots, and the others for when those are done.
 KERNELS = "Two kernels"
 

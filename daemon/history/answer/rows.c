@@ -19,7 +19,7 @@ typedef struct Answer {
     const Window *window;
     const Question *question;
     Report *report;
-    bool has_rounded_totals; /* from which some rows are differences */
+    bool has_rounded_totals; /* and so no bias */
 } Answer;
 
 static double whole(double count) {
@@ -64,14 +64,17 @@ static void set_value(const Answer *answer, const double *row, size_t index, Rep
     const double finished = finished_calls(row);
     const double coverage = 1 - fmax(own[EVENT_MISSING], 0) / finished;
 
-    const bool is_drowned = answer->has_rounded_totals && slot != TIME_CPU &&
+    const bool is_drowned = answer->has_rounded_totals &&
+                            question_keys(answer->question) != KEY_BIT(KEY_SYSCALL) && slot != TIME_CPU &&
                             fabs(own[EVENT_TOTAL]) < own[EVENT_ERROR] * REMAINDER_MIN;
 
     if (isnan(total) || is_drowned || !event->counted || (!report_counts_calls(report) && slot != TIME_CPU))
         return;
     ret->present = true;
     ret->total = round(total);
-    ret->raw_total = round(total + fmax(own[EVENT_BIAS], 0) / (coverage > 0 ? coverage : 1));
+    ret->raw_total = answer->has_rounded_totals
+                         ? NAN
+                         : round(total + fmax(own[EVENT_BIAS], 0) / (coverage > 0 ? coverage : 1));
     if (!report_counts_calls(report)) {
         ret->total_error = own[EVENT_ERROR] > 0 ? round(own[EVENT_ERROR]) : NAN;
         return;
@@ -211,18 +214,16 @@ static void remark(const Answer *answer) {
         report_add_text(report, &report->warnings,
                         "No caller that history has in this window passes the filter.");
     if (fact(answer, FIELDS(FACT_ROUNDED))[0] > 0)
-        report_add_text(
-            report, &report->notes,
-            "Some steps were large, so history lacks their lesser percentiles, and has rounded their "
-            "histograms, errors and raw totals%s.",
-            fact(answer, FIELDS(FACT_ROUNDED))[1] > 0 ? ", and each total but CPU time by up to 0.2%" : "");
+        report_add_text(report, &report->notes, "Some steps were large, so history has %s.",
+                        fact(answer, FIELDS(FACT_ROUNDED))[1] > 0
+                            ? "no raw totals and only some percentiles, and has rounded each total but CPU "
+                              "time by up to 0.2%"
+                            : "rounded their histograms, errors and raw totals");
 }
 
 void answer_rows(const Window *window, const Window *before, const Question *question, Report *report) {
     const Answer answer = {window, question, report,
-                           question_keys(question) != KEY_BIT(KEY_SYSCALL) &&
-                               figures_find(&window->sum.sections[SECTION_FACTS], FIELDS(FACT_ROUNDED))[1] >
-                                   0};
+                           figures_find(&window->sum.sections[SECTION_FACTS], FIELDS(FACT_ROUNDED))[1] > 0};
     const bool by_syscall = key_list_mask(&report->by) == KEY_BIT(KEY_SYSCALL);
     const bool is_whole = question_keys(question) == KEY_BIT(KEY_SYSCALL) && report_counts_calls(report);
     const size_t room = HASH_COUNT(window->table.rows.first) + (question->query.syscalls ? SITES : 0);
