@@ -2,13 +2,14 @@
 
 export const ABSENT = "\u2013";
 
+const THREE_DIGITS = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
 const COUNT_STEPS = [[1e18, "E"], [1e15, "P"], [1e12, "T"], [1e9, "G"], [1e6, "M"], [1e3, "k"], [1, ""]];
 const TIME_STEPS = [[1e9, " s"], [1e6, " ms"], [1e3, " \u00b5s"], [1, " ns"]];
 
 function scaled(value, steps) {
   const rounded = Number(value.toPrecision(3));
   const [size, suffix] = steps.find(([least]) => Math.abs(rounded) >= least) || steps[steps.length - 1];
-  return (rounded / size).toLocaleString("en-US", { maximumSignificantDigits: 3 }) + suffix;
+  return THREE_DIGITS.format(rounded / size) + suffix;
 }
 
 // Three digits and a unit: "12.9G", "1.45 ms".
@@ -37,6 +38,26 @@ export function duration(seconds) {
   return first < 0 ? "0s" : parts.slice(first, first + 2).map(([count, unit]) => Math.floor(count) + unit).join(" ");
 }
 
-export function clock(time) {
-  return new Date(time).toLocaleTimeString("en-GB");
+// Local time as a datetime-local field has it: "2026-12-31T14:30:00".
+export function localTime(time) {
+  return new Date(time - new Date(time).getTimezoneOffset() * 60000).toISOString().slice(0, 19);
+}
+
+export function rfc3339(time) {
+  return `${new Date(time).toISOString().slice(0, 19)}Z`;
+}
+
+// Local time, with the date unless it is that of `known`.
+export function clock(time, known = Date.now()) {
+  const [date, timeOfDay] = localTime(time).split("T");
+  return localTime(known).startsWith(date) ? timeOfDay : `${date} ${timeOfDay}`;
+}
+
+export function period(start, end) {
+  return `${clock(start)} to ${clock(end, start)}`;
+}
+
+// One of the daemon's messages, which have no capital or full stop.
+export function sentence(message) {
+  return `${message.charAt(0).toUpperCase()}${message.slice(1)}${/[.?]$/.test(message) ? "" : "."}`;
 }
