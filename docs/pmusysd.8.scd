@@ -13,7 +13,7 @@ pmusysd - measure what each system call costs, and serve the figures
 
 *pmusysd* reads performance counters at the entry and exit of system calls, with
 a BPF probe. It keeps the sums in memory and their history on disk, and serves them to *pmusys*(1) and to
-dashboards as HTTP on a Unix socket. It needs Linux 6.1 or later with BTF, and
+dashboards as HTTP on a Unix socket. It needs BTF and the BPF features of Linux 6.1, and
 root or the capabilities of its unit. From Linux 7.2 it also needs tracefs, either
 at _/sys/kernel/tracing_ or through a mount of its own that nobody else sees.
 

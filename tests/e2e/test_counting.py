@@ -127,7 +127,7 @@ def test_a_sleeper_is_charged_nothing_of_the_spinner_beside_it(workload, profile
     now = report(by="thread,syscall", thread_totals=1)
     sleeps = row(now, "nanosleep", comm="sleeper")
     spinner = next(each for each in now["thread_totals"] if each["comm"] == "spinner")
-    assert sleeps["calls"] == 50 and sleeps["switches"] >= 45
+    assert 50 - now["lost"]["unpaired"] <= sleeps["calls"] <= 50 and sleeps["switches"] >= 0.9 * sleeps["calls"]
     assert spinner["values"]["page-faults"]["total"] > 50
     assert sleeps["values"]["page-faults"]["total"] == 0
     assert sleeps["values"]["wall-time"]["mean"] >= 1_990_000

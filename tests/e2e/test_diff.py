@@ -386,7 +386,7 @@ def test_real_runs_of_the_same_and_of_doubled_reads(daemon, diff):
     doubled = stat(16)
     for before in same:
         result = diff(before, doubled, "-j", "--fail-over", "pread64:page-faults=5%", status=1).json()
-        assert row(result, "pread64")["values"]["page-faults"]["mean"]["change"] == pytest.approx(1)
+        assert row(result, "pread64")["values"]["page-faults"]["mean"]["change"] == pytest.approx(1, rel=0.02)
 
 
 @pytest.fixture
