@@ -16,7 +16,7 @@ pmusys - what each system call costs in cycles, instructions and cache misses
 *pmusys diff* [_OPTION_...] _BEFORE.json_ _AFTER.json_++
 *pmusys diff* [_OPTION_...] _BEFORE.json_... *--vs* _AFTER.json_...++
 *pmusys status* [_OPTION_...]++
-*pmusys list* [_OPTION_...] [*events*|*syscalls*|*classes*] [_WORD_]++
+*pmusys list* [_OPTION_...] [*events*|*syscalls*|*classes*|*programs*] [_WORD_]++
 *pmusys doctor* [_OPTION_...]
 
 # DESCRIPTION
@@ -33,7 +33,7 @@ lists the options that a command takes.
 # COMMANDS
 
 *query*
-	Shows a running profile's totals. One syscall's name gives a page
+	Shows a running profile's totals, or its history. One syscall's name gives a page
 	about it: each event's total, mean and percentiles, and its calls by
 	result, operation, kind of descriptor and command, as far as the profile
 	records those. Anything else gives a table.
@@ -366,6 +366,13 @@ paths are shown as escapes.
 	With *-r*, that mean's standard deviation between runs. In *diff*, the
 	standard error of its change.
 
+*PEAK*
+	From history: the 10 s in which the row took the most CPU time.
+
+*CHANGE*, *CAUSE*
+	With *--versus*: how the row's cost changed, and whether most of that came from
+	its *calls* or the *cost* of a call, or the row is *new* or *gone*.
+
 *DENIED*
 	Calls that seccomp refused, which are not in CALLS.
 
@@ -452,5 +459,5 @@ pmusys diff before.json after.json --fail-over read:cycles.mean=5%
 
 *pmusysd*(8), *pmusysd.conf*(5), *perf-stat*(1), *strace*(1)
 
-The pages _guide.md_, _events.md_ and _regions.md_ of the documentation have
-worked examples, the grammar of events, and more on regions.
+The pages _guide.md_, _events.md_, _regions.md_ and _history.md_ of the documentation
+have worked examples, the grammar of events, and more on regions and history.
