@@ -188,8 +188,10 @@ static void write_errors(const char *name, const Reading *reading, Buffer *buffe
 }
 
 static void write_errnos(const char *name, const Reading *reading, Buffer *buffer) {
-    for (const char *line = buffer_text(&reading->errnos); *line; line = strchr(line, '\n') + 1)
-        buffer_printf(buffer, "%s%.*s\n", name, (int)strcspn(line, "\n"), line);
+    for (const char *line = buffer_text(&reading->errnos); *line; line = strchr(line, '\n') + 1) {
+        buffer_add(buffer, name);
+        buffer_add_bytes(buffer, line, strcspn(line, "\n") + 1);
+    }
 }
 
 /* A call that costs less than the error of the bias can have a net total below zero; a counter cannot. */

@@ -30,9 +30,9 @@ static bool name_from_link(const char *link, const char *id, ContainerName *ret)
     char pod[NAME_MAX + 1];
     char *namespace;
 
-    if (!text_has_suffix(link, LINK_SUFFIX))
+    if (!text_has_suffix(link, LINK_SUFFIX) || !memccpy(pod, link, '\0', sizeof(pod)))
         return false;
-    snprintf(pod, sizeof(pod), "%.*s", (int)(strlen(link) - strlen(LINK_SUFFIX)), link);
+    pod[strlen(pod) - strlen(LINK_SUFFIX)] = '\0';
     char *container = split_names(pod, &namespace);
     char *dash = container ? strrchr(container, '-') : NULL;
     const size_t least = strlen(link) == NAME_MAX ? ID_DIGITS_MIN : CONTAINER_ID_LENGTH;

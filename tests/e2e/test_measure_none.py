@@ -70,7 +70,9 @@ def test_cpu_time_by_syscall_and_command(workload, cgroup, daemon):
         assert any("Measure=none" in note for note in report["notes"])
         assert report["account"]["total"] == pytest.approx(used_ns, rel=0.2)
         assert stacks.shares(report["account"])["probe"] == 0
-        assert stacks.share_under(stacks.weights(report["stacks"], "read"), "vfs_read") > 0.7
+        paths = stacks.weights(report["stacks"], "read")
+        del paths["[entry]", ]  # whose share depends on the machine's mitigations
+        assert stacks.share_under(paths, "vfs_read") > 0.8
 
     metrics = pmusysd.request("GET", "/metrics").check().text
     assert re.search(r'^pmusys_syscall_cpu_seconds_total\{profile="default",syscall="read"', metrics, re.M)

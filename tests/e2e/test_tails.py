@@ -27,7 +27,9 @@ def test_large_reads_among_small_ones(kind, workload, daemon):
     assert sum(parts) == pytest.approx(found.time["total"], abs=len(parts))
     if kind == "processes":
         large = found.by_command["large"]
-        assert large["values"]["cpu-time"]["total"] == pytest.approx(found.large_ns, rel=0.15 + found.row["lost"] / 20)
+        # Rows are scaled together to their syscall's total, so this one shares the small calls' error.
+        room = 0.15 + found.row["lost"] / 20 + 2 * found.time["total_error"] / found.time["total"]
+        assert large["values"]["cpu-time"]["total"] == pytest.approx(found.large_ns, rel=room)
 
 
 def test_the_probe_throttles_itself_while_the_daemon_is_stopped(calls, daemon):

@@ -271,7 +271,7 @@ static void fill(Rig *rig, int64_t first, int64_t count, uint64_t limit) {
         made_up_begin(&step, EPOCH_MS + i * MINUTE_MS, MINUTE_MS);
         made_up_calls(&step, "read", "cat", 1, 1000);
         for (int fact = 0; fact < 800; fact++) {
-            char name[8];
+            char name[16];
             snprintf(name, sizeof(name), "%d", fact);
             double *pair = figures_at(&step.sections[SECTION_FACTS], FIELDS(name));
             pair[0] = (double)random_next(&random);
