@@ -295,6 +295,27 @@ static int note_caller(void *userdata, const Row *row) {
     return row_set_add(userdata, &key, row, SCALE_PLUS) ? 0 : -ENOMEM;
 }
 
+/* Where sampling drew none of a step's timeslices, their exact run time goes at the profile's usual rates. */
+static void estimate_scope(const Build *build) {
+    const Profile *profile = build->profile;
+    const RowKey key = {.site = site_of_timeslices()};
+    const Row *own = row_set_find(&build->range.sites, &key);
+    const Row *lifetime = row_set_find(&profile->totals.rows, &key);
+
+    for (size_t index = 0; own && own->measured <= 0 && lifetime && index < build->report->n_events;
+         index++) {
+        ReportEvent *event = &build->report->events[index];
+        const int column = columns_of_event(&profile->columns, index);
+        if (!event->counted || !column_is_read(column) || time_is_off_cpu(event->name) ||
+            columns_is_unproven(&profile->columns, index) || !profile_counts_calls(profile))
+            continue;
+        const double rate =
+            column == COLUMN_CPU_TIME ? 1 : row_value(lifetime, (unsigned)column).total / lifetime->sum.bytes;
+        if (isfinite(rate))
+            event->scope_total = round(own->count.runtime * rate);
+    }
+}
+
 static int fill(Capture *capture, const RowSet *callers) {
     Build *build = &capture->build;
     const Table *table = &build->tables[SITE_SYSCALL];
@@ -303,6 +324,7 @@ static int fill(Capture *capture, const RowSet *callers) {
     if (build_by_site(build) < 0)
         return -ENOMEM;
     build_scope_totals(build);
+    estimate_scope(build);
     if (build->report->out_of_memory || build_net(build, NULL) < 0)
         return -ENOMEM;
     build->report->lost =
