@@ -1,5 +1,6 @@
 #include "daemon/history/archive.h"
 
+#include "daemon/history/prune.h"
 #include <math.h>
 #include <string.h>
 
@@ -11,6 +12,7 @@
 #define BASE_MS (30 * MINUTE_MS)
 #define PRUNE_MS HOUR_MS
 #define PRUNINGS_A_FILE 32
+#define ROW_BYTES_ROUGHLY 512
 
 /* Where a step goes. */
 typedef struct Destination {
@@ -37,42 +39,72 @@ static void drop_base(Archive *archive) {
     archive->base = 0;
 }
 
+/* Its sections are then in the archive's `bytes`. */
+static int fetch(Archive *archive, int64_t id) {
+    static const char sql[] = "SELECT shelves, skip, bytes FROM steps WHERE id = ?";
+    CLEANUP(statement_done) Statement row = statement_new(&archive->database, sql, NUMBERS(id));
+
+    if (!statement_next(&row))
+        return statement_result(&row) ?: -EBADMSG;
+    const Placing placing = {statement_text(&row, 0), statement_number(&row, 1), statement_number(&row, 2)};
+    return shelves_read(&archive->database, &placing, &archive->bytes);
+}
+
 static int use_base(Archive *archive, int64_t id) {
     if (id == archive->base)
         return 0;
     drop_base(archive);
-    if (id == 0)
-        return 0;
-
-    static const char sql[] = "SELECT syscalls, facts, callers, histograms, stacks FROM bases WHERE id = ?";
-    CLEANUP(statement_done) Statement row = statement_new(&archive->database, sql, NUMBERS(id));
-    int r = statement_next(&row) ? 0 : statement_result(&row) ?: -EBADMSG;
-    for (Section section = 0; r == 0 && section < SECTIONS; section++) {
-        const char *blob = sqlite3_column_blob(row.handle, (int)section);
-        r = codec_set_prefix(&archive->codec, section, blob,
-                             (size_t)sqlite3_column_bytes(row.handle, (int)section));
-    }
+    const int r = id == 0 ? 0 : fetch(archive, id) ?: codec_set_base(&archive->codec, &archive->bytes);
     archive->base = id;
     if (r < 0)
         drop_base(archive);
     return r;
 }
 
-static int insert_packed(Statement *insert, const Packed *packed) {
+int archive_read_step(Archive *archive, int64_t id, size_t n_events, unsigned sections, const Fit *fit,
+                      Step *step) {
+    CLEANUP(statement_done)
+    Statement row = statement_new(&archive->database, "SELECT base FROM steps WHERE id = ?", NUMBERS(id));
+
+    if (!statement_next(&row))
+        return statement_result(&row) ?: -EBADMSG;
+    return use_base(archive, statement_number(&row, 0)) ?: fetch(archive, id)
+               ?: codec_decode_step(&archive->codec, &archive->bytes, n_events, sections, fit, step);
+}
+
+/* With the base that is in use. */
+static int insert_packed(Archive *archive, int64_t run, unsigned tier, const Step *step,
+                         const Packed *packed) {
+    CLEANUP(buffer_done) Buffer bytes = {0};
+    CLEANUP(buffer_done) Buffer list = {0};
+    Placing placing;
+
     for (Section section = 0; section < SECTIONS; section++)
-        statement_bind_blob(insert, packed->blobs[section].data, packed->blobs[section].length);
-    statement_next(insert);
-    return statement_result(insert);
+        buffer_add_bytes(&bytes, packed->blobs[section].data, packed->blobs[section].length);
+    const int r = bytes.failed
+                      ? -ENOMEM
+                      : shelves_write(&archive->shelves, &archive->database, tier, &bytes, &list, &placing);
+    if (r < 0)
+        return r;
+    archive->unpruned_bytes += packed->bytes + ROW_BYTES_ROUGHLY;
+
+    static const char sql[] = "INSERT INTO steps VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    const int64_t numbers[] = {run,          tier,          step->start_ms, step->end_ms, step->measured_ms,
+                               placing.size, archive->base, placing.skip};
+    CLEANUP(statement_done)
+    Statement insert = statement_new(&archive->database, sql, numbers, ARRAY_SIZE(numbers));
+    statement_bind_text(&insert, placing.shelves);
+    statement_next(&insert);
+    return statement_result(&insert);
 }
 
 /* A run whose steps fit without a base gets none. */
 static int choose_base(Archive *archive, const Destination *to, unsigned tier, const Step *step) {
+    static const char sql[] =
+        "SELECT id, start FROM steps WHERE id ="
+        "  (SELECT base FROM steps WHERE run = ? AND tier = 0 ORDER BY finish DESC LIMIT 1)";
+    CLEANUP(statement_done) Statement last = statement_new(&archive->database, sql, NUMBERS(to->run));
     CLEANUP(packed_done) Packed packed = {0};
-    CLEANUP(statement_done)
-    Statement last = statement_new(&archive->database,
-                                   "SELECT bases.id, bases.start FROM bases WHERE id = (SELECT base FROM "
-                                   "steps WHERE run = ? AND tier = 0 ORDER BY finish DESC LIMIT 1)",
-                                   NUMBERS(to->run));
 
     if (tier < BASE_TIERS && statement_next(&last) && step->start_ms < statement_number(&last, 1) + BASE_MS)
         return use_base(archive, statement_number(&last, 0));
@@ -80,36 +112,10 @@ static int choose_base(Archive *archive, const Destination *to, unsigned tier, c
     if (tier > 0 || archive->grades[to->bit][0] == 0 || statement_result(&last) < 0)
         return statement_result(&last);
 
-    CLEANUP(statement_done)
-    Statement insert = statement_new(&archive->database, "INSERT INTO bases VALUES(NULL, ?, ?, ?, ?, ?, ?)",
-                                     NUMBERS(step->start_ms));
-    const int r = step_pack_base(step, &archive->codec, &packed) ?: insert_packed(&insert, &packed);
+    const int r =
+        step_pack_base(step, &archive->codec, &packed) ?: insert_packed(archive, 0, TIERS, step, &packed);
     archive->spent[0] += (double)packed.bytes;
-    archive->unpruned_bytes += packed.bytes;
     return r ?: use_base(archive, sqlite3_last_insert_rowid(archive->database.handle));
-}
-
-int archive_read_step(Archive *archive, int64_t id, size_t n_events, unsigned sections, const Fit *fit,
-                      Step *step) {
-    static const char *const columns[SECTIONS] = {"syscalls", "facts", "callers", "histograms", "stacks"};
-    CLEANUP(buffer_done) Buffer sql = {0};
-
-    for (Section section = 0; section < SECTIONS; section++)
-        buffer_printf(&sql, "%s %s", section == 0 ? "SELECT" : ",",
-                      sections & SECTION_BIT(section) ? columns[section] : "NULL");
-    buffer_add(&sql, ", base FROM steps WHERE id = ?");
-    if (sql.failed)
-        return -ENOMEM;
-
-    CLEANUP(statement_done) Statement row = statement_new(&archive->database, sql.data, NUMBERS(id));
-    int r = statement_next(&row) ? use_base(archive, statement_number(&row, SECTIONS)) : statement_result(&row) ?: -EBADMSG;
-    for (Section section = 0; r == 0 && section < SECTIONS; section++)
-        if (sections & SECTION_BIT(section)) {
-            const char *blob = sqlite3_column_blob(row.handle, (int)section);
-            r = codec_decode(&archive->codec, section, n_events, blob,
-                             (size_t)sqlite3_column_bytes(row.handle, (int)section), fit, step);
-        }
-    return r;
 }
 
 static int insert_step(Archive *archive, const Destination *to, unsigned tier, Step *step) {
@@ -126,14 +132,7 @@ static int insert_step(Archive *archive, const Destination *to, unsigned tier, S
         (double)packed.bytes - own * (double)step->measured_ms / (double)tiers[tier].step_ms;
     archive->spent[tier] =
         fmin(fmax(archive->spent[tier], 0), (double)tiers[tier].step_bytes * SAVED_STEPS * 2);
-    archive->unpruned_bytes += packed.bytes + 512;
-
-    CLEANUP(statement_done)
-    Statement insert = statement_new(&archive->database,
-                                     "INSERT INTO steps VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                                     NUMBERS(to->run, tier, step->start_ms, step->end_ms, step->measured_ms,
-                                             (int64_t)packed.bytes, archive->base));
-    return insert_packed(&insert, &packed);
+    return insert_packed(archive, to->run, tier, step, &packed);
 }
 
 /* Sums the oldest finer steps that the tier lacks into one of its own. Returns 1 if there were any, and they
@@ -190,7 +189,7 @@ static int insert_run(Archive *archive, const Source *source, Destination *to) {
         statement_bind_text(&insert, texts[i]);
     statement_next(&insert);
     to->run = sqlite3_last_insert_rowid(archive->database.handle);
-    archive->unpruned_bytes += strlen(source->description) + 512;
+    archive->unpruned_bytes += strlen(source->description) + ROW_BYTES_ROUGHLY;
     return statement_result(&insert);
 }
 
@@ -252,59 +251,19 @@ int archive_read_marks(const Archive *archive, const char *profile, StoredMarks 
     return statement_result(&row);
 }
 
-/* Runs and bases go with their last step, so the steps make room for them in proportion. */
-static int room_for_steps(const Database *database, double *ret) {
-    static const char sql[] =
-        "SELECT (SELECT total(bytes + 512) FROM steps), (SELECT total(length(description) + 512) FROM runs) +"
-        "  (SELECT total(length(syscalls) + length(facts) + length(callers) + length(histograms) + "
-        "length(stacks))"
-        "  FROM bases)";
-    CLEANUP(statement_done) Statement sizes = statement_new(database, sql, NO_NUMBERS);
-
-    const double steps = statement_next(&sizes) ? sqlite3_column_double(sizes.handle, 0) : 0;
-    *ret = steps > 0 ? (double)database->room * steps / (steps + sqlite3_column_double(sizes.handle, 1)) : 0;
-    return statement_result(&sizes);
-}
-
-/* A step's age is the time that 'default', which always runs, has been measured for since. */
 static int prune(Archive *archive) {
-    Database *database = &archive->database;
-    double room = 0;
-
-    database_measure_room(database);
-    int r = room_for_steps(database, &room);
-
-    for (unsigned tier = 0; r == 0 && tier < TIERS; tier++)
-        r = database_run(database,
-                         "DELETE FROM steps WHERE id IN (SELECT id FROM ("
-                         "  SELECT steps.id, sum(bytes + 512) OVER newer AS size,"
-                         "    sum(iif(profile = 'default', measured, 0)) OVER newer - measured AS age"
-                         "  FROM runs CROSS JOIN steps ON run = runs.id AND tier = ?"
-                         "  WINDOW newer AS (ORDER BY steps.id DESC ROWS UNBOUNDED PRECEDING)"
-                         ") WHERE size > ? OR age >= ?)",
-                         NUMBERS(tier, (int64_t)(room * tiers[tier].share), tiers[tier].kept_ms));
-    r = r
-            ?: database_run(database,
-                            "DELETE FROM runs WHERE NOT EXISTS (SELECT 1 FROM steps WHERE run = runs.id)",
-                            NO_NUMBERS);
-    r = r ?: database_run(database, "DELETE FROM bases WHERE id NOT IN (SELECT base FROM steps)", NO_NUMBERS);
     drop_base(archive);
     archive->unpruned_bytes = 0;
     archive->unpruned_ms = 0;
-    if (r < 0)
-        return r;
-
-    database_shrink(database);
-    CLEANUP(statement_done)
-    Statement first = statement_new(database, "SELECT min(start) FROM steps", NO_NUMBERS);
-    archive->start_ms = statement_next(&first) ? statement_number(&first, 0) : 0;
-    return statement_result(&first);
+    return history_prune(&archive->database, &archive->shelves, &archive->start_ms);
 }
 
 int archive_check(Archive *archive, int r) {
-    if (r < 0)
+    if (r < 0) {
         drop_base(archive);
-    archive->upsets += r < 0;
+        shelves_forget(&archive->shelves);
+        archive->upsets++;
+    }
     if (r == -EBADMSG) {
         database_set_aside(&archive->database, "its file is damaged");
         archive->start_ms = 0;
@@ -347,11 +306,14 @@ void archive_add(Archive *archive, const Source *source, Step *step, size_t n_pr
 
 void archive_open(Archive *archive, const char *folder, uint64_t limit) {
     database_open(&archive->database, folder, limit);
+    shelves_forget(&archive->shelves);
     archive->upsets++;
     archive_check(archive, prune(archive));
 }
 
 void archive_close(Archive *archive) {
     database_close(&archive->database);
+    shelves_forget(&archive->shelves);
+    buffer_done(&archive->bytes);
     codec_done(&archive->codec);
 }

@@ -5,6 +5,7 @@
 
 #include "daemon/history/database.h"
 #include "daemon/history/pack.h"
+#include "daemon/history/shelves.h"
 #include "daemon/history/tiers.h"
 #include "daemon/profile/profile.h"
 
@@ -36,6 +37,8 @@ typedef struct StoredMarks {
 /* Start with ARCHIVE_INIT. */
 typedef struct Archive {
     Database database;
+    Shelves shelves;
+    Buffer bytes; /* of the step that was last read */
     Codec codec;
     int64_t base; /* whose prefixes the codec has */
     unsigned grades[PROFILE_BITS][TIERS];

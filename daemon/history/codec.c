@@ -227,8 +227,23 @@ static int decompress(Codec *codec, const Buffer *prefix, const char *blob, size
     return 0;
 }
 
-int codec_set_prefix(Codec *codec, Section section, const char *blob, size_t size) {
-    return decompress(codec, &(Buffer){0}, blob, size, &codec->prefixes[section]);
+/* Moves on to the next of a step's sections. Its size is 0 if there is none. */
+static size_t next_blob(const Buffer *sections, size_t *at, size_t size) {
+    *at += size;
+    size = ZSTD_findFrameCompressedSize(sections->data + *at, sections->length - *at);
+    return ZSTD_isError(size) ? 0 : size;
+}
+
+int codec_set_base(Codec *codec, const Buffer *sections) {
+    size_t at = 0;
+    size_t size = 0;
+    int r = 0;
+
+    for (Section section = 0; r == 0 && section < SECTIONS; section++) {
+        size = next_blob(sections, &at, size);
+        r = decompress(codec, &(Buffer){0}, sections->data + at, size, &codec->prefixes[section]);
+    }
+    return r;
 }
 
 int codec_decode(Codec *codec, Section section, size_t n_events, const char *blob, size_t size,
@@ -260,4 +275,18 @@ int codec_decode(Codec *codec, Section section, size_t n_events, const char *blo
                        reading.first, reading.end, fit);
     }
     return reading.sizes.is_bad ? -EBADMSG : step_failed(step) ? -ENOMEM : 0;
+}
+
+int codec_decode_step(Codec *codec, const Buffer *sections, size_t n_events, unsigned wanted, const Fit *fit,
+                      Step *step) {
+    size_t at = 0;
+    size_t size = 0;
+    int r = 0;
+
+    for (Section section = 0; r == 0 && section < SECTIONS; section++) {
+        size = next_blob(sections, &at, size);
+        if (wanted & SECTION_BIT(section))
+            r = codec_decode(codec, section, n_events, sections->data + at, size, fit, step);
+    }
+    return r;
 }

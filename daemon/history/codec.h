@@ -37,8 +37,8 @@ typedef struct Codec {
 } Codec;
 
 void codec_done(Codec *codec);
-/* Makes a base's blob the prefix for that section. Fails as codec_decode() does. */
-int codec_set_prefix(Codec *codec, Section section, const char *blob, size_t size);
+/* Takes the prefixes from a base's blobs, one after another. Fails as codec_decode() does. */
+int codec_set_base(Codec *codec, const Buffer *sections);
 void codec_drop_prefixes(Codec *codec);
 /* Replaces `blob`. Returns 0 or -ENOMEM. */
 int codec_encode(Codec *codec, Section section, size_t n_events, const Entry *const *entries, size_t count,
@@ -46,3 +46,6 @@ int codec_encode(Codec *codec, Section section, size_t n_events, const Entry *co
 /* Adds a blob, whose step had `n_events`, to `step`. Returns 0, -ENOMEM, or -EBADMSG if it is damaged. */
 int codec_decode(Codec *codec, Section section, size_t n_events, const char *blob, size_t size,
                  const Fit *fit, Step *step);
+/* The same for the wanted sections of all of a step's blobs, one after another. */
+int codec_decode_step(Codec *codec, const Buffer *sections, size_t n_events, unsigned wanted, const Fit *fit,
+                      Step *step);

@@ -11,25 +11,25 @@
 #include "lib/util/text.h"
 
 #define APPLICATION_ID 0x706d7573 /* "pmus" */
-/* A commit rewrites six pages beside its step, so they are the smallest that there are. */
+/* A commit rewrites several pages beside its step, so they are the smallest that there are. */
 #define PAGE_BYTES 512
-#define LOG_BYTES_MAX (UINT64_C(1) << 20)
-/* The rest is for the index, for pages that are not full, and for what comes between two prunings. */
-#define SHARE_OF_STEPS 0.85
+#define LOG_BYTES_MAX (UINT64_C(4) << 20)
+/* The rest is for free shelves, and for what comes between two prunings. */
+#define SHARE_IN_USE 0.85
 #define ASIDE_PREFIX "damaged-"
 
 /* A run is a stretch of one profile's instance with no gap in it. Its description is a report with no rows.
- * Times are in ms since 1970. A step whose base is 0 has none. codec.h describes the blobs. */
+ * Times are in ms since 1970. A step's bytes are its sections (codec.h), on shelves (shelves.h). A base is a
+ * step of the run 0, and a step whose base is 0 has none. */
 static const char schema[] =
     "CREATE TABLE runs(id INTEGER PRIMARY KEY AUTOINCREMENT, profile TEXT NOT NULL, instance TEXT NOT NULL,"
     "  boot TEXT NOT NULL, kernel TEXT NOT NULL, events INTEGER NOT NULL, public_scope TEXT NOT NULL,"
     "  description TEXT NOT NULL);"
     "CREATE TABLE steps(id INTEGER PRIMARY KEY, run INTEGER NOT NULL, tier INTEGER NOT NULL,"
     "  start INTEGER NOT NULL, finish INTEGER NOT NULL, measured INTEGER NOT NULL, bytes INTEGER NOT NULL,"
-    "  base INTEGER NOT NULL, syscalls BLOB, facts BLOB, callers BLOB, histograms BLOB, stacks BLOB);"
-    "CREATE TABLE bases(id INTEGER PRIMARY KEY, start INTEGER NOT NULL,"
-    "  syscalls BLOB, facts BLOB, callers BLOB, histograms BLOB, stacks BLOB);"
-    "CREATE INDEX steps_by_time ON steps(run, tier, finish, start, measured, bytes, base);"
+    "  base INTEGER NOT NULL, skip INTEGER NOT NULL, shelves TEXT NOT NULL);"
+    "CREATE INDEX steps_by_time ON steps(run, tier, finish);"
+    "CREATE TABLE shelves(id INTEGER PRIMARY KEY, tier INTEGER NOT NULL, bytes BLOB NOT NULL);"
     "CREATE TABLE marks(profile TEXT NOT NULL, user INTEGER NOT NULL, name TEXT NOT NULL,"
     "  time INTEGER NOT NULL);";
 
@@ -37,7 +37,7 @@ static const char *const suffixes[] = {"", "-wal"};
 
 DEFINE_CLEANUP(DIR, closedir)
 
-static int errno_of(int code) {
+int database_errno(int code) {
     switch (code & 0xff) {
     case SQLITE_OK:
     case SQLITE_ROW:
@@ -78,12 +78,6 @@ void statement_bind_text(Statement *statement, const char *text) {
         statement->code = sqlite3_bind_text(statement->handle, ++statement->bound, text, -1, SQLITE_STATIC);
 }
 
-void statement_bind_blob(Statement *statement, const char *bytes, size_t size) {
-    if (statement->code == SQLITE_OK)
-        statement->code =
-            sqlite3_bind_blob64(statement->handle, ++statement->bound, bytes, size, SQLITE_STATIC);
-}
-
 bool statement_next(Statement *statement) {
     if (statement->code == SQLITE_OK || statement->code == SQLITE_ROW)
         statement->code = sqlite3_step(statement->handle);
@@ -91,7 +85,7 @@ bool statement_next(Statement *statement) {
 }
 
 int statement_result(const Statement *statement) {
-    return errno_of(statement->code);
+    return database_errno(statement->code);
 }
 
 int64_t statement_number(const Statement *statement, int column) {
@@ -113,10 +107,10 @@ int database_run(const Database *database, const char *sql, const int64_t *numbe
 static int run_script(const Database *database, char *script) {
     const int code = script ? sqlite3_exec(database->handle, script, NULL, NULL, NULL) : SQLITE_NOMEM;
     sqlite3_free(script);
-    return errno_of(code);
+    return database_errno(code);
 }
 
-static int read_number(const Database *database, const char *sql, int64_t *ret) {
+int database_read_number(const Database *database, const char *sql, int64_t *ret) {
     CLEANUP(statement_done) Statement statement = statement_new(database, sql, NO_NUMBERS);
 
     *ret = statement_next(&statement) ? statement_number(&statement, 0) : 0;
@@ -140,7 +134,7 @@ uint64_t database_bytes(const Database *database) {
 
     if (database->lock >= 0)
         return bytes_of_files(database, HISTORY_FILE) + bytes_of_files(database, ASIDE_PREFIX);
-    read_number(database, "PRAGMA page_count", &pages);
+    database_read_number(database, "PRAGMA page_count", &pages);
     return (uint64_t)pages * PAGE_BYTES;
 }
 
@@ -157,7 +151,7 @@ static int64_t apply_limit(Database *database) {
     const uint64_t log = MIN(bytes / 32, LOG_BYTES_MAX);
     const uint64_t pages = (bytes - 4 * log) / PAGE_BYTES;
 
-    database->room = (uint64_t)((double)pages * PAGE_BYTES * SHARE_OF_STEPS);
+    database->room = (uint64_t)((double)pages * PAGE_BYTES * SHARE_IN_USE);
     run_script(database, sqlite3_mprintf("PRAGMA max_page_count=%llu; PRAGMA wal_autocheckpoint=%llu;"
                                          "PRAGMA journal_size_limit=%llu;",
                                          (sqlite3_uint64)pages, (sqlite3_uint64)log / PAGE_BYTES,
@@ -170,7 +164,8 @@ void database_shrink(Database *database) {
     int64_t before = INT64_MAX;
     int64_t pages = 0;
 
-    while (read_number(database, "PRAGMA page_count", &pages) == 0 && pages > most && pages < before) {
+    while (database_read_number(database, "PRAGMA page_count", &pages) == 0 && pages > most &&
+           pages < before) {
         database_run(database, "PRAGMA incremental_vacuum(1024)", NO_NUMBERS);
         before = pages;
     }
@@ -183,9 +178,10 @@ void database_shrink(Database *database) {
 static int check_tables(const Database *database) {
     int64_t count = 0;
 
-    return read_number(database,
-                       "SELECT count(*) FROM sqlite_schema WHERE name IN ('runs', 'steps', 'bases', 'marks')",
-                       &count)
+    return database_read_number(
+               database,
+               "SELECT count(*) FROM sqlite_schema WHERE name IN ('runs', 'steps', 'shelves', 'marks')",
+               &count)
                ?: count == 4 ? 0
                              : -EBADMSG;
 }
@@ -198,16 +194,16 @@ static int open_handle(Database *database, const char *path) {
     int64_t version = 0;
     int64_t tables = 0;
 
-    int r = errno_of(sqlite3_open_v2(path, &database->handle, flags, NULL));
+    int r = database_errno(sqlite3_open_v2(path, &database->handle, flags, NULL));
     if (r == 0)
         r = run_script(database, sqlite3_mprintf("PRAGMA locking_mode=EXCLUSIVE; PRAGMA page_size=%d;"
                                                  "PRAGMA cache_size=-256; PRAGMA temp_store=MEMORY;"
                                                  "PRAGMA secure_delete=OFF; PRAGMA trusted_schema=OFF;"
                                                  "PRAGMA synchronous=NORMAL;",
                                                  PAGE_BYTES));
-    r = r     ?: read_number(database, "PRAGMA application_id", &application)
-              ?: read_number(database, "PRAGMA user_version", &version)
-              ?: read_number(database, "SELECT count(*) FROM sqlite_schema", &tables);
+    r = r     ?: database_read_number(database, "PRAGMA application_id", &application)
+              ?: database_read_number(database, "PRAGMA user_version", &version)
+              ?: database_read_number(database, "SELECT count(*) FROM sqlite_schema", &tables);
     if (r == 0 && tables == 0)
         return run_script(database,
                           sqlite3_mprintf("PRAGMA auto_vacuum=INCREMENTAL; PRAGMA journal_mode=WAL; BEGIN;"

@@ -22,7 +22,7 @@ typedef struct Database {
     char folder[PATH_MAX];
     uint64_t limit;
     int lock;          /* the folder; -1 when history is in memory */
-    uint64_t room;     /* for the steps */
+    uint64_t room;     /* for the steps and all that they need */
     char trouble[768]; /* why it is in memory though it has a folder, or what was set aside */
 } Database;
 
@@ -51,9 +51,8 @@ typedef struct Statement {
 /* The numbers are its first parameters. */
 Statement statement_new(const Database *database, const char *sql, const int64_t *numbers, size_t count);
 void statement_done(Statement *statement);
-/* These bind the next parameter to memory that must stay. */
+/* Binds the next parameter to a text that must stay. */
 void statement_bind_text(Statement *statement, const char *text);
-void statement_bind_blob(Statement *statement, const char *bytes, size_t size);
 /* Whether there is another row. */
 bool statement_next(Statement *statement);
 /* 0; -EBADMSG if the file is damaged; or another negative errno. */
@@ -67,3 +66,7 @@ const char *statement_text(const Statement *statement, int column);
 
 /* Runs a statement to its end. */
 int database_run(const Database *database, const char *sql, const int64_t *numbers, size_t count);
+/* Of a statement's first row; 0 if that is null. */
+int database_read_number(const Database *database, const char *sql, int64_t *ret);
+/* As statement_result(), for one of SQLite's codes. */
+int database_errno(int code);

@@ -13,8 +13,10 @@ history_sources = files(
   'database.c',
   'history.c',
   'pack.c',
+  'prune.c',
   'question.c',
   'recorder.c',
+  'shelves.c',
   'step.c',
   'worker.c',
 )

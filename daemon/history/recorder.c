@@ -138,7 +138,8 @@ static void open_and_submit(Recorder *recorder, Inquiry *inquiry) {
                                                             inquiry->sections, &question->open, &boundary);
     if (inquiry->failure == 0)
         set_times(recorder, boundary.snapshot->taken, false, &question->open);
-    question->to_ms = MIN(question->to_ms, question->open.end_ms);
+    if (question->to_ms == TIME_MS_MAX)
+        question->to_ms = question->open.end_ms;
     worker_submit(recorder->pool->worker, &inquiry->task);
 }
 

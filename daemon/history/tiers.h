@@ -21,8 +21,8 @@ typedef struct Tier {
 } Tier;
 
 static const Tier tiers[TIERS] = {
-    {STEP_MS, 12 * HOUR_MS, 6600, 0.29},
-    {MINUTE_MS, 3 * DAY_MS, 7600, 0.29},
+    {STEP_MS, 12 * HOUR_MS, 5850, 0.29},
+    {MINUTE_MS, 3 * DAY_MS, 7200, 0.29},
     {10 * MINUTE_MS, 14 * DAY_MS, 18000, 0.35},
     {2 * HOUR_MS, 14 * DAY_MS, 24000, 0.07},
 };

@@ -13,7 +13,7 @@ from harness.history import Stored
 
 DATA = Path(__file__).parent / "data"
 # By schema, as the version that wrote the file gave them.
-BUSY_CALLS = {1: 90472034}
+BUSY_CALLS = {1: 91014888}
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ def test_a_damaged_file_is_set_aside(damage, stored, folder):
         file.write_bytes(b"not a database" + file.read_bytes())
     else:
         with sqlite3.connect(file) as database:
-            database.execute("UPDATE steps SET syscalls = substr(syscalls, 1, 20) || zeroblob(30)")
+            database.execute("UPDATE shelves SET bytes = CAST(substr(bytes, 1, 20) || zeroblob(length(bytes) - 20) AS BLOB)")
         database.close()
 
     pmusysd = host.restart()

@@ -88,11 +88,12 @@ def test_replies_fit(calls, daemon):
     work.go()
 
     for path in ("/v1/status", "/v1/events", "/v1/profiles", own, "/v1/syscalls/fsync", "/metrics", "/",
-                 "/static/app.js", "/static/style.css", "/static/icon.svg", own + "/stacks", "/v1/profiles/default/series"):
+                 "/static/app.js", "/static/style.css", "/static/icon.svg", own + "/stacks",
+                 "/v1/profiles/default/series"):
         ask(pmusysd, "GET", path)
     for parameters in ({"hist": "true", "stacks": 1}, {"since": "start", "limit": 2}, {"since": "1m"},
-                       {"since": "start", "versus": "previous"}, {"by": "cgroup,cpu"}, {"by": "thread", "thread_totals": 1},
-                       {"by": "process,syscall,result,op,fdtype"}):
+                       {"since": "start", "versus": "previous"}, {"by": "cgroup,cpu"},
+                       {"by": "thread", "thread_totals": 1}, {"by": "process,syscall,result,op,fdtype"}):
         assert ask(pmusysd, "GET", "/v1/syscalls", **parameters).json()["rows"]
     small = ask(pmusysd, "GET", own + "/report", by="thread,syscall", thread_totals=1).json()
     assert any(each.get("other") for each in small["rows"])

@@ -81,7 +81,9 @@ def test_a_bpf_program_of_known_length(guest):
     work.go()
     found, runs = region(guest.get(f"{profile}/report"), "r"), int(work.go().stdout)
     assert found["calls"] == found["measured"] == runs > 150
-    assert found["values"]["instructions"]["p50"] == pytest.approx(2000, rel=0.01)
+    assert 1920 <= found["values"]["instructions"]["p50"] <= 2048  # a bucket of the histogram
     own = guest.get(f"{profile}/report", by="syscall", pid=work.pid)["regions"]
     assert [region({"regions": own}, "r", syscall=name)["calls"] for name in ("bpf", "sendto")] == [100, 50]
+    # An interrupt may fall into a run, and add to that row.
+    assert min(each["values"]["instructions"]["mean"] for each in own) == pytest.approx(2000, rel=0.02)
     assert any(each["comm"].startswith("swapper") for each in guest.get(f"{profile}/report", by="comm")["regions"])

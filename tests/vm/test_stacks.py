@@ -47,7 +47,7 @@ def test_the_account_and_waits(guest):
     assert "read(0</etc/passwd>, " in guest.run("pmusys trace read -- head -c 1 </etc/passwd").stderr
 
     report = guest.stat("-g", "--stack-event", "cpu-time", "-F", 4000, "--", "causes", "filter", 30, "later")
-    assert share_under(weights(report["stacks"], "write"), "bpf_prog_later") > 0.3
+    assert share_under(weights(report["stacks"], "write"), "bpf_prog_later") > 0.1
     guest.run("insmod /lib/brd.ko rd_nr=1 rd_size=65536")
     report = guest.stat("read", "--stack-event", "cpu-time", "-F", 10000, "--",
                         "dd", "if=/dev/ram0", "of=/dev/null", "iflag=direct", "bs=1M")

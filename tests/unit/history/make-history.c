@@ -1,30 +1,35 @@
 /* Writes a busy host's history into a folder, as two boots with two kernels that end some seconds ago, and
- * prints what storing a step of the last quarter took: ns of CPU time, and bytes sent to the disk.
+ * prints what storing a step of the last quarter took: ns of CPU time, and bytes of the disk's blocks that it
+ * dirtied.
  *
  *     make-history FOLDER SIZE SECONDS SECONDS_AGO */
 
 #include <err.h>
-#include <fcntl.h>
 
-#include "lib/util/file.h"
 #include "lib/util/wall-time.h"
 #include "tests/unit/history/made-up.h"
 
 /* The kernel writes dirty pages back after 30 s. */
 #define STEPS_A_WRITEBACK 3
 
-static double bytes_written(void) {
-    AUTO_FREE char *text = NULL;
-    size_t length;
+#define BLOCK_BYTES 4096
 
-    const char *line =
-        file_read("/proc/self/io", 4096, &text, &length) < 0 ? NULL : strstr(text, "\nwrite_bytes:");
-    return line ? strtod(strchr(line, ':') + 1, NULL) : -1;
+/* The blocks that SQLite has written to since the last write-back, as descriptor and number. The kernel's own
+ * count takes in all of a large folio. */
+static IdList dirty;
+
+static ssize_t write_and_note(int fd, const char *bytes, size_t size, off_t offset) {
+    for (off_t block = offset / BLOCK_BYTES; block * BLOCK_BYTES < offset + (off_t)size; block++)
+        if (id_list_add(&dirty, (uint32_t)fd << 24 | (uint32_t)block) < 0)
+            errx(1, "out of memory");
+    return pwrite(fd, bytes, size, offset);
 }
 
-static void write_back(const Archive *archive) {
-    AUTO_CLOSE const int log = openat(archive->database.lock, HISTORY_FILE "-wal", O_RDONLY | O_CLOEXEC);
-    sync_file_range(log, 0, 0, SYNC_FILE_RANGE_WRITE);
+static double write_back(void) {
+    const size_t blocks = dirty.count;
+
+    id_list_done(&dirty);
+    return (double)blocks * BLOCK_BYTES;
 }
 
 int main(int argc, char **argv) {
@@ -37,6 +42,9 @@ int main(int argc, char **argv) {
     for (int i = 0; i < 3; i++)
         if (parse_size(argv[2 + i], &numbers[i], &error) < 0)
             errx(2, "%s", error.message);
+    sqlite3_vfs *files = sqlite3_vfs_find(NULL);
+    files->xSetSystemCall(files, "pwrite", (sqlite3_syscall_ptr)write_and_note);
+    files->xSetSystemCall(files, "pwrite64", (sqlite3_syscall_ptr)write_and_note);
     archive_open(&archive, argv[1], numbers[0]);
     if (archive.database.lock < 0)
         errx(1, "%s", archive.database.trouble);
@@ -53,7 +61,7 @@ int main(int argc, char **argv) {
         made_up_begin(&step, (first + i) * STEP_MS, STEP_MS);
         made_up_busy(&step);
         if (i == count - timed) {
-            bytes = bytes_written();
+            bytes = 0;
             ns = 0;
         }
         const uint64_t before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -61,11 +69,12 @@ int main(int argc, char **argv) {
         ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
         if (*archive.failure)
             errx(1, "%s", archive.failure);
-        if (i >= count - timed && i % STEPS_A_WRITEBACK == 0)
-            write_back(&archive);
+        if (i % STEPS_A_WRITEBACK == 0)
+            bytes += write_back();
     }
-    printf("%.0f %.0f\n", (double)ns / (double)timed, (bytes_written() - bytes) / (double)timed);
+    printf("%.0f %.0f\n", (double)ns / (double)timed, bytes / (double)timed);
     archive_close(&archive);
+    write_back();
     source_done(&sources[0]);
     source_done(&sources[1]);
     return 0;
