@@ -18,6 +18,8 @@
 #include "tests/workloads/hold.h"
 
 #define ADDITIONS 2000
+#define PORT 9999
+#define LATE_SENDS 5 /* a timer may interrupt another task, and some should find the CPU idle */
 #define PIN "/sys/fs/bpf/known"
 #define NAMES "\0int\0known_length"
 
@@ -61,14 +63,14 @@ static int load_program(void) {
                                                 .func_info_cnt = 1});
 }
 
-static struct sockaddr_in own_address(void) {
+static struct sockaddr_in own_address(uint16_t port) {
     return (struct sockaddr_in){
-        .sin_family = AF_INET, .sin_port = htons(9999), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
 }
 
 /* A socket that connects to itself. What is corked goes out after 200 ms. */
-static void send_late(int program) {
-    const struct sockaddr_in own = own_address();
+static void send_late(int program, uint16_t port) {
+    const struct sockaddr_in own = own_address(port);
     const int fd = socket(AF_INET, SOCK_STREAM, 0);
     const int yes = 1;
     char byte = 0;
@@ -83,7 +85,7 @@ static void send_late(int program) {
 }
 
 static void send_packets(int program, long count) {
-    struct sockaddr_in own = own_address();
+    struct sockaddr_in own = own_address(PORT);
     struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
     const int fd = socket(AF_INET, SOCK_DGRAM, 0);
     char byte = 0;
@@ -114,7 +116,8 @@ int main(int argc, char **argv) {
                                                       .data_in = (uintptr_t)packet,
                                                       .repeat = (uint32_t)strtol(argv[1], NULL, 10)}});
     send_packets(program, strtol(argv[2], NULL, 10));
-    send_late(program);
+    for (uint16_t i = 0; i < LATE_SENDS; i++)
+        send_late(program, PORT + i);
     bpf(BPF_OBJ_GET_INFO_BY_FD,
         &(union bpf_attr){
             .info = {.bpf_fd = (uint32_t)program, .info_len = sizeof(info), .info = (uintptr_t)&info}});
