@@ -87,7 +87,8 @@ def test_the_pod_sees_the_nodes_processes_and_pods_and_its_history_outlives_it(n
     report = pmusys(node, "query", "getsid", "--by", "process,container")
     found = row(report, container="shop/web/app")
     assert (found["pid"], found["comm"], found["calls"]) == (pid, "burst", 20000)
-    assert 0 < found["values"]["instructions"]["mean"] < 500  # it only looks the caller's session up
+    # It only looks the caller's session up. The mean of so few samples depends on whether one caught an interrupt.
+    assert 10 < row(pmusys(node, "query", "getsid"), "getsid")["values"]["instructions"]["p50"] < 100
     assert row(pmusys(node, "query", "--by", "container"), container="init.scope")["calls"] > 0
     assert re.search(r'_calls_total{.*"getsid".*container="shop/web/app",namespace="shop",pod="web"} 20000$',
                      node.run(fetch(node, "/metrics")).stdout, re.M)
