@@ -45,6 +45,7 @@ void history_configure(History *history, sd_event *loop, ProfileSet *set, const 
     history->loop = loop;
     const int r = (is_first ? worker_new(loop, set->engine.notice, &history->worker) : 0)
                       ?: configure(history, set, folder, limit);
+    recorder_drop_left_marks(history);
     if (r < 0)
         engine_notice(&set->engine, LOG_WARNING, "cannot keep history: %s", strerror(-r));
     else if (is_first)
@@ -52,6 +53,7 @@ void history_configure(History *history, sd_event *loop, ProfileSet *set, const 
 }
 
 void history_done(History *history) {
+    recorder_drop_left_marks(history);
     if (history->worker)
         worker_free(history->worker);
 }

@@ -34,6 +34,12 @@ typedef struct MarksTask {
     StoredMarks marks;
 } MarksTask;
 
+typedef struct LeftMarks {
+    struct LeftMarks *next;
+    char profile[PROFILE_NAME_MAX + 1];
+    StoredMarks *marks;
+} LeftMarks;
+
 struct Recorder {
     RecorderPool *pool;
     Profile *profile;
@@ -221,14 +227,43 @@ static void read_marks(Task *task, Archive *archive) {
     archive_check(archive, archive_read_marks(archive, self->profile, &self->marks));
 }
 
+static void add_marks(Profile *profile, const StoredMarks *marks) {
+    for (const StoredMark *mark = marks->items; mark < marks->items + marks->count; mark++)
+        marks_restore(&profile->marks, mark->user, mark->name, mark->time_ms);
+}
+
+/* With no memory, they come from the archive a moment later. */
+static void leave_marks(const Recorder *recorder) {
+    LeftMarks *left = malloc(sizeof(LeftMarks));
+    if (!left)
+        return;
+
+    *left = (LeftMarks){.marks = copy_marks(&recorder->profile->marks)};
+    memcpy(left->profile, recorder->source.profile, sizeof(left->profile));
+    LL_PREPEND(recorder->pool->left_marks, left);
+}
+
+static void take_left_marks(const RecorderPool *pool, Profile *profile) {
+    for (const LeftMarks *left = pool->left_marks; left; left = left->next)
+        if (left->marks && strcmp(left->profile, profile->spec.name) == 0)
+            add_marks(profile, left->marks);
+}
+
+void recorder_drop_left_marks(RecorderPool *pool) {
+    while (pool->left_marks) {
+        AUTO_FREE LeftMarks *left = pool->left_marks;
+        pool->left_marks = left->next;
+        free(left->marks);
+    }
+}
+
 static void restore_marks(Task *task) {
     AUTO_FREE MarksTask *self = (MarksTask *)task;
 
     if (!self->recorder)
         return;
     self->recorder->loading = NULL;
-    for (const StoredMark *mark = self->marks.items; mark < self->marks.items + self->marks.count; mark++)
-        marks_restore(&self->recorder->profile->marks, mark->user, mark->name, mark->time_ms);
+    add_marks(self->recorder->profile, &self->marks);
 }
 
 int recorder_load_marks(Recorder *recorder) {
@@ -263,6 +298,7 @@ static void recorder_end(Recorder *recorder) {
     while (recorder->inquiries)
         do_next(recorder);
     cut(recorder, false, NULL);
+    leave_marks(recorder);
     if (recorder->loading)
         recorder->loading->recorder = NULL;
     recorder->pool->n_recorders--;
@@ -319,6 +355,7 @@ int recorder_start(RecorderPool *pool, Profile *profile) {
     if (r < 0)
         return r;
 
+    take_left_marks(pool, profile);
     plan_cut(recorder);
     pool->n_recorders++;
     profile->breakdown.callers.columns = profile->columns.count;

@@ -11,12 +11,16 @@ typedef struct RecorderPool {
     Worker *worker;
     size_t n_recorders;
     size_t n_unwritten; /* steps */
+    /* The marks of profiles that a reload has ended. Their successors need not wait for the disk. */
+    struct LeftMarks *left_marks;
 } RecorderPool;
 
 typedef struct Recorder Recorder;
 
 /* It becomes the profile's, and stores the last step when that ends. */
 int recorder_start(RecorderPool *pool, Profile *profile);
+/* Once all successors have started. */
+void recorder_drop_left_marks(RecorderPool *pool);
 /* Adds those of the archive that the profile lacks. */
 int recorder_load_marks(Recorder *recorder);
 /* After a mark of any profile has been set or deleted. */

@@ -59,7 +59,8 @@ def test_a_damaged_file_is_set_aside(damage, stored, folder):
         file.write_bytes(b"not a database" + file.read_bytes())
     else:
         with sqlite3.connect(file) as database:
-            database.execute("UPDATE shelves SET bytes = CAST(substr(bytes, 1, 20) || zeroblob(length(bytes) - 20) AS BLOB)")
+            database.execute("UPDATE shelves SET bytes = "
+                             "CAST(substr(bytes, 1, 20) || zeroblob(length(bytes) - 20) AS BLOB)")
         database.close()
 
     pmusysd = host.restart()
@@ -130,6 +131,9 @@ def test_a_disk_that_hangs_holds_up_only_history(stored, spawn):
     wait_until(lambda: "\nState:\tt" in (thread / "status").read_text(), "the write to hang")
     waiting = pmusysd.client.start("query", "getppid", "--since", "1h", "-j", socket=pmusysd.socket)
     assert pmusysd.status()["history"]["on_disk"] and waiting.poll() is None
+    pmusysd.reload("[Profile default]\nEvents=context-switches\n")
+    pmusysd.wait_for_log("reloaded the configuration")
+    assert pmusysd.request("DELETE", "/v1/profiles/default/marks/m1").status == 204  # it came along, in memory
     strace.destroy()
     assert row(waiting.finish().check().json(), "getppid")["calls"] == 30
 
