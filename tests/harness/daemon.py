@@ -1,5 +1,6 @@
 """A real pmusysd with a socket, a configuration and a log of its own."""
 
+import contextlib
 import os
 import re
 import signal
@@ -29,7 +30,10 @@ class Daemon(Api):
 
     def perf_events(self):
         """How many it holds, apart from those behind its tracepoints."""
-        held = sum("perf_event" in os.readlink(path) for path in Path(f"/proc/{self.pid}/fd").iterdir())
+        held = 0
+        for path in Path(f"/proc/{self.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):  # a connection that has just closed
+                held += "perf_event" in os.readlink(path)
         return held - 2 * (self.status()["attachment"] == "tracepoint")
 
     def configure(self, text):
