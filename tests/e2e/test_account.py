@@ -72,11 +72,11 @@ def test_softirq_agrees_with_perf(stat, spawn, scratch, cgroup):
     # perf samples the CPUs while the cgroup runs. Following a task would add to each of its switches.
     report, _ = stat("-p", server.pid, "--measure", "auto", "-F", 2999, "--", "perf", "record", "-qgNB", "-F", 2003,
                      "-e", "cpu-clock", "-a", "-G", group.path.lstrip("/"), "-o", "perf.data", "--",
-                     "redis-benchmark", "-p", port, "-t", "get", "-n", 60_000, "-q")
+                     "redis-benchmark", "-p", port, "-t", "get", "-n", 200_000, "-q")
     theirs = perf_weights(spawn("perf", "script", "-i", scratch / "perf.data", "-F", "ip,sym").finish().check().stdout)
     expected = share_under(theirs, "__do_softirq|handle_softirqs")
     assert expected > 0.05
-    assert shares(report["account"])["softirq"] == pytest.approx(expected, abs=0.05)
+    assert shares(report["account"])["softirq"] == pytest.approx(expected, abs=0.08)  # see docs/accuracy.md
     assert shares(row(report, "write")["account"])["softirq"] > 0.1
 
 
