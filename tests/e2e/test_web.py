@@ -453,6 +453,8 @@ def test_a_drag_selects_the_window_of_the_table_the_detail_and_the_flame_graph(p
     # The tests above have taken that long.
     wait_until(lambda: time.time() > next_step(host.ended) + STEP / 5, "a later step")
     host.calls("name", "latecomer", "pread", 700, 1)
+    # An answer from a step's first moments, which the page would keep, has them in the bar before.
+    page.load()
     page.open("#window=2h", hidden=True)
     # The dynamic loader has made a few too.
     page.wait_for(cell("pread64", "calls"), r"^12,7\d\d$")
