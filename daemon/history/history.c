@@ -45,7 +45,7 @@ void history_configure(History *history, sd_event *loop, ProfileSet *set, const 
     history->loop = loop;
     const int r = (is_first ? worker_new(loop, set->engine.notice, &history->worker) : 0)
                       ?: configure(history, set, folder, limit);
-    recorder_drop_left_marks(history);
+    left_marks_clear(&history->left_marks);
     if (r < 0)
         engine_notice(&set->engine, LOG_WARNING, "cannot keep history: %s", strerror(-r));
     else if (is_first)
@@ -53,7 +53,7 @@ void history_configure(History *history, sd_event *loop, ProfileSet *set, const 
 }
 
 void history_done(History *history) {
-    recorder_drop_left_marks(history);
+    left_marks_clear(&history->left_marks);
     if (history->worker)
         worker_free(history->worker);
 }

@@ -12,6 +12,7 @@ history_sources = files(
   'codec.c',
   'database.c',
   'history.c',
+  'mark-keeper.c',
   'pack.c',
   'prune.c',
   'question.c',

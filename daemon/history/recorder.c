@@ -27,19 +27,6 @@ typedef struct StepTask {
     StoredMarks *marks;
 } StepTask;
 
-typedef struct MarksTask {
-    Task task;
-    Recorder *recorder; /* NULL once it is gone */
-    char profile[PROFILE_NAME_MAX + 1];
-    StoredMarks marks;
-} MarksTask;
-
-typedef struct LeftMarks {
-    struct LeftMarks *next;
-    char profile[PROFILE_NAME_MAX + 1];
-    StoredMarks *marks;
-} LeftMarks;
-
 struct Recorder {
     RecorderPool *pool;
     Profile *profile;
@@ -53,9 +40,7 @@ struct Recorder {
     Snapshot *last; /* at the start of the open step; NULL for the profile's */
     int64_t last_ms;
 
-    MarksTask *loading;
-    bool marks_changed;
-    unsigned upsets;        /* the archive's, when the marks were last written */
+    MarkKeeper marks;
     uint64_t cuts_until_ns; /* each cut for a mark moves it on a minute */
 };
 
@@ -86,18 +71,6 @@ static void free_step(Task *task) {
     free(self);
 }
 
-static StoredMarks *copy_marks(const Marks *marks) {
-    StoredMarks *copy = calloc(1, sizeof(StoredMarks));
-
-    for (const Mark *mark = marks->items; copy && mark < marks->items + marks->count; mark++)
-        if (mark_is_stored(mark->name)) {
-            StoredMark *stored = &copy->items[copy->count++];
-            *stored = (StoredMark){.user = mark->user, .time_ms = mark->time_ms};
-            memcpy(stored->name, mark->name, sizeof(stored->name));
-        }
-    return copy;
-}
-
 /* With no memory, the step goes on until the next cut. `mark` gets the step's end as its time. */
 static void cut(Recorder *recorder, bool snaps, Mark *mark) {
     CLEANUP(boundary_done) Boundary boundary = {0};
@@ -126,12 +99,7 @@ static void cut(Recorder *recorder, bool snaps, Mark *mark) {
         free_step(&task->task);
         return;
     }
-    const unsigned upsets = worker_status(recorder->pool->worker)->upsets;
-    if ((recorder->marks_changed || recorder->upsets != upsets) && !recorder->loading &&
-        (task->marks = copy_marks(&profile->marks))) {
-        recorder->marks_changed = false;
-        recorder->upsets = upsets;
-    }
+    task->marks = mark_keeper_take_changes(&recorder->marks);
     worker_submit(recorder->pool->worker, &task->task);
 }
 
@@ -215,70 +183,15 @@ void recorder_note_mark(Profile *profile, uid_t user, const char *name) {
 
     if (!recorder || !mark_is_stored(name))
         return;
-    recorder->marks_changed = true;
+    mark_keeper_note(&recorder->marks, user, name);
     if (!mark || recorder->cuts_until_ns >= now + MARK_CUTS * minute)
         return;
     recorder->cuts_until_ns = MAX(recorder->cuts_until_ns, now) + minute;
     cut(recorder, false, mark);
 }
 
-static void read_marks(Task *task, Archive *archive) {
-    MarksTask *self = (MarksTask *)task;
-    archive_check(archive, archive_read_marks(archive, self->profile, &self->marks));
-}
-
-static void add_marks(Profile *profile, const StoredMarks *marks) {
-    for (const StoredMark *mark = marks->items; mark < marks->items + marks->count; mark++)
-        marks_restore(&profile->marks, mark->user, mark->name, mark->time_ms);
-}
-
-/* With no memory, they come from the archive a moment later. */
-static void leave_marks(const Recorder *recorder) {
-    LeftMarks *left = malloc(sizeof(LeftMarks));
-    if (!left)
-        return;
-
-    *left = (LeftMarks){.marks = copy_marks(&recorder->profile->marks)};
-    memcpy(left->profile, recorder->source.profile, sizeof(left->profile));
-    LL_PREPEND(recorder->pool->left_marks, left);
-}
-
-static void take_left_marks(const RecorderPool *pool, Profile *profile) {
-    for (const LeftMarks *left = pool->left_marks; left; left = left->next)
-        if (left->marks && strcmp(left->profile, profile->spec.name) == 0)
-            add_marks(profile, left->marks);
-}
-
-void recorder_drop_left_marks(RecorderPool *pool) {
-    while (pool->left_marks) {
-        AUTO_FREE LeftMarks *left = pool->left_marks;
-        pool->left_marks = left->next;
-        free(left->marks);
-    }
-}
-
-static void restore_marks(Task *task) {
-    AUTO_FREE MarksTask *self = (MarksTask *)task;
-
-    if (!self->recorder)
-        return;
-    self->recorder->loading = NULL;
-    add_marks(self->recorder->profile, &self->marks);
-}
-
 int recorder_load_marks(Recorder *recorder) {
-    MarksTask *task = calloc(1, sizeof(MarksTask));
-    if (!task)
-        return -ENOMEM;
-
-    task->task = (Task){.run = read_marks, .finish = restore_marks};
-    task->recorder = recorder;
-    memcpy(task->profile, recorder->source.profile, sizeof(task->profile));
-    if (recorder->loading)
-        recorder->loading->recorder = NULL;
-    recorder->loading = task;
-    worker_submit(recorder->pool->worker, &task->task);
-    return 0;
+    return mark_keeper_load(&recorder->marks);
 }
 
 static void recorder_free(Recorder *recorder) {
@@ -298,9 +211,7 @@ static void recorder_end(Recorder *recorder) {
     while (recorder->inquiries)
         do_next(recorder);
     cut(recorder, false, NULL);
-    leave_marks(recorder);
-    if (recorder->loading)
-        recorder->loading->recorder = NULL;
+    mark_keeper_end(&recorder->marks, &recorder->pool->left_marks);
     recorder->pool->n_recorders--;
     recorder_free(recorder);
 }
@@ -342,8 +253,10 @@ int recorder_start(RecorderPool *pool, Profile *profile) {
     CLEANUP(recorder_freep) Recorder *recorder = calloc(1, sizeof(Recorder));
     if (!recorder)
         return -ENOMEM;
-    *recorder = (Recorder){
-        .pool = pool, .profile = profile, .last_ms = (int64_t)(profile->start.realtime_ns / NS_PER_MS)};
+    *recorder = (Recorder){.pool = pool,
+                           .profile = profile,
+                           .last_ms = (int64_t)(profile->start.realtime_ns / NS_PER_MS),
+                           .marks = {.worker = pool->worker, .profile = profile}};
 
     int r = make_source(profile, &recorder->source);
     if (r >= 0)
@@ -355,7 +268,7 @@ int recorder_start(RecorderPool *pool, Profile *profile) {
     if (r < 0)
         return r;
 
-    take_left_marks(pool, profile);
+    mark_keeper_inherit(&recorder->marks, pool->left_marks);
     plan_cut(recorder);
     pool->n_recorders++;
     profile->breakdown.callers.columns = profile->columns.count;

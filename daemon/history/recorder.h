@@ -2,25 +2,22 @@
 
 /* Cuts a configured profile's time into steps, and hands them to the worker. */
 
+#include "daemon/history/mark-keeper.h"
 #include "daemon/history/question.h"
-#include "daemon/history/worker.h"
 
 /* What all recorders share. */
 typedef struct RecorderPool {
     sd_event *loop;
     Worker *worker;
     size_t n_recorders;
-    size_t n_unwritten; /* steps */
-    /* The marks of profiles that a reload has ended. Their successors need not wait for the disk. */
-    struct LeftMarks *left_marks;
+    size_t n_unwritten;    /* steps */
+    LeftMarks *left_marks; /* to be cleared once all successors have started */
 } RecorderPool;
 
 typedef struct Recorder Recorder;
 
 /* It becomes the profile's, and stores the last step when that ends. */
 int recorder_start(RecorderPool *pool, Profile *profile);
-/* Once all successors have started. */
-void recorder_drop_left_marks(RecorderPool *pool);
 /* Adds those of the archive that the profile lacks. */
 int recorder_load_marks(Recorder *recorder);
 /* After a mark of any profile has been set or deleted. */

@@ -136,6 +136,9 @@ def test_a_disk_that_hangs_holds_up_only_history(stored, spawn):
     assert pmusysd.request("DELETE", "/v1/profiles/default/marks/m1").status == 204  # it came along, in memory
     strace.destroy()
     assert row(waiting.finish().check().json(), "getppid")["calls"] == 30
+    # History answers in order, so by now it has read the file's marks too.
+    assert row(pmusysd.report(since="m0"), "getppid")["calls"] == 20
+    assert pmusysd.request("DELETE", "/v1/profiles/default/marks/m1").status == 404
 
 
 def test_a_size_of_0_writes_nothing(stored, folder):
