@@ -193,6 +193,18 @@ GLOBAL int record_errno(const Sample *sample, __u32 profile) {
     return 0;
 }
 
+GLOBAL int record_drawn(const Sample *sample, SiteStats *stats, __u64 profile) {
+    struct StatsMap *map = sample ? stats_map_of(profile, sample->key.group) : NULL;
+    if (!map || !stats)
+        return 0;
+    Sums *drawn = STATS_AT(map, Sums, STATS_DRAWN(sample->facts.site));
+    if (drawn)
+        sums_add_shared(drawn, &sample->row.sums);
+    if (sample->row.runnable != 0)
+        __sync_fetch_and_add(&stats->info.drawn_runnable, sample->row.runnable);
+    return 0;
+}
+
 GLOBAL int record_group(Sample *sample, Thread *thread, __u64 profile, __u64 group) {
     struct StatsMap *map = stats_map_of(profile, group);
     if (!sample || !map || OUT_OF_RANGE(profile, PROFILE_BITS) || OUT_OF_RANGE(group, GROUPS_MAX))
@@ -231,6 +243,8 @@ GLOBAL int record_group(Sample *sample, Thread *thread, __u64 profile, __u64 gro
 
     if (own->has_rows && unlikely(!record_row(sample, thread, profile)))
         record_rowless(sample, profile);
+    else if (sample->weight > 1 && sample->kind != SITE_TIMESLICE)
+        record_drawn(sample, stats, profile);
     return 0;
 }
 
@@ -246,6 +260,7 @@ static __always_inline void sample_make_key(Sample *sample, const Thread *thread
     key->cgroup = thread->cgroup;
     __builtin_memcpy(__builtin_assume_aligned(key->comm, 8), thread->comm, COMM_SIZE);
     row_key_mask(key, &config.profiles[profile].key_mask);
+    key->is_drawn = sample->weight > 1 || sample->kind == SITE_TIMESLICE;
 }
 
 GLOBAL int record_sample(Sample *sample, Thread *thread, __u64 profile) {

@@ -13,7 +13,8 @@ static __always_inline void sums_add(Sums *sums, const Sums *more) {
 static __always_inline void sums_add_shared(Sums *sums, const Sums *more) {
 #pragma unroll
     for (__u32 i = 0; i < SUMS_WORDS; i++)
-        __sync_fetch_and_add(&((__u64 *)sums)[i], ((const __u64 *)more)[i]);
+        if (((const __u64 *)more)[i] != 0)
+            __sync_fetch_and_add(&((__u64 *)sums)[i], ((const __u64 *)more)[i]);
 }
 
 /* Adds the sample's Sums to the row that has its key. False when there is no room for that row. */

@@ -68,9 +68,10 @@ typedef struct RowKey {
     __u16 generation; /* of a row with no thread; see record_row() */
     __u8 fdtype;
     __u8 group;
-    __u8 missing; /* the columns of the group that were not valid */
-    __u8 flags;   /* the daemon's; 0 in the kernel */
-    __u8 unused[4];
+    __u8 missing;  /* the columns of the group that were not valid */
+    __u8 flags;    /* the daemon's; 0 in the kernel */
+    __u8 is_drawn; /* its calls have a weight above 1. Only those are scaled to the exact count */
+    __u8 unused[3];
 } RowKey;
 
 static inline __attribute__((always_inline)) void row_key_mask(RowKey *key, const RowKey *mask) {

@@ -32,8 +32,8 @@ typedef enum LossCause {
 
 /* ---- A profile has a stats map for each group of columns: an array of pages. It holds, in this order:
  *
- *   StatsHeader   SiteStats[site]   Sums[site], for what found no row   Histograms[number]
- *   __u64[number][errno bucket]   Sums[cpu][site]
+ *   StatsHeader   SiteStats[site]   Sums[site], for what found no row   Sums[site], for the other calls of
+ *   a weight above 1   Histograms[number]   __u64[number][errno bucket]   Sums[cpu][site]
  *
  * Only the first group's header and errnos are used. Every size is a power of two, so nothing straddles a
  * page. All stats maps are of one size too, like the counts. ---- */
@@ -69,6 +69,7 @@ typedef struct SiteInfo {
     __u64 excess_bytes;  /* likewise times the bytes, and times the timer's period in µs */
     __u64 excess_timer;
     __u64 runnable; /* net ns; weighted, like all below */
+    __u64 drawn_runnable;
     __u64 rowless_runnable;
     __u64 rowless_errors;
 } SiteInfo;
@@ -109,7 +110,8 @@ typedef struct Histograms {
 #define STATS_ROUND(bytes) (((bytes) + STATS_PAGE - 1) / STATS_PAGE * STATS_PAGE)
 #define STATS_SITE(site) (sizeof(StatsHeader) + (site) * sizeof(SiteStats))
 #define STATS_ROWLESS(site) (STATS_SITE(SITES) + (site) * sizeof(Sums))
-#define STATS_HISTOGRAMS(number) (STATS_ROUND(STATS_ROWLESS(SITES)) + (number) * sizeof(Histograms))
+#define STATS_DRAWN(site) (STATS_ROWLESS(SITES) + (site) * sizeof(Sums))
+#define STATS_HISTOGRAMS(number) (STATS_ROUND(STATS_DRAWN(SITES)) + (number) * sizeof(Histograms))
 #define STATS_ERRNO(number, bucket) \
     (STATS_HISTOGRAMS(HISTOGRAMS_MAX + 1) + ((__u64)(number)*HISTOGRAM_BUCKETS + (bucket)) * sizeof(__u64))
 #define STATS_SUMS(cpu, site) \

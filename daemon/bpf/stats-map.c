@@ -194,6 +194,7 @@ void stats_map_read(const StatsMap *stats, unsigned site, SiteSums *ret) {
     /* In the reverse of the order in which the probe writes them. */
     *ret = (SiteSums){0};
     for (unsigned group = 0; group < stats->groups; group++) {
+        ADD(&ret->drawn[group], AT(stats, group, Sums, STATS_DRAWN(site)));
         ADD(&ret->rowless[group], AT(stats, group, Sums, STATS_ROWLESS(site)));
         for (unsigned cpu = 0; cpu < cpus; cpu++)
             ADD(&ret->sums[group], AT(stats, group, Sums, STATS_SUMS(cpu, site)));

@@ -11,6 +11,7 @@ typedef struct SiteSums {
     SiteInfo info;
     Sums sums[GROUPS_MAX];
     Sums rowless[GROUPS_MAX];
+    Sums drawn[GROUPS_MAX];
     Moments moments[SOURCES_MAX];
 } SiteSums;
 

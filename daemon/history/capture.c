@@ -87,7 +87,6 @@ static void add_histogram(const Capture *capture, const SiteDescriptor *site, un
                           double *row) {
     const Build *build = &capture->build;
     const unsigned column = (unsigned)columns_of_event(&build->profile->columns, event);
-    const Factors *factors = build->plans[number].factors;
     double weights[HISTOGRAM_BUCKETS];
     double *kept = NULL;
 
@@ -95,7 +94,7 @@ static void add_histogram(const Capture *capture, const SiteDescriptor *site, un
         !time_range_histogram(&build->range, number, column, weights))
         return;
     for (unsigned i = 0; i < HISTOGRAM_BUCKETS; i++) {
-        const double calls = weights[i] * (factors ? factors->calls : 1);
+        const double calls = weights[i] * build->plans[number].histogram_factor;
         if (calls <= 0)
             continue;
         kept = kept

@@ -103,9 +103,9 @@ static void plan_sites(Build *build) {
         const SiteDescriptor site = site_describe(build->profile->engine->probe, row->key.site);
         const KeyMask keys = build->tables[site.kind].keys;
         Factors *factors = row_is_sampled(row) ? report_allocate(build->report, 1, sizeof(Factors)) : NULL;
+        row_complete_drawn(row, build->range.sites.columns);
         if (factors)
-            *factors = row_factors(row, row_set_find(&build->profile->totals.rows, &row->key),
-                                   build->range.sites.columns);
+            *factors = row_factors(row, build->range.sites.columns);
         build->plans[row->key.site] = (SitePlan){
             .wanted = site.kind != SITE_SYSCALL || (site_is_in(&site, build->profile->spec.syscalls) &&
                                                     site_is_in(&site, build->query->syscalls)),
@@ -115,6 +115,7 @@ static void plan_sites(Build *build) {
             .has_op = site.has_op,
             .kind = site.kind,
             .factors = factors,
+            .histogram_factor = row->sum.weight > 0 ? 1 + row_shortfall(row) / row->sum.weight : 1,
         };
     }
 }

@@ -1,4 +1,4 @@
-/* Rows by the other keys, and filtered rows. Each of the profile's rows is scaled as its site is, so that a
+/* Rows by the other keys, and filtered rows. The drawn part of each row is scaled as its site's is, so that a
  * breakdown adds up to the exact count, and goes to the row that has just the keys that were asked for. */
 
 #include "daemon/report/steps.h"
@@ -65,10 +65,10 @@ static int add_to_table(const Projection *projection, Table *table, const RowKey
 
     const bool is_other = key.flags & ROW_OTHER || (from->key.flags & ROW_OTHER && from->count.errors > 0);
     row->lacks_errnos |= is_other || !(build->profile->keys & KEY_BIT(KEY_RESULT));
+    const double errors =
+        from->count.errors + (scale.factors ? from->drawn.errors * (scale.factors->calls - 1) : 0);
     return !row->lacks_errnos && from->count.errors > 0
-               ? table_row_add_errno(row, from->key.result & RESULT_ERRNO,
-                                     from->count.errors * scale.sign *
-                                         (scale.factors ? scale.factors->calls : 1))
+               ? table_row_add_errno(row, from->key.result & RESULT_ERRNO, errors * scale.sign)
                : 0;
 }
 
@@ -118,13 +118,21 @@ static int add_rows(const Projection *projection, const RowSet *rows) {
     return 0;
 }
 
-/* The calls of a site that no row by key can hold, because they were not measured to their end. */
+/* The calls of a site that no row by key can hold: they were not measured to their end, or no drawn call
+ * stands for them. A series leaves out those that may yet get a row. */
 static int add_remainder(const Projection *projection, const Row *site) {
-    Row rest = {.key = {.site = site->key.site, .flags = ROW_OTHER}, .count = site->count};
+    const bool as_series = projection->build->query->as_series;
+    Row rest;
 
+    const bool has_cost = time_range_unclaimed(&projection->build->range, site, &rest);
+    const double unclaimed = rest.sum.weight;
+    if (!has_cost || as_series)
+        rest = (Row){0};
+    rest.key = (RowKey){.site = site->key.site, .flags = ROW_OTHER};
+    rest.count = site->count;
     rest.count.in_flight = MAX(rest.count.in_flight, 0);
-    if (site->sum.weight > 0 || projection->build->query->as_series) {
-        rest.count.calls = rest.count.lost + (projection->build->query->as_series ? 0 : rest.count.in_flight);
+    if (site->sum.weight > 0 || as_series) {
+        rest.count.calls = rest.count.lost + (as_series ? 0 : rest.count.in_flight + unclaimed);
         rest.count.errors = 0;
         rest.count.interrupted = 0;
     }

@@ -27,6 +27,18 @@ static int add_errnos(const Build *build, TableRow *row, const Row *site) {
     return 0;
 }
 
+void build_add_site(const Build *build, const Row *site, Row *sums) {
+    const Factors *factors = build->plans[site->key.site].factors;
+    const unsigned columns = build->range.sites.columns;
+    Row unclaimed;
+
+    row_add(sums, site, columns, (Scale){1, factors, .has_exact_counts = true});
+    if (!factors)
+        return;
+    time_range_unclaimed(&build->range, site, &unclaimed);
+    row_add(sums, &unclaimed, columns, SCALE_PLUS);
+}
+
 int build_by_site(Build *build) {
     FOR_EACH_ROW(site, &build->range.sites) {
         const SitePlan *plan = &build->plans[site->key.site];
@@ -36,8 +48,7 @@ int build_by_site(Build *build) {
         TableRow *row = table_row(&build->tables[plan->kind], &site->key);
         if (!row)
             return -ENOMEM;
-        row_add(row->sums, site, build->range.sites.columns,
-                (Scale){1, plan->factors, .has_exact_counts = true});
+        build_add_site(build, site, row->sums);
         row->is_whole_site = true;
         row->estimated = plan->is_sampled;
         row->has_bytes = plan->returns_bytes;

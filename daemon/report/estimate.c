@@ -33,25 +33,64 @@ static double factor_for(double sum, double missing) {
     return sum > 0 && isfinite(missing) ? fmax(1 + missing / sum, 0) : 1;
 }
 
-Factors row_factors(const Row *row, const Row *lifetime, unsigned columns) {
-    const bool is_timeslice = site_kind(row->key.site) == SITE_TIMESLICE;
-    const Row *drawn = row->sum.excess_weight > 0 ? row : lifetime;
-    Factors factors = {.calls = 1};
+void row_complete_drawn(Row *row, unsigned columns) {
+    for (Column *column = row->columns; row->sum.weight > 0 && column < row->columns + columns; column++) {
+        column->drawn.weight = column->weight * row->drawn.weight / row->sum.weight;
+        column->drawn.lone = column->raw > 0 ? column->lone * column->drawn.raw / column->raw : 0;
+    }
+}
 
-    if (row_is_sampled(row) && row->sum.weight > 0 && (!is_timeslice || row->sum.bytes > 0))
-        factors.calls =
-            is_timeslice ? row->count.runtime / row->sum.bytes : row_finished(row) / row->sum.weight;
-    const double missing = factors.calls - 1;
-    factors.bytes = is_timeslice
-                        ? factors.calls
-                        : factor_for(row->sum.bytes, missing * row->sum.weight * drawn->sum.excess_bytes /
-                                                         drawn->sum.excess_weight);
+double row_shortfall(const Row *row) {
+    if (!row_is_sampled(row) || row->sum.weight <= 0)
+        return 0;
+    if (site_kind(row->key.site) != SITE_TIMESLICE)
+        return row_finished(row) - row->sum.weight;
+    return row->sum.bytes > 0 ? (row->count.runtime / row->sum.bytes - 1) * row->sum.weight : 0;
+}
+
+static bool can_scale(const Row *row) {
+    return row->drawn.weight > WEIGHT_DUST &&
+           (row->sum.excess_weight > 0 || site_kind(row->key.site) == SITE_TIMESLICE);
+}
+
+Factors row_factors(const Row *row, unsigned columns) {
+    const double missing = can_scale(row) ? row_shortfall(row) : 0;
+    const bool is_uniform = missing == 0 || site_kind(row->key.site) == SITE_TIMESLICE;
+    Factors factors = {.calls = factor_for(row->drawn.weight, missing)};
+
+    factors.bytes =
+        is_uniform ? factors.calls
+                   : factor_for(row->drawn.bytes, missing * row->sum.excess_bytes / row->sum.excess_weight);
     for (unsigned i = 0; i < columns; i++)
-        factors.columns[i] =
-            is_timeslice
-                ? factors.calls
-                : factor_for(row->columns[i].raw, missing * row->columns[i].weight * drawn_mean(drawn, i));
+        factors.columns[i] = is_uniform ? factors.calls
+                                        : factor_for(row->columns[i].drawn.raw,
+                                                     missing * coverage_of(row, i) * drawn_mean(row, i));
     return factors;
+}
+
+bool row_unclaimed(const Row *row, const Row *lifetime, unsigned columns, Row *ret) {
+    const double missing = can_scale(row) ? 0 : fmax(row_shortfall(row), 0);
+    const double share =
+        missing > 0 && lifetime && can_scale(lifetime) ? missing / lifetime->drawn.weight : 0;
+
+    *ret = (Row){.key = row->key, .sum.weight = missing};
+    for (unsigned i = 0; missing > 0 && i < columns; i++)
+        ret->columns[i].weight = missing * coverage_of(row, i);
+    if (share == 0)
+        return false;
+
+    ret->sum.switches = lifetime->drawn.switches * share;
+    ret->sum.bytes = lifetime->drawn.bytes * share;
+    ret->sum.runnable = lifetime->drawn.runnable * share;
+    for (unsigned i = 0; i < columns; i++) {
+        const Column *usual = &lifetime->columns[i];
+        Column *own = &ret->columns[i];
+        const double part = usual->weight > 0 ? share * coverage_of(row, i) / coverage_of(lifetime, i) : 0;
+        own->raw = usual->drawn.raw * part;
+        own->bias = usual->drawn.bias * part;
+        own->lone = row->columns[i].raw > 0 ? row->columns[i].lone * own->raw / row->columns[i].raw : 0;
+    }
+    return true;
 }
 
 static Value read_value(const Row *row, unsigned column) {

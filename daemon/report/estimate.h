@@ -21,11 +21,17 @@ typedef struct Value {
 double row_finished(const Row *row);
 /* Whether sampling left any of a site's calls or timeslices out. */
 bool row_is_sampled(const Row *row);
-/* What makes the weights of a site's row add up to its exact count, or for timeslices to their run time. The
- * calls that the weights lack, or have too many, cost what the drawn calls did: a call that was singled out
- * says nothing about them. `lifetime` is the site's row since the start, for a time in which none was drawn.
- */
-Factors row_factors(const Row *row, const Row *lifetime, unsigned columns);
+/* How much the weights of a site's row lack of its exact count, or for timeslices of their run time. It is
+ * negative if they have too much. */
+double row_shortfall(const Row *row);
+/* Gives the drawn calls of a site's row the same share of missing counters as the whole. */
+void row_complete_drawn(Row *row, unsigned columns);
+/* What makes up the shortfall. Those calls cost what the drawn calls did, and were made by their callers: a
+ * call that stands only for itself says nothing about them. */
+Factors row_factors(const Row *row, unsigned columns);
+/* The sums of the shortfall in a time in which no call was drawn, so that nobody is known to have made it. It
+ * costs what the drawn calls of `lifetime` did, the site's row since the start. False if it has no cost. */
+bool row_unclaimed(const Row *row, const Row *lifetime, unsigned columns, Row *ret);
 
 /* For a row whose weights have been scaled by those. */
 Value row_value(const Row *row, unsigned column);

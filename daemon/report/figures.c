@@ -121,9 +121,8 @@ static void set_distribution(const Build *build, unsigned site, unsigned column,
     if (!build->query->histograms)
         return;
 
-    const Factors *factors = build->plans[site].factors;
     for (unsigned i = 0; i < HISTOGRAM_BUCKETS; i++) {
-        weights[i] = round(weights[i] * (factors ? factors->calls : 1));
+        weights[i] = round(weights[i] * build->plans[site].histogram_factor);
         used += weights[i] > 0;
     }
     value->buckets = report_allocate(build->report, used, sizeof(ReportBucket));

@@ -14,11 +14,9 @@ static int sum_work(const Build *build, Row work[SITE_KINDS], Error *error) {
     int r = 0;
 
     if (!build->filters) {
-        FOR_EACH_ROW(row, &build->range.sites) {
-            const SitePlan *plan = &build->plans[row->key.site];
+        FOR_EACH_ROW(row, &build->range.sites)
             if (row->key.flags == 0)
-                row_add(&work[plan->kind], row, columns, (Scale){1, plan->factors, .has_exact_counts = true});
-        }
+                build_add_site(build, row, &work[build->plans[row->key.site].kind]);
         return 0;
     }
 

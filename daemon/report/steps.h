@@ -15,6 +15,7 @@ typedef struct SitePlan {
     bool has_op;
     SiteKind kind;
     const Factors *factors; /* NULL unless it is sampled */
+    double histogram_factor;
     uint32_t row; /* 1 + its index among the rows of a report by syscall alone, before sorting; or 0 */
 } SitePlan;
 
@@ -41,6 +42,8 @@ void build_done(Build *build);
 /* by-site.c and by-key.c fill the tables. */
 int build_by_site(Build *build);
 int build_by_key(Build *build, Error *error);
+/* Adds one of the range's rows by site, made up to its exact count. */
+void build_add_site(const Build *build, const Row *site, Row *sums);
 
 /* figures.c turns the tables into the report's rows, totals and scope totals. */
 void build_figures(Build *build);

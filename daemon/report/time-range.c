@@ -1,5 +1,6 @@
 #include "daemon/report/time-range.h"
 
+#include "daemon/report/estimate.h"
 #include "lib/util/parse.h"
 
 /* One from before the profile's start is for history to answer. */
@@ -58,6 +59,11 @@ int time_range_init(TimeRange *range, Profile *profile, const ReportQuery *query
 
 void time_range_done(TimeRange *range) {
     row_set_done(&range->sites);
+}
+
+bool time_range_unclaimed(const TimeRange *range, const Row *site, Row *ret) {
+    return row_unclaimed(site, row_set_find(&range->profile->totals.rows, &site->key), range->sites.columns,
+                         ret);
 }
 
 bool time_range_histogram(const TimeRange *range, unsigned site, unsigned column,

@@ -18,6 +18,8 @@ typedef struct TimeRange {
 int time_range_init(TimeRange *range, Profile *profile, const ReportQuery *query, Error *error);
 void time_range_done(TimeRange *range);
 
+/* row_unclaimed() for one of `sites`. */
+bool time_range_unclaimed(const TimeRange *range, const Row *site, Row *ret);
 /* Returns false when the range has no histogram for that column. */
 bool time_range_histogram(const TimeRange *range, unsigned site, unsigned column,
                           double ret[HISTOGRAM_BUCKETS]);

@@ -33,6 +33,7 @@ void breakdown_row_from_table(const Breakdown *breakdown, const RowKey *key, con
     ret->key = *key;
     ret->key.group = 0;
     ret->key.missing = 0;
+    ret->key.is_drawn = false;
     ret->key.generation = 0;
     ret->key.cgroup = key->cgroup != 0 ? cgroups_identity(breakdown->cgroups, key->cgroup) : 0;
     if (key->group == 0) {
@@ -57,6 +58,8 @@ void breakdown_row_from_table(const Breakdown *breakdown, const RowKey *key, con
         if (key->missing >> breakdown->partners[index] % GROUP_COLUMNS & 1)
             column->lone = column->raw - column->bias;
     }
+    if (key->is_drawn)
+        row_mark_drawn(ret, columns);
 }
 
 typedef struct Visit {

@@ -7,27 +7,49 @@ static void add_doubles(double *sum, const double *more, size_t bytes, double fa
         sum[i] += more[i] * factor;
 }
 
-void row_add(Row *row, const Row *more, unsigned columns, Scale scale) {
+static void add_scaling(Row *row, const Row *more, unsigned columns, Scale scale) {
     const Factors *factors = scale.factors;
-    const double calls = scale.sign * (factors ? factors->calls : 1);
+    const double calls = scale.sign * (factors->calls - 1);
+    const double waits = scale.sign * (factors->columns[COLUMN_WALL_TIME] - 1);
 
-    row->measured += more->measured * scale.sign;
-    add_doubles((double *)&row->count, (const double *)&more->count, sizeof(Calls),
-                scale.has_exact_counts ? scale.sign : calls);
-    add_doubles((double *)&row->sum, (const double *)&more->sum, sizeof(Weighted), scale.sign);
-    if (factors) {
-        const double waits = scale.sign * (factors->columns[COLUMN_WALL_TIME] - 1);
-        row->sum.weight += more->sum.weight * (calls - scale.sign);
-        row->sum.bytes += more->sum.bytes * scale.sign * (factors->bytes - 1);
-        row->sum.switches += more->sum.switches * waits;
-        row->sum.runnable += more->sum.runnable * waits;
+    if (!scale.has_exact_counts) {
+        row->count.calls += more->drawn.weight * calls;
+        row->count.errors += more->drawn.errors * calls;
+        row->count.interrupted += more->drawn.interrupted * calls;
     }
+    row->sum.weight += more->drawn.weight * calls;
+    row->sum.bytes += more->drawn.bytes * scale.sign * (factors->bytes - 1);
+    row->sum.switches += more->drawn.switches * waits;
+    row->sum.runnable += more->drawn.runnable * waits;
     for (unsigned i = 0; i < columns; i++) {
-        const double weight = row->columns[i].weight + more->columns[i].weight * calls;
-        add_doubles((double *)&row->columns[i], (const double *)&more->columns[i], sizeof(Column),
-                    scale.sign * (factors ? factors->columns[i] : 1));
-        row->columns[i].weight = weight;
+        const DrawnColumn *drawn = &more->columns[i].drawn;
+        const double cost = scale.sign * (factors->columns[i] - 1);
+        row->columns[i].weight += drawn->weight * calls;
+        row->columns[i].raw += drawn->raw * cost;
+        row->columns[i].bias += drawn->bias * calls;
+        row->columns[i].lone += drawn->lone * cost;
     }
+}
+
+void row_add(Row *row, const Row *more, unsigned columns, Scale scale) {
+    row->measured += more->measured * scale.sign;
+    add_doubles((double *)&row->count, (const double *)&more->count, sizeof(Calls), scale.sign);
+    add_doubles((double *)&row->sum, (const double *)&more->sum, sizeof(Weighted), scale.sign);
+    add_doubles((double *)&row->drawn, (const double *)&more->drawn, sizeof(Drawn), scale.sign);
+    add_doubles((double *)row->columns, (const double *)more->columns, columns * sizeof(Column), scale.sign);
+    if (scale.factors)
+        add_scaling(row, more, columns, scale);
+}
+
+void row_mark_drawn(Row *row, unsigned columns) {
+    row->drawn = (Drawn){.weight = row->sum.weight,
+                         .errors = row->count.errors,
+                         .interrupted = row->count.interrupted,
+                         .switches = row->sum.switches,
+                         .bytes = row->sum.bytes,
+                         .runnable = row->sum.runnable};
+    for (Column *column = row->columns; column < row->columns + columns; column++)
+        column->drawn = (DrawnColumn){column->weight, column->raw, column->bias, column->lone};
 }
 
 void row_set_done(RowSet *set) {

@@ -55,7 +55,25 @@ typedef struct Weighted {
     double excess_timer; /* ns */
 } Weighted;
 
-/* The same for one column, over the calls in which it was valid. */
+/* The part of a row that is scaled to make up the exact count: the calls that stand for others. All of a row
+ * of timeslices is, and all of what found no row. */
+typedef struct Drawn {
+    double weight;
+    double errors; /* in a row by key */
+    double interrupted;
+    double switches;
+    double bytes;
+    double runnable;
+} Drawn;
+
+typedef struct DrawnColumn {
+    double weight;
+    double raw;
+    double bias;
+    double lone;
+} DrawnColumn;
+
+/* Weighted sums of one column, over the calls in which it was valid. */
 typedef struct Column {
     double weight;
     double raw;
@@ -63,6 +81,7 @@ typedef struct Column {
     double lone; /* the net sum over the calls in which its partner was not valid */
     double excess;
     double squares;
+    DrawnColumn drawn;
 } Column;
 
 typedef struct Row {
@@ -72,6 +91,7 @@ typedef struct Row {
     double measured;
     Calls count;
     Weighted sum;
+    Drawn drawn;
     Column columns[SOURCES_MAX]; /* in a set, only as many as the set has are allocated */
 } Row;
 
@@ -89,9 +109,9 @@ static inline Row *row_next(const Row *row) {
     return row ? row->hh.next : NULL;
 }
 
-/* What makes the sums of a sampled site stand for all of its calls; see row_factors(). */
+/* For the drawn part of a site's rows, so that they stand for all of its calls; see row_factors(). */
 typedef struct Factors {
-    double calls; /* and weights */
+    double calls; /* and weights, and biases */
     double bytes;
     double columns[SOURCES_MAX];
 } Factors;
@@ -107,6 +127,8 @@ typedef struct Scale {
 #define SCALE_MINUS ((Scale){.sign = -1})
 
 void row_add(Row *row, const Row *more, unsigned columns, Scale scale);
+/* Makes all of the row its drawn part. */
+void row_mark_drawn(Row *row, unsigned columns);
 
 /* The part of a Row that is in use. */
 static inline size_t row_bytes(unsigned columns) {

@@ -32,6 +32,19 @@ static void add_sums(Row *row, unsigned columns, const Sums groups[GROUPS_MAX]) 
     }
 }
 
+/* The probe does not sum which of these calls lacked a column; see row_complete_drawn(). */
+static void add_drawn(Row *row, unsigned columns, const Sums groups[GROUPS_MAX], __u64 runnable) {
+    row->drawn.weight += (double)groups[0].weight;
+    row->drawn.switches += (double)groups[0].switches;
+    row->drawn.bytes += (double)groups[0].bytes;
+    row->drawn.runnable += (double)(int64_t)runnable;
+    for (unsigned column = 0; column < columns; column++) {
+        const Sums *sums = &groups[column / GROUP_COLUMNS];
+        row->columns[column].drawn.raw += (double)sums->raw[column % GROUP_COLUMNS];
+        row->columns[column].drawn.bias += ldexp((double)sums->bias[column % GROUP_COLUMNS], -BIAS_SHIFT);
+    }
+}
+
 static void add_site(const Totals *totals, Row *row, const SiteSums *change) {
     const Counts *counts = &change->counts;
     const double measured = (double)change->sums[0].measured;
@@ -63,6 +76,11 @@ static void add_site(const Totals *totals, Row *row, const SiteSums *change) {
         for (int size = 0; size < SQUARE_SUMS; size++)
             row->columns[column].squares += ldexp((double)moments->squares[size], size * SQUARE_SHIFT);
     }
+
+    add_drawn(row, totals->rows.columns, change->drawn, change->info.drawn_runnable);
+    add_drawn(row, totals->rows.columns, change->rowless, change->info.rowless_runnable);
+    if (site_kind(row->key.site) == SITE_TIMESLICE)
+        row_mark_drawn(row, totals->rows.columns);
 }
 
 static void add_rowless(const Totals *totals, Row *row, const SiteSums *change) {
@@ -72,6 +90,7 @@ static void add_rowless(const Totals *totals, Row *row, const SiteSums *change) 
     row->sum.runnable += (double)(int64_t)change->info.rowless_runnable;
     for (unsigned column = 0; column < totals->rows.columns; column++)
         row->columns[column].weight -= (double)change->moments[column].rowless_missing;
+    row_mark_drawn(row, totals->rows.columns);
 }
 
 int totals_update_site(Totals *totals, unsigned site, const SiteSums *now) {

@@ -27,9 +27,20 @@ def test_large_reads_among_small_ones(kind, workload, daemon):
     assert sum(parts) == pytest.approx(found.time["total"], abs=len(parts))
     if kind == "processes":
         large = found.by_command["large"]
-        # Rows are scaled together to their syscall's total, so this one shares the small calls' error.
-        room = 0.15 + found.row["lost"] / 20 + 2 * found.time["total_error"] / found.time["total"]
-        assert large["values"]["cpu-time"]["total"] == pytest.approx(found.large_ns, rel=room)
+        assert large["values"]["cpu-time"]["total"] == pytest.approx(found.large_ns, rel=0.15 + found.row["lost"] / 20)
+
+
+@pytest.mark.parametrize("window", [{}, {"since": "1h"}], ids=["live", "history"])
+def test_only_drawn_calls_are_scaled(window, calls, daemon):
+    work = calls("name", "large", "pread", 10, 1 << 20, "name", "small", "pread", 10_000, 1, "hold")
+    pmusysd = daemon(work, Measure=200, OverheadBudget="20%")
+    work.go()
+
+    report = pmusysd.report(syscalls="pread64", by="comm", **window)
+    large = row(report, comm="large")
+    assert large["calls"] == large["measured"] == pytest.approx(10, abs=1)  # the kernel may leave out a switch
+    assert large["bytes"] == large["calls"] << 20
+    assert sum(each["calls"] for each in report["rows"]) == 10_010
 
 
 def test_the_probe_throttles_itself_while_the_daemon_is_stopped(calls, daemon):

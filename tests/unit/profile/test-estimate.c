@@ -11,13 +11,25 @@ static void add_call(Row *row, double weight, double raw, double bias) {
     row->columns[0].bias += weight * bias;
     row->columns[0].excess += weight * (weight - 1) * raw;
     row->columns[0].squares += weight * (weight - 1) * raw * raw;
+    if (weight > 1) {
+        row->drawn.weight += weight;
+        row->columns[0].drawn.weight += weight;
+        row->columns[0].drawn.raw += weight * raw;
+        row->columns[0].drawn.bias += weight * bias;
+    }
+}
+
+static Row scaled_with(const Row *row, const Row *lifetime) {
+    const Factors factors = row_factors(row, SOURCES_MAX);
+    Row ret;
+
+    row_unclaimed(row, lifetime, SOURCES_MAX, &ret);
+    row_add(&ret, row, SOURCES_MAX, (Scale){1, &factors, .has_exact_counts = true});
+    return ret;
 }
 
 static Row scaled(const Row *row) {
-    Row ret = {0};
-    const Factors factors = row_factors(row, row, SOURCES_MAX);
-    row_add(&ret, row, SOURCES_MAX, (Scale){1, &factors, .has_exact_counts = true});
-    return ret;
+    return scaled_with(row, row);
 }
 
 static void test_a_total_is_the_mean_times_the_finished_calls(void **state UNUSED) {
@@ -42,6 +54,47 @@ static void test_a_call_that_was_singled_out_stands_for_no_other(void **state UN
     add_call(&row, 1000, 200, 0);
     const Row with_one_drawn = scaled(&row);
     assert_near(row_value(&with_one_drawn, 0).total, 17e6 + 3000 * 200, 1e-3);
+}
+
+static void test_a_caller_that_was_always_measured_keeps_its_figures(void **state UNUSED) {
+    Row callers[2] = {{.count.calls = 20}, {.count.calls = 3e5}};
+    Row site = {.count = {.calls = 20 + 1e5, .unchosen = 1e5 - 3}};
+
+    for (unsigned i = 0; i < 20; i++)
+        add_call(&callers[0], 1, 14e6 + 200, 200);
+    /* Chance has drawn three times the calls that there were. */
+    for (unsigned i = 0; i < 3; i++)
+        add_call(&callers[1], 1e5, 500, 200);
+    for (unsigned i = 0; i < 2; i++) {
+        Row sums = callers[i];
+        sums.count = (Calls){0};
+        row_add(&site, &sums, 1, SCALE_PLUS);
+    }
+
+    const Factors factors = row_factors(&site, 1);
+    Row large = {0};
+    Row small = {0};
+    row_add(&large, &callers[0], 1, (Scale){.sign = 1, .factors = &factors});
+    row_add(&small, &callers[1], 1, (Scale){.sign = 1, .factors = &factors});
+    assert_near(large.count.calls, 20, 0);
+    assert_near(row_value(&large, 0).total, 20 * 14e6, 0);
+    assert_near(small.count.calls, 1e5, 1e-6);
+    assert_near(row_value(&small, 0).total, 1e5 * 300, 1e-3);
+    const Row whole = scaled(&site);
+    assert_near(row_value(&whole, 0).total, 20 * 14e6 + 1e5 * 300, 1e-3);
+}
+
+static void test_with_no_drawn_call_the_rest_cost_what_they_did_before(void **state UNUSED) {
+    Row lifetime = {0};
+    Row row = {.count = {.calls = 501, .unchosen = 500}};
+
+    add_call(&lifetime, 1000, 500, 200);
+    add_call(&lifetime, 1, 9e6, 200);
+    add_call(&row, 1, 9e6 + 200, 200);
+    assert_near(row_factors(&row, 1).calls, 1, 0);
+    const Row whole = scaled_with(&row, &lifetime);
+    assert_near(whole.sum.weight, 501, 1e-9);
+    assert_near(row_value(&whole, 0).total, 9e6 + 500 * 300, 1e-3);
 }
 
 static void test_what_was_not_counted_is_absent_and_not_zero(void **state UNUSED) {
@@ -153,6 +206,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_total_is_the_mean_times_the_finished_calls),
         cmocka_unit_test(test_a_call_that_was_singled_out_stands_for_no_other),
+        cmocka_unit_test(test_a_caller_that_was_always_measured_keeps_its_figures),
+        cmocka_unit_test(test_with_no_drawn_call_the_rest_cost_what_they_did_before),
         cmocka_unit_test(test_what_was_not_counted_is_absent_and_not_zero),
         cmocka_unit_test(test_a_ratio_takes_only_calls_with_both),
         cmocka_unit_test(test_the_interval_holds_the_truth_about_95_times_in_100),

@@ -28,7 +28,8 @@ static void assert_fits(uint64_t offset, uint64_t size, uint64_t end) {
 static void test_the_parts_of_a_stats_map_are_aligned_and_apart(void **state UNUSED) {
     assert_fits(0, sizeof(StatsHeader), STATS_SITE(0));
     assert_fits(STATS_SITE(SITES - 1), sizeof(SiteStats), STATS_ROWLESS(0));
-    assert_fits(STATS_ROWLESS(SITES - 1), sizeof(Sums), STATS_HISTOGRAMS(0));
+    assert_fits(STATS_ROWLESS(SITES - 1), sizeof(Sums), STATS_DRAWN(0));
+    assert_fits(STATS_DRAWN(SITES - 1), sizeof(Sums), STATS_HISTOGRAMS(0));
     assert_fits(STATS_HISTOGRAMS(HISTOGRAMS_MAX), sizeof(Histograms), STATS_ERRNO(0, 0));
     assert_fits(STATS_ERRNO(HISTOGRAMS_MAX, HISTOGRAM_BUCKETS - 1), sizeof(__u64), STATS_SUMS(0, 0));
     for (unsigned cpus = 1; cpus <= 300; cpus += 23)
