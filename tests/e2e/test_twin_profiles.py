@@ -16,9 +16,9 @@ KEYS = ["thread", "result", "op"]
 NO_BUDGET = "[Daemon]\nOverheadBudget=100%\n"
 
 
-def with_twin(daemon, work, config=None):
-    pmusysd = daemon(work, Events=",".join(EVENTS), By=",".join(KEYS), config=config)
-    pmusysd.create_profile(name="twin", pids=[work.pid], measure="auto", events=EVENTS, by=KEYS)
+def with_twin(daemon, work, measure):
+    pmusysd = daemon(work, Events=",".join(EVENTS), By=",".join(KEYS), Measure=measure, config=NO_BUDGET)
+    pmusysd.create_profile(name="twin", pids=[work.pid], measure=measure, events=EVENTS, by=KEYS)
     return pmusysd
 
 
@@ -26,7 +26,7 @@ def test_both_ways_give_the_same_report(calls, daemon):
     steps = ["open", 90, 30, "pread-fresh", 20, 3, "pread", 9, 1 << 20, "sleep", 3, 70_000, "name", "other",
              "fcntl", 30, fcntl.F_GETFD, "fcntl", 20, fcntl.F_GETFL, "threads", 3, 11, "fork", 4, 2, "hold"]
     work = calls(*steps)
-    pmusysd = with_twin(daemon, work, NO_BUDGET)
+    pmusysd = with_twin(daemon, work, "auto")
     work.go()
 
     for query in ({"hist": 1}, {"by": "syscall,thread,result,op"}, {"by": "thread"}):
@@ -52,15 +52,15 @@ def test_calls_are_recorded_while_the_daemon_is_stopped(calls, daemon):
 
 
 def test_both_ways_weigh_sampled_samples_alike(calls, daemon):
-    work = calls(*["pread-fresh", 9, 1, "pread-fresh", 1, 11, "sleep", 1, 200] * 8000, "hold")
-    pmusysd = with_twin(daemon, work, "[Daemon]\nOverheadBudget=0.2%\n")
+    work = calls(*["pread-fresh", 9, 1, "pread-fresh", 1, 11, "sleep", 1, 1] * 4000, "hold")
+    pmusysd = with_twin(daemon, work, 20)
     work.go()
 
     first, second = (row(pmusysd.report(name, hist=1), "pread64") for name in ("default", "twin"))
-    assert first["calls"] == 80_000 > 2 * first["measured"]
+    assert first["calls"] == 40_000 > 2 * first["measured"]
     faults, other = (found["values"]["page-faults"] for found in (first, second))
-    assert faults["total"] == pytest.approx(160_000, abs=3 * faults["sampling_error"] * first["calls"])
-    assert faults["sampling_error"] == pytest.approx(other["sampling_error"], rel=0.5)
+    assert faults["total"] == pytest.approx(80_000, abs=3 * faults["sampling_error"] * first["calls"])
+    assert faults == other  # one draw serves both
     weights = {each["low"]: each["calls"] for each in faults["histogram"] if each["calls"]}
     assert weights.keys() == {1, 11}
     assert (weights[1] + 11 * weights[11]) / sum(weights.values()) == pytest.approx(faults["mean"], rel=0.1)
