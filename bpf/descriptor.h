@@ -4,7 +4,7 @@
 
 /* Needs `can_read_kernel`: the table is an array of pointers, which no direct read can index. */
 static __always_inline const struct file *descriptor_file(__u32 fd) {
-    const struct task_struct *task = bpf_get_current_task_btf();
+    const struct task_struct *task = untrusted(bpf_get_current_task_btf());
     const struct fdtable *table = task->files->fdt;
     const struct file *file = NULL;
     if (fd < table->max_fds)

@@ -19,6 +19,12 @@ extern ProbeStats probe_stats;
 #define BLANK_WORDS (sizeof(TracedPath) / sizeof(__u64))
 extern const __u64 blank[BLANK_WORDS];
 
+/* For a task whose pointers will be followed. Linux 6.12's verifier searches all of the kernel's types three
+ * times for each step from a pointer that it trusts. */
+static __always_inline const struct task_struct *untrusted(const struct task_struct *task) {
+    return can_cast ? bpf_rdonly_cast(task, bpf_core_type_id_kernel(struct task_struct)) : task;
+}
+
 /* One value, with the states of all CPUs. The daemon makes it. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);

@@ -140,6 +140,7 @@ GLOBAL int profiles_started_after(__u64 ns) {
 }
 
 __hidden GLOBAL void scope_refresh(const struct task_struct *task, Thread *thread) {
+    task = untrusted(task);
     /* Read first: a change while this runs must leave the thread out of date. */
     const __u32 generation = READ_ONCE(config.generation);
     const __u32 serial = READ_ONCE(config.serial);
@@ -194,7 +195,7 @@ static __always_inline bool is_dumpable(const struct task_struct *task) {
 GLOBAL int owner_may_see_current(__u64 profile) {
     if (OUT_OF_RANGE(profile, PROFILE_BITS))
         return false;
-    const struct task_struct *task = bpf_get_current_task_btf();
+    const struct task_struct *task = untrusted(bpf_get_current_task_btf());
     const struct cred *cred = task->real_cred;
     const __u32 uid = config.profiles[profile].uid;
     const __u32 gid = config.profiles[profile].gid;
