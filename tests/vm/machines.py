@@ -17,9 +17,10 @@ class Architecture:
         return f"qemu-system-{self.cpu}", f"{self.cpu}-linux-gnu-gcc", "cpio", "apt-get"
 
 
-# QEMU's PMU counts instructions only with -icount, which runs one CPU at a time.
+# QEMU's PMU counts instructions only with -icount, which runs one CPU at a time. With page table isolation it
+# empties its TLB at each syscall, which then takes seven times as long.
 ARM64 = Architecture("arm64", "aarch64", "ttyAMA0", "virtio-serial-device",
-                     "-M virt -cpu cortex-a57 -icount shift=0,sleep=off")
+                     "-M virt -cpu cortex-a57 -icount shift=0,sleep=off", "kpti=0 init_on_alloc=0")
 # No PMU, but its timers interrupt wherever real time finds it. Its CPUs take turns too: with a thread for each,
 # QEMU 7.2 now and then keeps a stale translation of code that the kernel has patched, and the guest hangs.
 X86_64 = Architecture("amd64", "x86_64", "ttyS0", "virtio-serial-pci",
