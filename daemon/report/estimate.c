@@ -70,15 +70,14 @@ Factors row_factors(const Row *row, unsigned columns) {
 
 bool row_unclaimed(const Row *row, const Row *lifetime, unsigned columns, Row *ret) {
     const double missing = can_scale(row) ? 0 : fmax(row_shortfall(row), 0);
-    const double share =
-        missing > 0 && lifetime && can_scale(lifetime) ? missing / lifetime->drawn.weight : 0;
 
     *ret = (Row){.key = row->key, .sum.weight = missing};
     for (unsigned i = 0; missing > 0 && i < columns; i++)
         ret->columns[i].weight = missing * coverage_of(row, i);
-    if (share == 0)
+    if (missing <= 0 || !lifetime || !can_scale(lifetime))
         return false;
 
+    const double share = missing / lifetime->drawn.weight;
     ret->sum.switches = lifetime->drawn.switches * share;
     ret->sum.bytes = lifetime->drawn.bytes * share;
     ret->sum.runnable = lifetime->drawn.runnable * share;

@@ -23,6 +23,7 @@ def stat(shared_daemon, scratch):
     return run
 
 
+@pytest.mark.plain_build
 def test_equal_thirds(stat):
     report, printed = stat("-e", "cpu-time", "-F", 2000, "--", CAUSES, "thirds", 500)
     user, faults, pread, madvise = map(int, printed.split())
@@ -51,6 +52,7 @@ def test_the_cheapest_call_is_mostly_entry_and_probe(stat):
 
 
 @pytest.mark.needs("fio", "io_uring")
+@pytest.mark.plain_build
 def test_workers_are_the_threads_of_io_uring(stat):
     report, _ = stat("--per-thread", "--", "fio", "--name=job", "--ioengine=io_uring", "--force_async=1", "--iodepth=8",
                      "--rw=write", "--bs=256k", "--size=16m", "--time_based", "--runtime=1500ms", "--thread")
@@ -61,6 +63,7 @@ def test_workers_are_the_threads_of_io_uring(stat):
 
 
 @pytest.mark.needs("redis-server", "redis-benchmark", "perf")
+@pytest.mark.plain_build
 def test_softirq_agrees_with_perf(stat, spawn, scratch, cgroup):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

@@ -370,6 +370,7 @@ def test_real_work_that_moves_out_of_syscalls_fails_the_gate(shared_daemon, diff
     assert row(result, "openat")["values"]["page-faults"]["verdict"] == "more errors"
 
 
+@pytest.mark.plain_build
 def test_real_runs_of_the_same_and_of_doubled_reads(daemon, diff):
     """Page faults are the same from run to run, so this holds however busy the machine is."""
     pmusysd = daemon()

@@ -34,6 +34,7 @@ def folded(text):
 @pytest.mark.needs("perf")
 @pytest.mark.parametrize("case, syscall, cause", [("inotify", "openat", "fsnotify"),
                                                   ("deep", "newfstatat", "link_path_walk")])
+@pytest.mark.plain_build
 def test_a_planted_cause_is_the_top_path_as_in_perf(stat, spawn, scratch, case, syscall, cause):
     report = stat(syscall, "--stack-event", "cpu-time", "--measure", 1000, "-F", 2999, "--",
                   "perf", "record", "-qgNB", "-e", "cpu-clock", "-F", 2003, "-o", "perf.data", CAUSES, case, 800)

@@ -10,6 +10,7 @@ pytestmark = pytest.mark.needs("root", "btf")
 
 
 @pytest.mark.parametrize("kind", tails.SYSCALLS)
+@pytest.mark.plain_build
 def test_large_reads_among_small_ones(kind, workload, daemon):
     """The benchmark holds this to its target over 50 runs. One run gets room for a noisy machine."""
     work = workload("tails", kind)

@@ -22,6 +22,7 @@ from harness.processes import Held, Process
 
 browser = pytest.importorskip("harness.browser")
 Keys = pytest.importorskip("selenium.webdriver").Keys
+pytestmark = pytest.mark.plain_build
 
 STEP = 10
 READS = 12000

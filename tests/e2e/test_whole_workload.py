@@ -29,6 +29,7 @@ def unprobed(*steps):
     return os.wait4(os.posix_spawn(program, [program, *map(str, steps)], os.environ), 0)[2]
 
 
+@pytest.mark.plain_build
 def test_the_net_total_is_what_the_workload_spends_with_no_probe(pmusys):
     """Most of this workload's time under the probe is the probe's. A machine's speed swings, so both kinds of
     run take turns, each with a calibration of its own."""

@@ -18,12 +18,13 @@ if unknown := set(CHOSEN) - set(MACHINES):
 
 
 def pytest_collection_modifyitems(config, items):
-    """Starting the daemon in a guest takes many seconds. A test that hardly depends on the kernel names one, and runs
-    on the others only where PMUSYS_KERNELS asks for them."""
+    """A guest is slow. A test may name the kernels that differ for it, and then runs on the others only where
+    PMUSYS_KERNELS asks for them."""
     def is_wanted(item):
         mark = item.get_closest_marker("kernel")
-        kernel = getattr(item, "callspec", None) and item.callspec.params.get("booted")
-        return not mark or not kernel or kernel == mark.args[0] or "PMUSYS_KERNELS" in os.environ
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        kernel = parameters.get("booted") or parameters.get("booted_x86")
+        return not mark or not kernel or kernel in mark.args or "PMUSYS_KERNELS" in os.environ
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
     items[:] = filter(is_wanted, items)

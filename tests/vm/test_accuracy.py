@@ -24,6 +24,7 @@ def test_net_instructions_are_the_truth(guest):
     result.check()
 
 
+@pytest.mark.kernel("6.12")
 def test_odd_calls_sleepers_and_crowds(guest):
     guest.start_service()
     for case, check in attribution.ODD_CASES.items():

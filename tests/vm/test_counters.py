@@ -82,6 +82,7 @@ def test_counters_come_back_with_their_cpu(guest):
         assert_counts_on(guest, 1)
 
 
+@pytest.mark.kernel("6.12")
 def test_software_counters_come_back_with_their_cpu(guest):
     guest.start_service("[Profile default]\nEvents=page-faults\nMeasure=all\nSyscalls=pread64\nComms=calls\n")
 

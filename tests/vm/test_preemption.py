@@ -88,6 +88,7 @@ def test_odd_calls_and_migrations(guest):
     attribution.check_migration(guest.stat("--", "crowd", "migrate", 2, "at-once"), 2)
 
 
+@pytest.mark.kernel("x86-6.1", "x86-6.12")
 def test_a_region_loses_no_thread(guest):
     report = guest.stat("madvise", "--by", "thread", "--region=f=regions:touch_in_function", "--",
                         "regions", "touch", 50, 40, 1)
@@ -102,6 +103,7 @@ def test_a_region_loses_no_thread(guest):
     assert report["lost"]["unpaired"] <= 0.04 * 50 * 40 and report["lost"]["probe_misses"] == 0
 
 
+@pytest.mark.kernel("x86-6.1", "x86-unstable")
 def test_a_region_in_an_interrupt_leaves_the_others_alone(guest):
     """Profiles with other counters come and go meanwhile."""
     guest.start("exec taskset -c 0 calls sleep 1000000000 500")
@@ -131,6 +133,7 @@ def test_the_account_and_a_waker(guest):
     assert max(stacks["items"], key=lambda item: item["weight"])["waker"] == "pipe-writer"
 
 
+@pytest.mark.kernel("x86-6.12")
 def test_a_nohz_full_cpu_is_never_woken(guest):
     if guest.run("cat /sys/devices/system/cpu/nohz_full", status=None).stdout.strip() != "7":
         pytest.skip("this machine has no nohz_full CPU")

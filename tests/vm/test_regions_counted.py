@@ -8,6 +8,7 @@ from harness.regions import region, three_regions
 SECCOMP = "--region=filter=kernel:__seccomp_filter"
 
 
+@pytest.mark.kernel("6.12")
 def test_a_loop_of_known_length(guest):
     guest.use_one_cpu()
     options = [f"--region={spec}" for spec in three_regions("regions", "spin")]
@@ -46,6 +47,7 @@ def test_a_heavier_seccomp_filter_is_a_costlier_kernel_region(guest):
     assert heavy[1:] == pytest.approx(light[1:], abs=300)
 
 
+@pytest.mark.kernel("6.1")
 def test_probes_are_not_in_a_short_region_nor_in_the_one_around_it(guest):
     guest.use_one_cpu()
     script = "shapes around_brief 50 & while kill -CONT $! 2>/dev/null; do sleep 0.01; done"
@@ -57,6 +59,7 @@ def test_probes_are_not_in_a_short_region_nor_in_the_one_around_it(guest):
     assert abs(outer["mean"]) < 0.03 * outer["raw_total"] / 50
 
 
+@pytest.mark.kernel("6.12")
 def test_inner_kernel_regions_change_neither_the_outer_one_nor_the_call(guest):
     def costs(*inner):
         specs = [f"--region={name}=kernel:{name}" for name in ("filename_lookup", *inner)]

@@ -55,6 +55,7 @@ def test_the_service_gives_way_to_a_pinned_group_and_to_perf(guest):
     assert all(count.isdigit() for count in perf_counts(guest, GENERAL))
 
 
+@pytest.mark.kernel("6.1")
 def test_with_two_counters_it_takes_one_and_keeps_its_bias_right(guest):
     guest.use_one_cpu()
     guest.start_service(CONFIG + "\n[Profile more]\nEvents=auto\nSyscalls=none\n")

@@ -32,6 +32,7 @@ def test_stacks_by_hardware_events(guest):
                                                       status=125).stderr
 
 
+@pytest.mark.kernel("6.12")
 def test_the_account_and_waits(guest):
     guest.use_one_cpu()
     guest.start_service()
