@@ -54,8 +54,10 @@ def test_the_cheapest_call_is_mostly_entry_and_probe(stat):
 @pytest.mark.needs("fio", "io_uring")
 @pytest.mark.plain_build
 def test_workers_are_the_threads_of_io_uring(stat):
-    report, _ = stat("--per-thread", "--", "fio", "--name=job", "--ioengine=io_uring", "--force_async=1", "--iodepth=8",
-                     "--rw=write", "--bs=256k", "--size=16m", "--time_based", "--runtime=1500ms", "--thread")
+    """A thread's total also holds the probe's work at its switches, which large writes make few."""
+    report, _ = stat("--per-thread", "-F", 2999, "--", "fio", "--name=job", "--ioengine=io_uring", "--force_async=1",
+                     "--iodepth=8", "--rw=write", "--bs=2m", "--size=16m", "--time_based", "--runtime=1500ms",
+                     "--thread")
     workers = sum(each["values"]["cpu-time"]["total"] for each in report["thread_totals"]
                   if each["comm"].startswith("iou-"))
     assert workers > 0.2 * report["account"]["total"]
