@@ -103,8 +103,9 @@ static __always_inline void keep_own_stack(void) {
         bpf_tail_call(NULL, NULL, 0);
 }
 
-/* These two serve as uprobes and as kprobes. */
-SEC("kprobe")
+/* These two serve as uprobes and as kprobes. They are loaded for the first region, so the daemon starts
+ * sooner. */
+SEC("?kprobe")
 int pmusys_begin(struct pt_regs *regs) {
     const Spot spot = spot_of(regs);
     keep_own_stack();
@@ -118,7 +119,7 @@ int pmusys_begin(struct pt_regs *regs) {
     return 0;
 }
 
-SEC("kprobe")
+SEC("?kprobe")
 int pmusys_end(struct pt_regs *regs) {
     const Spot spot = spot_of(regs);
     keep_own_stack();

@@ -76,14 +76,18 @@ static int attach_to_program(Attachment *attachment, const Region *region, Error
 
 /* The ends first, so that no pass begins that cannot end. */
 static int attach(Attachment *attachment, const Region *region, Error *error) {
-    const struct bpf_program *begin = attachment->probe->bpf->progs.pmusys_begin;
-    const struct bpf_program *end = attachment->probe->bpf->progs.pmusys_end;
     const bool in_kernel = region->kind == REGION_KERNEL;
 
     if (region->kind == REGION_PROGRAM)
         return attach_to_program(attachment, region, error);
-    int r = in_kernel ? attach_kernel(attachment, end, region, true)
-                      : attach_uprobes(attachment, end, region->fd, &region->end);
+    int r = skeleton_load_traps(attachment->probe);
+    if (r < 0)
+        return probe_error(error, -r, "load the programs for regions");
+
+    const struct bpf_program *begin = attachment->probe->traps->progs.pmusys_begin;
+    const struct bpf_program *end = attachment->probe->traps->progs.pmusys_end;
+    r = in_kernel ? attach_kernel(attachment, end, region, true)
+                  : attach_uprobes(attachment, end, region->fd, &region->end);
     if (r == 0)
         r = in_kernel ? attach_kernel(attachment, begin, region, false)
                       : attach_uprobes(attachment, begin, region->fd, &region->begin);

@@ -137,15 +137,19 @@ ProbeWork probe_work(const Probe *probe) {
 
 uint64_t probe_misses(const Probe *probe) {
     const struct bpf_program *const programs[] = {
-        probe->hot[HOT_ENTER].program, probe->hot[HOT_EXIT].program,   probe->hot[HOT_SWITCH].program,
-        probe->bpf->progs.pmusys_fork, probe->bpf->progs.pmusys_begin, probe->bpf->progs.pmusys_end,
+        probe->hot[HOT_ENTER].program,
+        probe->hot[HOT_EXIT].program,
+        probe->hot[HOT_SWITCH].program,
+        probe->bpf->progs.pmusys_fork,
+        probe->traps ? probe->traps->progs.pmusys_begin : NULL,
+        probe->traps ? probe->traps->progs.pmusys_end : NULL,
     };
     uint64_t misses = probe->bpf->bss->probe_stats.no_memory;
 
     for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
         struct bpf_prog_info info = {0};
         uint32_t size = sizeof(info);
-        if (bpf_obj_get_info_by_fd(bpf_program__fd(programs[i]), &info, &size) == 0)
+        if (programs[i] && bpf_obj_get_info_by_fd(bpf_program__fd(programs[i]), &info, &size) == 0)
             misses += info.recursion_misses;
     }
     return misses;

@@ -159,35 +159,60 @@ int skeleton_load(Probe *probe, Error *error) {
     return probe_error(error, -r, "load the probe");
 }
 
-int skeleton_load_around(const Probe *probe, int target, const char *name, unsigned region,
-                         struct probe_bpf **ret) {
+/* Another copy of the probe, which shares its maps, and will load none of its programs unless told to. */
+static int open_copy(const Probe *probe, struct probe_bpf **ret) {
     struct probe_bpf *copy = *ret = probe_bpf__open();
+    const struct bpf_map *original = NULL;
     struct bpf_program *program;
     struct bpf_map *map;
     int r = 0;
     if (!copy)
-        return -errno;
+        return -ENOMEM;
 
     memcpy(copy->rodata, probe->bpf->rodata, sizeof(*copy->rodata));
-    copy->rodata->program_region = (uint8_t)region;
-    bpf_object__for_each_program(program, copy->obj) {
-        const bool is_wanted = program == copy->progs.pmusys_run || program == copy->progs.pmusys_ran;
-        bpf_program__set_autoload(program, is_wanted);
-        if (is_wanted && r == 0)
-            r = bpf_program__set_attach_target(program, target, name);
-    }
-    const struct bpf_map *original = NULL;
+    bpf_object__for_each_program(program, copy->obj)
+        bpf_program__set_autoload(program, false);
     bpf_object__for_each_map(map, copy->obj) {
         original = bpf_object__next_map(probe->bpf->obj, original);
         if (map != copy->maps.rodata && r == 0)
             r = bpf_map__reuse_fd(map, bpf_map__fd(original));
     }
-    return r < 0 ? r : probe_bpf__load(copy);
+    return r;
+}
+
+int skeleton_load_traps(Probe *probe) {
+    if (probe->traps)
+        return 0;
+    int r = open_copy(probe, &probe->traps);
+    if (r == 0) {
+        bpf_program__set_autoload(probe->traps->progs.pmusys_begin, true);
+        bpf_program__set_autoload(probe->traps->progs.pmusys_end, true);
+        r = probe_bpf__load(probe->traps);
+    }
+    if (r < 0)
+        probe_bpf__destroy(TAKE_PTR(probe->traps));
+    return r;
+}
+
+int skeleton_load_around(const Probe *probe, int target, const char *name, unsigned region,
+                         struct probe_bpf **ret) {
+    int r = open_copy(probe, ret);
+    if (r < 0)
+        return r;
+
+    struct bpf_program *const programs[] = {(*ret)->progs.pmusys_run, (*ret)->progs.pmusys_ran};
+    (*ret)->rodata->program_region = (uint8_t)region;
+    for (size_t i = 0; r == 0 && i < ARRAY_SIZE(programs); i++) {
+        bpf_program__set_autoload(programs[i], true);
+        r = bpf_program__set_attach_target(programs[i], target, name);
+    }
+    return r < 0 ? r : probe_bpf__load(*ret);
 }
 
 void skeleton_unload(Probe *probe) {
     for (Hot hot = 0; hot < HOT_COUNT; hot++)
         bpf_link__destroy(probe->hot[hot].link);
+    probe_bpf__destroy(probe->traps);
     probe_bpf__destroy(probe->bpf);
     if (probe->cpu_states)
         munmap(probe->cpu_states, cpu_states_size(probe));

@@ -37,6 +37,7 @@ typedef struct Probe {
     CounterSink sink; /* first, so that a sink is its probe */
     Features features;
     struct probe_bpf *bpf;
+    struct probe_bpf *traps; /* NULL until skeleton_load_traps() */
     ProbeConfig *config;
     HotProgram hot[HOT_COUNT];
     IdList possible;
@@ -70,6 +71,8 @@ static inline void profile_mask_set(ProfileMask *mask, unsigned profile, bool va
 /* Loads the programs that suit the kernel. `cpu_limit` is set. */
 int skeleton_load(Probe *probe, Error *error);
 void skeleton_unload(Probe *probe);
+/* Makes sure of `traps`: a copy that has the probe's maps, and only the programs for uprobes and kprobes. */
+int skeleton_load_traps(Probe *probe);
 /* Loads a copy that has the probe's maps, and only the two programs that make a region of the runs of
  * another. Returns 0 or a negative errno. The copy is to be destroyed after a failure too. */
 int skeleton_load_around(const Probe *probe, int target, const char *name, unsigned region,
