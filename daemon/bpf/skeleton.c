@@ -167,7 +167,7 @@ static int open_copy(const Probe *probe, struct probe_bpf **ret) {
     struct bpf_map *map;
     int r = 0;
     if (!copy)
-        return -ENOMEM;
+        return -errno;
 
     memcpy(copy->rodata, probe->bpf->rodata, sizeof(*copy->rodata));
     bpf_object__for_each_program(program, copy->obj)
@@ -181,23 +181,27 @@ static int open_copy(const Probe *probe, struct probe_bpf **ret) {
 }
 
 int skeleton_load_traps(Probe *probe) {
+    struct probe_bpf *copy;
     if (probe->traps)
         return 0;
-    int r = open_copy(probe, &probe->traps);
-    if (r == 0) {
-        bpf_program__set_autoload(probe->traps->progs.pmusys_begin, true);
-        bpf_program__set_autoload(probe->traps->progs.pmusys_end, true);
-        r = probe_bpf__load(probe->traps);
+
+    int r = open_copy(probe, &copy);
+    if (r == 0 && copy) {
+        bpf_program__set_autoload(copy->progs.pmusys_begin, true);
+        bpf_program__set_autoload(copy->progs.pmusys_end, true);
+        r = probe_bpf__load(copy);
     }
-    if (r < 0)
-        probe_bpf__destroy(TAKE_PTR(probe->traps));
+    if (r == 0)
+        probe->traps = copy;
+    else
+        probe_bpf__destroy(copy);
     return r;
 }
 
 int skeleton_load_around(const Probe *probe, int target, const char *name, unsigned region,
                          struct probe_bpf **ret) {
     int r = open_copy(probe, ret);
-    if (r < 0)
+    if (r < 0 || !*ret)
         return r;
 
     struct bpf_program *const programs[] = {(*ret)->progs.pmusys_run, (*ret)->progs.pmusys_ran};
