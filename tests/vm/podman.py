@@ -1,12 +1,17 @@
 """Podman in a test machine that has it."""
 
+import pytest
+
 from guest import words
+from machines import MACHINES
 
 ROOT = "/srv/root"
 
 
 def prepare(guest):
     """Makes a root file system, in which /bin/burst is the workload `calls`."""
+    if not MACHINES[guest.kernel].has_podman:
+        pytest.skip("this test machine has no Podman")
     guest.run(f"""set -e
         systemctl start dbus  # crun has systemd make each cgroup
         rm -rf /etc/cni  # whose plugins are missing
