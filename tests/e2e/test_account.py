@@ -54,14 +54,15 @@ def test_the_cheapest_call_is_mostly_entry_and_probe(stat):
 @pytest.mark.needs("fio", "io_uring")
 @pytest.mark.plain_build
 def test_workers_are_the_threads_of_io_uring(stat):
-    """A thread's total also holds the probe's work at its switches, which large writes make few."""
+    """A thread's total also holds softirqs, and the probe's work at its switches, which large writes make few."""
     report, _ = stat("--per-thread", "-F", 2999, "--", "fio", "--name=job", "--ioengine=io_uring", "--force_async=1",
                      "--iodepth=8", "--rw=write", "--bs=2m", "--size=16m", "--time_based", "--runtime=1500ms",
                      "--thread")
     workers = sum(each["values"]["cpu-time"]["total"] for each in report["thread_totals"]
                   if each["comm"].startswith("iou-"))
     assert workers > 0.2 * report["account"]["total"]
-    assert report["account"]["parts"]["workers"] == pytest.approx(workers, rel=0.15), report["account"]
+    own = workers * (1 - sum(shares(report["account"])[part] for part in ("softirq", "probe")))
+    assert report["account"]["parts"]["workers"] == pytest.approx(own, rel=0.15), report["account"]
 
 
 @pytest.mark.needs("redis-server", "redis-benchmark", "perf")

@@ -18,8 +18,12 @@ def test_large_reads_among_small_ones(kind, workload, daemon):
     found = tails.run(pmusysd, work, kind, tails.small_costs(pmusysd, workload("tails", "small")))
 
     assert found.row["calls"] == found.true_calls > 10 * found.row["measured"]
-    assert found.time["total"] == pytest.approx(found.true_ns, rel=0.35)
-    assert found.time["total"] == pytest.approx(found.true_ns, abs=3 * found.time["total_error"])
+    # The small reads were timed in another run, and a core that is shared can halve or double their cost.
+    small_ns = found.true_ns - found.large_ns
+    least = found.large_ns * (1 - found.row["lost"] / 20) + small_ns / 2
+    most = found.large_ns + small_ns * 2
+    room = min(0.35 * found.true_ns, 3 * found.time["total_error"])
+    assert least - room < found.time["total"] < most + room
     # A kernel that leaves out a switch loses that call's measurement. The row says so if the call had been chosen,
     # which one with no size argument mostly has not.
     missed = found.row["lost"] + (4 if kind == "sizeless" else 0.01)
@@ -28,7 +32,9 @@ def test_large_reads_among_small_ones(kind, workload, daemon):
     assert sum(parts) == pytest.approx(found.time["total"], abs=len(parts))
     if kind == "processes":
         large = found.by_command["large"]
-        assert large["values"]["cpu-time"]["total"] == pytest.approx(found.large_ns, rel=0.15 + found.row["lost"] / 20)
+        assert large["calls"] == large["measured"] >= 20 - found.row["lost"]
+        # The workload's clock leaves out what a hypervisor takes.
+        assert 0.95 - found.row["lost"] / 10 < large["values"]["cpu-time"]["total"] / found.large_ns < 1.5
 
 
 @pytest.mark.parametrize("window", [{}, {"since": "1h"}], ids=["live", "history"])

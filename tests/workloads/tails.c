@@ -57,6 +57,7 @@ static void read_large(Tally *tally, char *buffer, bool is_vector) {
 static void run_processes(Tally *tally, char *buffer) {
     if (fork() == 0) {
         prctl(PR_SET_NAME, "large");
+        memset(buffer, 1, LARGE_BYTES); /* or the first read would take all the page faults */
         for (unsigned i = 0; i < LARGE_READS; i++) {
             usleep(PAUSE_US);
             read_large(tally, buffer, false);
