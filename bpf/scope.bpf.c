@@ -75,7 +75,10 @@ static __always_inline __u32 find_lineage(const struct task_struct *task, __u32 
 
     /* Any thread of the process leads to its leader. This way ends the verifier's trust in the pointer, and
      * Linux 6.12 searches all of its types three times for each step from a trusted one. */
-    const struct task_struct *process = task->signal->curr_target->group_leader;
+    const struct task_struct *any_thread = task->signal->curr_target;
+    if (!any_thread) /* the first CPU's idle task */
+        return found;
+    const struct task_struct *process = any_thread->group_leader;
 #pragma nounroll
     for (__u32 i = 0; i < ancestors && process->pid != 0; i++) {
         ref = task_ref(process, TARGET_PROCESS);
@@ -93,11 +96,11 @@ static __always_inline __u32 find_cgroups(const struct cgroup *cgroup, __u32 can
     __u32 found = 0;
 #pragma nounroll
     for (__u32 i = 0; i < CGROUP_DEPTH_MAX; i++) {
-        const __u64 id = cgroup->kn->id; /* a read through NULL, above the root, gives 0 */
-        if (id == 0)
+        found |= profiles_naming_cgroup(cgroup->kn->id, candidates);
+        const struct cgroup_subsys_state *parent = cgroup->self.parent;
+        if (!parent)
             break;
-        found |= profiles_naming_cgroup(id, candidates);
-        cgroup = cgroup->self.parent->cgroup;
+        cgroup = parent->cgroup;
     }
     return found;
 }

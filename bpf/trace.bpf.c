@@ -9,7 +9,8 @@
 /* The old address space is gone, but the kernel leaves a copy of the path after the new environment. For
  * execveat with a directory, it has put "/dev/fd/N/" in front. */
 static __always_inline __u64 executed_path(const MeasuredCall *call, const Site *site) {
-    __u64 address = untrusted(bpf_get_current_task_btf())->mm->env_end;
+    const struct mm_struct *mm = untrusted(bpf_get_current_task_btf())->mm;
+    __u64 address = mm ? mm->env_end : 0;
     __u64 start = 0;
     char next = '\0';
 

@@ -32,3 +32,13 @@ def check_all_processes_are_measured_without_pmusys_feeding_its_own_trace(guest)
 
     text = guest.run("pmusys trace -a read,write,sendto,sendmsg -o - -- calls write 40 1234").stdout
     assert text.count(", 1234) = 1234") == 40 and " pmusysd " not in text
+
+
+@pytest.mark.kernel("6.1")
+def test_the_probe_never_reads_through_null(guest):
+    """This kernel takes such a read for a page fault, and can deadlock in it."""
+    guest.start_service("[Profile default]\nCgroups=/system.slice\n")
+    guest.run("perf record -qa -e page-faults -c 1 -d -o faults -- "
+              "pmusys stat -o /dev/null --by fdtype -- bash -c 'sleep 0.2; ls / | cat'")
+    addresses = [int(word, 16) for word in guest.run("perf script -i faults -F addr").stdout.split()]
+    assert len(addresses) > 100 and min(addresses) >= 4096
