@@ -70,7 +70,7 @@ typedef struct RowKey {
     __u8 group;
     __u8 missing;  /* the columns of the group that were not valid */
     __u8 flags;    /* the daemon's; 0 in the kernel */
-    __u8 is_drawn; /* its calls have a weight above 1. Only those are scaled to the exact count */
+    __u8 is_drawn; /* it holds timeslices, or calls of a weight above 1. Only those are scaled */
     __u8 unused[3];
 } RowKey;
 

@@ -33,7 +33,7 @@ Factors row_factors(const Row *row, unsigned columns);
  * costs what the drawn calls of `lifetime` did, the site's row since the start. False if it has no cost. */
 bool row_unclaimed(const Row *row, const Row *lifetime, unsigned columns, Row *ret);
 
-/* For a row whose weights have been scaled by those. */
+/* For a row whose weights have been scaled by row_factors(). */
 Value row_value(const Row *row, unsigned column);
 /* Over the calls in which both were valid. */
 double row_ratio(const Row *row, unsigned numerator, unsigned denominator);
